@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 type backupCommand struct {

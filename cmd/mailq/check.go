@@ -12,7 +12,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 const checkTimeout = 10 * time.Second

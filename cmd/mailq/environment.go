@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // An environment reads MAILQ_ variables, and collects what is wrong with them so that one run names it all.

@@ -21,7 +21,7 @@ import (
 	"mailq/internal/mail/relay"
 	"mailq/internal/notify"
 	"mailq/internal/queue"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"mailq/internal/queue"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // A batch stops growing at either bound, so that other mail never waits long behind its commit.

@@ -8,7 +8,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // The store's words, for callers that have no other business with it.

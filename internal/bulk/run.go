@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mailq/internal/mail"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // Run does one job at a time, until ctx ends.

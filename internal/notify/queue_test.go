@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"mailq/internal/queue"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // startQueue runs a real queue until the test ends. Inside synctest its clock is fake.

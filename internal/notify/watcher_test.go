@@ -17,7 +17,7 @@ import (
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 	"mailq/internal/testenv"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // Pause holds all mail, on every node and across restarts. Accepting goes on.

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"mailq/internal/mail/relay"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // A dispatcher fills one lane's channels from the store. It claims only what can go soon.

@@ -6,7 +6,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 	"mailq/internal/testenv/smtptest"
 )
 

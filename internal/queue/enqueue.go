@@ -10,7 +10,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"mailq/internal/mail"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // FullMode is what happens to new mail when the queue is at its limit.

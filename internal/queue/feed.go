@@ -9,7 +9,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // A Feed is one sender's end of the queue. Every job taken from it must be given to Report, Release or Keep.

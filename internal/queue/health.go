@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"mailq/internal/mail/relay"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // Health is the state of the mail lane.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // A Job is a message that this node has claimed.

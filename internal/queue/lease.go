@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // leases knows which jobs this node holds. Where the database is ours alone, only erasure ends a lease.

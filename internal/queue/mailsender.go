@@ -12,7 +12,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // largeMailBudget bounds the payload bytes of the large messages that one relay's senders hold at once.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // metrics count what this node has done since it started.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // A Verdict is what a sender makes of an attempt.

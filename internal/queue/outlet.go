@@ -8,7 +8,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // An Outlet is one place where a lane's jobs can go, with sender goroutines of its own.

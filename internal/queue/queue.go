@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // Config is an EmailQueue's policy, and where its jobs go.

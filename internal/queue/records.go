@@ -8,7 +8,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"mailq/internal/mail"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // A Record is a message and what has become of it. In other lanes than Mail, the summary says what the job is about.

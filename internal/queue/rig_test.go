@@ -15,7 +15,7 @@ import (
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )

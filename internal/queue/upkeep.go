@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // survey learns from the store what is due: at the start, after changes in bulk, and once a second where

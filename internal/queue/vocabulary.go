@@ -3,7 +3,7 @@ package queue
 import (
 	"errors"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // The store's words, for callers that have no other business with it.

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 // Signs are what this node knows of a lane without the database. They tell a watcher when to ask it.

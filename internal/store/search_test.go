@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 func TestEveryFilterPicksItsMessagesAndPages(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 func TestOnlyWhatNobodyCanHaveReceivedIsCanceledOrMoved(t *testing.T) {

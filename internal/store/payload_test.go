@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 func TestPayloadsOfAnySizeComeBackWholeAndGoWhole(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 	"mailq/internal/testenv"
 )
 

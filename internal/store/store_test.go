@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 	"mailq/internal/testenv"
 )
 

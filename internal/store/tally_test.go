@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 func TestTalliesMatchARecountAfterRandomWork(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"mailq/internal/queue/store"
+	"mailq/internal/store"
 )
 
 func TestWhatIsAcceptedComesBackWhole(t *testing.T) {
