@@ -18,6 +18,15 @@ type Wire struct {
 	Date     time.Time // for the Date header
 	EightBit bool      // the relay offers 8BITMIME
 	UTF8     bool      // the relay offers SMTPUTF8; without it, addresses that need it are left out of the headers
+	Habits
+}
+
+// Habits are what a provider's relay does to mail, or asks of it, beyond what it offers in SMTP.
+type Habits struct {
+	SevenBit     bool   // it garbles 8-bit text, though it offers 8BITMIME
+	ReplacesDate bool   // so a signature must leave Date out
+	OneSignature bool   // it refuses mail with a second DKIM-Signature
+	Header       Header // added to mail that lacks it
 }
 
 // Needs is what MAIL must declare for a built message. It is never more than the Wire offered.
@@ -31,6 +40,9 @@ func (c *Composer) Build(out *bytes.Buffer, m *Message, w Wire) (Needs, error) {
 	start := out.Len()
 	signers := signersFor(c.loaded.Load().signers, m.FromDomain())
 	needs := Needs{UTF8: w.UTF8 && m.hasUTF8Address()}
+	if w.Header.Name != "" && !m.hasHeader(w.Header.Name) {
+		writeHeader(out, w.Header.Name, w.Header.Value)
+	}
 	var err error
 	if m.isRaw() {
 		out.Grow(m.Size())
@@ -39,18 +51,23 @@ func (c *Composer) Build(out *bytes.Buffer, m *Message, w Wire) (Needs, error) {
 		needs.EightBit = w.EightBit && (!isASCII(m.rawHeader) || !isASCII(m.rawBody))
 	} else {
 		// A later server may re-encode 8-bit text, which would break a signature (RFC 6376, 5.3).
-		b := mimeBuilder{out: out, allowEightBit: w.EightBit && len(signers) == 0}
+		b := mimeBuilder{out: out, allowEightBit: w.EightBit && !w.SevenBit && len(signers) == 0}
 		err = c.compose(&b, m, w)
 		needs.EightBit = b.usedEightBit || needs.UTF8 && w.EightBit
 	}
 	if err == nil {
-		err = sign(out, start, signers)
+		err = sign(out, start, signers, w.Habits)
 	}
 	if err != nil {
 		out.Truncate(start)
 		return Needs{}, err
 	}
 	return needs, nil
+}
+
+func (m *Message) hasHeader(name string) bool {
+	submitted, _ := splitHeader(m.rawHeader)
+	return hasField(submitted, name) || slices.ContainsFunc(m.headers, func(h Header) bool { return strings.EqualFold(h.Name, name) })
 }
 
 func (m *Message) hasUTF8Address() bool {

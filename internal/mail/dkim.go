@@ -84,12 +84,23 @@ func signersFor(all []Signer, domain string) []Signer {
 }
 
 // sign puts a signature by each signer before the message that begins at start.
-func sign(out *bytes.Buffer, start int, signers []Signer) error {
+func sign(out *bytes.Buffer, start int, signers []Signer, habits Habits) error {
 	if len(signers) == 0 {
 		return nil
 	}
 	message := out.Bytes()[start:]
-	names := headersToSign(message)
+	fields, _ := splitHeader(frozen(message))
+	if habits.OneSignature {
+		if hasField(fields, "DKIM-Signature") {
+			return nil
+		}
+		// Every receiver checks RSA, and not all check Ed25519.
+		signers = signers[max(slices.IndexFunc(signers, Signer.isRSA), 0):][:1]
+	}
+	names := headersToSign(fields)
+	if habits.ReplacesDate {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "date" })
+	}
 	var signatures []byte
 	for _, signer := range signers {
 		signature, err := signer.signature(message, names)
@@ -106,10 +117,9 @@ func sign(out *bytes.Buffer, start int, signers []Signer) error {
 }
 
 // headersToSign leaves out Message-ID, which some relays replace, and absent headers, which a relay may add.
-func headersToSign(message []byte) []string {
+func headersToSign(fields []rawField) []string {
 	// From is named once more than it occurs, so that a second one cannot be added (RFC 6376, 8.15).
 	names := []string{"from", "from"}
-	fields, _ := splitHeader(frozen(message))
 	for _, field := range fields {
 		switch name := strings.ToLower(field.name); name {
 		case "to", "cc", "reply-to", "sender", "subject", "date", "in-reply-to", "references", "mime-version",
@@ -120,6 +130,11 @@ func headersToSign(message []byte) []string {
 		}
 	}
 	return names
+}
+
+func (s Signer) isRSA() bool {
+	_, is := s.key.(*rsa.PrivateKey)
+	return is
 }
 
 func (s Signer) signature(message []byte, headers []string) (string, error) {

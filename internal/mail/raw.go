@@ -174,6 +174,10 @@ func splitHeader(message string) (fields []rawField, rest string) {
 	return fields, rest
 }
 
+func hasField(fields []rawField, name string) bool {
+	return slices.ContainsFunc(fields, func(f rawField) bool { return strings.EqualFold(f.name, name) })
+}
+
 // value returns the field's unfolded value, in memory of its own.
 func (f rawField) value() string {
 	_, value, _ := strings.Cut(f.lines, ":")
