@@ -77,7 +77,9 @@ func (o *outlet) room(priority int) int {
 	return room
 }
 
-func (o *outlet) rate() store.Rate { return store.Rate{Name: o.Name, PerRecipient: o.PerRecipient} }
+func (o *outlet) rate() store.Rate {
+	return store.Rate{Name: o.Name, PerRecipient: o.PerRecipient, Recipients: func(job *store.Job) int { return max(len(job.Recipients), 1) }}
+}
 
 // take returns the most urgent job in the channels, if any.
 func (o *outlet) take() *Job {

@@ -145,17 +145,21 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *Job {
 	if claimed {
 		job.token, job.leaseUntil = tokenFor(newSecret(), id), tx.leaseEnd()
 	}
-	tx.insertJob(job, d.Domain)
+	tx.insertJob(job)
 	return job
 }
 
 func (tx *txn) newJob(id ID, d *Draft, due time.Time) *Job {
 	job := &Job{
-		ID: id, Track: Track{Lane: d.Lane, Priority: d.Priority}, Bulk: d.Bulk, Date: due, DueAt: due, FreshAt: due,
+		ID: id, Track: Track{Lane: d.Lane, Priority: d.Priority}, Owner: d.Owner, Domain: d.Domain, Bulk: d.Bulk,
+		Date: due, DueAt: due, FreshAt: due,
 		Recipients: d.Recipients, Summary: d.Summary, Size: len(d.Payload), Payload: d.Payload, Status: Queued,
 	}
 	if slices.Contains(tx.store.routes, d.Domain) {
 		job.Route = d.Domain
+	}
+	if d.Bulk != 0 {
+		job.Group = job.Stream().Group() // a pause then holds a million rows without touching one
 	}
 	if d.ExpiresIn > 0 {
 		job.ExpiresAt = due.Add(d.ExpiresIn)
@@ -163,9 +167,10 @@ func (tx *txn) newJob(id ID, d *Draft, due time.Time) *Job {
 	return job
 }
 
-func (tx *txn) insertJob(j *Job, domain string) {
-	tx.insert(`jobs (id, lane, route, domain, priority, due_at, fresh_at, expires_at, token, lease_until)`,
-		int64(j.ID), string(j.Lane), j.Route, domain, int64(j.Priority), micros(j.DueAt), micros(j.FreshAt), micros(j.ExpiresAt), j.token, j.leaseUntil)
+func (tx *txn) insertJob(j *Job) {
+	tx.insert(`jobs (id, lane, route, domain, priority, pause_group, due_at, fresh_at, expires_at, token, lease_until)`,
+		int64(j.ID), string(j.Lane), j.Route, j.Domain, int64(j.Priority), string(j.Group),
+		micros(j.DueAt), micros(j.FreshAt), micros(j.ExpiresAt), j.token, j.leaseUntil)
 	tx.count(string(j.Lane), unsent, 1)
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"mailq/internal/breaker"
 	"mailq/internal/store"
 )
 
@@ -17,7 +18,7 @@ func TestWhatIsAcceptedComesBackWhole(t *testing.T) {
 			Owner: "app", Bulk: 7, Priority: 1, ExpiresIn: time.Hour, Subject: "NUL \x00 and \xff",
 			Recipients: []string{"Ana@example.org", "ana@example.org", "bö@example.org"}, Payload: []byte("\x00\xff\r\n"),
 		})
-		large := filled(store.Draft{Priority: 1, Payload: bytes.Repeat([]byte("x"), store.MaxInline+1)})
+		large := filled(store.Draft{Owner: "app", Bulk: 7, Priority: 1, Payload: bytes.Repeat([]byte("x"), store.MaxInline+1)})
 		before := n.Now()
 		ids := n.addAll([]store.Draft{small, large})
 		n = n.reopen()
@@ -27,11 +28,12 @@ func TestWhatIsAcceptedComesBackWhole(t *testing.T) {
 			t.Errorf("created at %v, but accepted at %v", r.CreatedAt, before)
 		}
 		equal(t, "record", r, store.Record{
-			ID: ids[0], Lane: store.Mail, Owner: "app", Priority: 1, Size: 4, CreatedAt: r.CreatedAt, DueAt: r.CreatedAt,
+			ID: ids[0], Lane: store.Mail, Owner: "app", Bulk: 7, Priority: 1, Size: 4, CreatedAt: r.CreatedAt, DueAt: r.CreatedAt,
 			Status: store.Queued, Recipients: small.Recipients, Summary: small.Summary,
 		})
 
-		jobs := n.demand(store.Demand{Track: store.Track{Priority: 1}, Jobs: 9}).Jobs
+		bulk := breaker.Stream{App: "app", Priority: 1, Bulk: 7}.Group()
+		jobs := n.demand(store.Demand{Track: store.Track{Priority: 1, Group: bulk}, Jobs: 9}).Jobs
 		sameIDs(t, "claimed", jobIDs(jobs), ids...)
 		job := jobs[0]
 		equal(t, "payload and summary", [][]byte{job.Payload, job.Summary}, [][]byte{small.Payload, small.Summary})

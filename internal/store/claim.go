@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"mailq/internal/breaker"
 )
 
 // A Demand asks for the first due jobs of a track.
@@ -13,12 +15,17 @@ type Demand struct {
 	From time.Time // no free job of the track is due earlier, so the search starts here
 	Jobs int
 	Rate Rate
+	// Probe asks for the newest due job alone. It moves to the head of its track, so that the next probe is another.
+	Probe bool
+	// Regroup, if set, says which group's track a job belongs in. Those of another are moved there, not claimed.
+	Regroup func(*Job) breaker.Group
 }
 
 // A Rate is a limit that all nodes share. The zero Rate is no limit.
 type Rate struct {
 	Name         string
 	PerRecipient time.Duration
+	Recipients   func(*Job) int // how many a job's next send is to
 }
 
 // A Claim is jobs that the caller now holds, and must settle.
@@ -26,6 +33,7 @@ type Claim struct {
 	Jobs       []*Job
 	Next       time.Time // when there may be more to claim; zero if there is nothing
 	RateAllows time.Time // when the rate limit next lets a job go
+	SetApart   []*Job    // moved to other tracks, and not held
 }
 
 // Claim leases due jobs.
@@ -40,10 +48,10 @@ func (s *Store) Claim(d Demand) (claim Claim, err error) {
 	return claim, err
 }
 
-const onTrack = `j.lane = ? AND j.route = ? AND j.priority = ?`
+const onTrack = `j.lane = ? AND j.route = ? AND j.priority = ? AND j.pause_group = ?`
 
 func (t Track) args(more ...any) []any {
-	return append([]any{string(t.Lane), t.Route, int64(t.Priority)}, more...)
+	return append([]any{string(t.Lane), t.Route, int64(t.Priority), string(t.Group)}, more...)
 }
 
 func (tx *txn) claim(d Demand) (claim Claim, err error) {
@@ -51,14 +59,32 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 	if d.Lane == Mail {
 		due += ` AND (SELECT value FROM registers WHERE name = 'paused') = 0`
 	}
-	found, err := tx.freeJobs(MaxInline, due, `j.due_at, j.id`, d.Jobs, d.args(micros(d.From), micros(tx.now))...)
+	order := `j.due_at, j.id`
+	if d.Probe {
+		order, d.Jobs = `j.due_at DESC, j.id DESC`, 1
+	}
+	first := func(n, maxPayload int) ([]*Job, error) {
+		return tx.freeJobs(maxPayload, due, order, n, d.args(micros(d.From), micros(tx.now))...)
+	}
+	found, err := first(d.Jobs, MaxInline)
 	if err != nil {
+		return claim, err
+	}
+	if d.Regroup != nil && slices.ContainsFunc(found, func(job *Job) bool { return d.Regroup(job) != d.Group }) {
+		// There are often many more where that came from.
+		if found, err = first(setApartAtOnce, -1); err != nil {
+			return claim, err
+		}
+		claim.Next = d.From
+		claim.SetApart, err = tx.setApart(found, d.Regroup)
 		return claim, err
 	}
 	if claim.Jobs, claim.RateAllows, err = tx.ration(found, d.Rate); err != nil {
 		return claim, err
 	}
 	switch {
+	case d.Probe && len(found) > 0:
+		claim.Next, err = tx.moveToHead(found[0])
 	case len(claim.Jobs) < len(found):
 		claim.Next = found[len(claim.Jobs)].DueAt
 	case len(found) == d.Jobs:
@@ -73,6 +99,37 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 		return claim, err
 	}
 	return claim, tx.take(claim.Jobs)
+}
+
+// moveToHead returns the time at which a job is now due, which the outcome of its claim stores.
+func (tx *txn) moveToHead(job *Job) (time.Time, error) {
+	var head time.Time
+	err := tx.query(`SELECT min(j.due_at) FROM jobs j WHERE `+onTrack, job.args()...).one(asTime(&head))
+	job.DueAt = head.Add(-time.Microsecond)
+	return job.DueAt, err
+}
+
+// setApartAtOnce is enough jobs that a slow disk does not set the pace, and few enough that accepts barely wait.
+const setApartAtOnce = 2000
+
+// setApart moves the jobs that regroup puts in another track, and returns them.
+func (tx *txn) setApart(jobs []*Job, regroup func(*Job) breaker.Group) (moved []*Job, err error) {
+	arrivals := map[breaker.Group][]ID{}
+	for _, job := range jobs {
+		if group := regroup(job); group != job.Group {
+			job.Group = group
+			moved, arrivals[group] = append(moved, job), append(arrivals[group], job.ID)
+		}
+	}
+	for group, ids := range arrivals {
+		for chunk := range slices.Chunk(ids, maxRows) {
+			args := append([]any{string(group)}, idArgs(chunk)...)
+			if _, err := tx.exec(`UPDATE {or_abort} jobs SET pause_group = ? WHERE id IN `+placeholders(len(chunk)), args...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return moved, nil
 }
 
 // rateSlack lets a late claim catch up, so that timers need not be exact to reach the full rate.
@@ -94,7 +151,7 @@ func (tx *txn) ration(jobs []*Job, rate Rate) (allowed []*Job, next time.Time, e
 		if next.After(tx.now) {
 			break
 		}
-		allowed, next = append(allowed, job), next.Add(time.Duration(max(len(job.Recipients), 1))*rate.PerRecipient)
+		allowed, next = append(allowed, job), next.Add(time.Duration(rate.Recipients(job))*rate.PerRecipient)
 	}
 	_, err = tx.exec(`UPDATE registers SET value = ? WHERE name = ?`, micros(next), name)
 	return allowed, next, err
@@ -104,8 +161,8 @@ func (tx *txn) ration(jobs []*Job, rate Rate) (allowed []*Job, next time.Time, e
 // The cast keeps SQLite from planning the query anew for each limit.
 func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args ...any) ([]*Job, error) {
 	found := tx.query(`
-		SELECT j.id, j.lane, j.route, j.priority, j.due_at, j.fresh_at, j.expires_at, j.token,
-			m.bulk_id, m.created_at, m.scheduled_at, m.recipients, m.summary, m.size,
+		SELECT j.id, j.lane, j.route, j.priority, j.pause_group, j.domain, j.due_at, j.fresh_at, j.expires_at, j.token,
+			m.owner, m.bulk_id, m.created_at, m.scheduled_at, m.recipients, m.summary, m.size,
 			CASE WHEN m.size <= ? THEN (SELECT payload FROM payloads p WHERE p.id = j.id) END,
 			coalesce(r.status, 'queued'), r.history
 		FROM jobs j CROSS JOIN messages m LEFT JOIN results r ON r.id = j.id
@@ -116,13 +173,30 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 		var j Job
 		var scheduled time.Time
 		var recipients string
-		err := scan((*int64)(&j.ID), (*string)(&j.Lane), &j.Route, &j.Priority, asTime(&j.DueAt), asTime(&j.FreshAt), asTime(&j.ExpiresAt), &j.token,
-			(*int64)(&j.Bulk), asTime(&j.Date), asTime(&scheduled), &recipients, &j.Summary, &j.Size,
+		err := scan((*int64)(&j.ID), (*string)(&j.Lane), &j.Route, &j.Priority, (*string)(&j.Group), &j.Domain,
+			asTime(&j.DueAt), asTime(&j.FreshAt), asTime(&j.ExpiresAt), &j.token,
+			&j.Owner, (*int64)(&j.Bulk), asTime(&j.Date), asTime(&scheduled), &recipients, &j.Summary, &j.Size,
 			&j.Payload, (*string)(&j.Status), &j.History)
 		j.Date, j.Recipients, j.Exposed = later(j.Date, scheduled), lines(recipients), j.token != 0
 		*into = &j
 		return err
 	})
+}
+
+// ClaimThese leases those of some jobs that nobody holds, due or not, without payloads.
+func (s *Store) ClaimThese(ids []ID) (jobs []*Job, err error) {
+	err = s.change(func(tx *txn) error {
+		jobs = nil
+		for chunk := range slices.Chunk(ids, maxRows) {
+			free, err := tx.freeJobs(0, `j.id IN `+placeholders(len(chunk)), `j.id`, len(chunk), idArgs(chunk)...)
+			if err != nil {
+				return err
+			}
+			jobs = append(jobs, free...)
+		}
+		return tx.take(jobs)
+	})
+	return jobs, err
 }
 
 // ClaimOverdue leases jobs of any lane that are older than maxAge or past their own limit, without payloads.

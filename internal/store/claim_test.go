@@ -76,7 +76,7 @@ func TestARateCountsRecipientsAndIsSharedByName(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		three := n.add(store.Draft{Recipients: []string{"a@example.org", "b@example.org", "c@example.org"}})
 		next := n.addAll(drafts(2))
-		hourly := store.Demand{Jobs: 9, Rate: store.Rate{Name: "ses", PerRecipient: time.Hour}}
+		hourly := store.Demand{Jobs: 9, Rate: store.Rate{Name: "ses", PerRecipient: time.Hour, Recipients: func(j *store.Job) int { return len(j.Recipients) }}}
 		first := n.demand(hourly)
 		sameIDs(t, "claimed", jobIDs(first.Jobs), three)
 		equal(t, "the wait", first.RateAllows.Sub(n.Now()).Round(time.Hour), 3*time.Hour)

@@ -103,8 +103,18 @@ func (n *node) demand(d store.Demand) store.Claim {
 	return claim
 }
 
-// claim takes from the most urgent track of mail.
-func (n *node) claim(jobs int) []*store.Job { return n.demand(store.Demand{Jobs: jobs}).Jobs }
+// claim takes from the tracks of the most urgent mail.
+func (n *node) claim(jobs int) (claimed []*store.Job) {
+	n.t.Helper()
+	survey, err := n.Survey(n.t.Context())
+	ok(n.t, err)
+	for _, head := range survey.Heads {
+		if head.Track == (store.Track{Lane: store.Mail, Group: head.Group}) && len(claimed) < jobs {
+			claimed = append(claimed, n.demand(store.Demand{Track: head.Track, Jobs: jobs - len(claimed)}).Jobs...)
+		}
+	}
+	return claimed
+}
 
 func (n *node) settle(o store.Outcome) store.Outcome {
 	n.t.Helper()

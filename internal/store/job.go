@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"mailq/internal/breaker"
+)
 
 // Status is how far a message has got.
 type Status string
@@ -27,12 +31,15 @@ type Track struct {
 	Lane     Lane
 	Route    string // the sender's domain if that is one of Options.Routes, else empty
 	Priority int
+	Group    breaker.Group // empty unless its jobs are set apart, so that others can pass them
 }
 
 // A Job is a message that is still to be sent.
 type Job struct {
 	ID ID
 	Track
+	Owner      string
+	Domain     string // the sender's
 	Bulk       ID
 	Date       time.Time // when it was accepted, or scheduled for
 	DueAt      time.Time
@@ -48,4 +55,9 @@ type Job struct {
 
 	token      int64
 	leaseUntil int64
+}
+
+// Stream is the group of the jobs that a relay is likely to treat as it treats this one.
+func (j *Job) Stream() breaker.Stream {
+	return breaker.Stream{App: j.Owner, Domain: j.Domain, Priority: j.Priority, Bulk: int64(j.Bulk)}
 }

@@ -12,6 +12,8 @@ type Record struct {
 	ID          ID
 	Lane        Lane
 	Owner       string
+	Domain      string // the sender's
+	Bulk        ID
 	Priority    int
 	Size        int
 	CreatedAt   time.Time
@@ -125,13 +127,14 @@ func (s *Store) List(ctx context.Context, f Filter, limit int) ([]Record, error)
 		order = ``
 	}
 	records, err := collect(s.query(ctx, `
-		SELECT m.id, m.lane, m.owner, m.priority, m.size, m.created_at, m.scheduled_at, m.recipients, m.summary, j.due_at, j.fresh_at,
+		SELECT m.id, m.lane, m.owner, m.domain, m.bulk_id, m.priority, m.size, m.created_at, m.scheduled_at, m.recipients, m.summary, j.due_at, j.fresh_at,
 			coalesce(r.status, 'queued'), coalesce(r.reason, ''), coalesce(r.cause, ''), r.at, r.history`+
 		found.sql()+` ORDER BY `+found.id+order+` LIMIT ?`, append(found.args, limit)...),
 		func(scan scanner, r *Record) error {
 			var recipients string
 			var fresh time.Time
-			err := scan((*int64)(&r.ID), &r.Lane, &r.Owner, &r.Priority, &r.Size, asTime(&r.CreatedAt), asTime(&r.ScheduledAt), &recipients, &r.Summary,
+			err := scan((*int64)(&r.ID), &r.Lane, &r.Owner, &r.Domain, (*int64)(&r.Bulk), &r.Priority, &r.Size,
+				asTime(&r.CreatedAt), asTime(&r.ScheduledAt), &recipients, &r.Summary,
 				asTime(&r.DueAt), asTime(&fresh), &r.Status, &r.Reason, &r.Cause, asTime(&r.UpdatedAt), &r.History)
 			if r.Recipients = lines(recipients); fresh.After(now) {
 				r.Status = Scheduled

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 )
 
@@ -45,16 +46,17 @@ func (s *Store) Survey(ctx context.Context) (survey Survey, err error) {
 }
 
 func readHeads(query func(string, ...any) rows) (heads []Head, err error) {
-	for from := (Track{}); ; from.Priority++ {
+	for after := (Track{}); ; {
 		var head Head
-		err := query(`SELECT lane, route, priority, due_at FROM jobs WHERE (lane, route, priority) >= (?, ?, ?)
-			ORDER BY lane, route, priority, due_at LIMIT 1`, from.args()...).one(&head.Lane, &head.Route, &head.Priority, asTime(&head.DueAt))
+		err := query(`SELECT lane, route, priority, pause_group, due_at FROM jobs WHERE (lane, route, priority, pause_group, due_at) > (?, ?, ?, ?, ?)
+			ORDER BY lane, route, priority, pause_group, due_at LIMIT 1`, after.args(int64(math.MaxInt64))...).
+			one(&head.Lane, &head.Route, &head.Priority, &head.Group, asTime(&head.DueAt))
 		if errors.Is(err, ErrNotFound) {
 			return heads, nil
 		} else if err != nil {
 			return nil, err
 		}
-		heads, from = append(heads, head), head.Track
+		heads, after = append(heads, head), head.Track
 	}
 }
 
