@@ -13,6 +13,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
+	"mailq/internal/queue"
 )
 
 type relayConfig struct {
@@ -151,4 +152,22 @@ func (c *config) newRelays() (relays []*relay.Relay) {
 		relays = append(relays, relay.New(r.Config, c.log))
 	}
 	return relays
+}
+
+// routes are the sender domains that some relay has to itself.
+func (c *config) routes() (domains []string) {
+	for _, r := range c.relays {
+		domains = append(domains, r.domains...)
+	}
+	return domains
+}
+
+func (s *service) relayOutlets() (outlets []queue.Outlet) {
+	mailer := queue.NewMailer(s.composer)
+	for i, r := range s.relays {
+		outlet := mailer.Outlet(s.running[i])
+		outlet.Domains, outlet.PerRecipient = r.domains, r.perRecipient
+		outlets = append(outlets, outlet)
+	}
+	return outlets
 }

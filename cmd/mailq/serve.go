@@ -64,18 +64,12 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (s *ser
 	s = &service{config: c, running: c.newRelays(), keys: &api.Keys{}}
 	s.keys.Set(c.secrets)
 
-	queueConfig, storeOptions := c.queueConfig(), store.Options{Database: c.database}
-	mailer := queue.NewMailer(c.composer)
-	for i, r := range c.relays {
-		outlet := mailer.Outlet(s.running[i])
-		outlet.Domains, outlet.PerRecipient = r.domains, r.perRecipient
-		queueConfig.Outlets = append(queueConfig.Outlets, outlet)
-		storeOptions.Routes = append(storeOptions.Routes, r.domains...)
-	}
-	c.notify.addLanes(&queueConfig)
-	if s.store, err = store.Open(ctx, storeOptions); err != nil {
+	if s.store, err = store.Open(ctx, store.Options{Database: c.database, Routes: c.routes()}); err != nil {
 		return nil, fmt.Errorf("MAILQ_DATABASE: %w", err)
 	}
+	queueConfig := c.queueConfig()
+	queueConfig.Outlets = s.relayOutlets()
+	c.notify.addLanes(&queueConfig)
 	s.queue = queue.New(s.store, queueConfig, c.log)
 	s.bulk = bulk.New(s.store, s.queue, c.composer, c.log)
 	s.server = api.NewServer(ctx, api.Services{Queue: s.queue, Bulk: s.bulk, Composer: c.composer, Keys: s.keys, Log: c.log, Chats: c.notify.chats, Inbox: testInbox})

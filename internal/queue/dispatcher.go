@@ -114,3 +114,20 @@ func (d *dispatcher) withEmptyChannels(ctx context.Context, change func() (bool,
 	d.due.changed.raise() // there is room again
 	return change()
 }
+
+// expect tells whoever sleeps until the next job about these.
+func (q *EmailQueue) expect(jobs []*store.Job) {
+	for _, job := range jobs {
+		q.expectAt(job, job.DueAt)
+	}
+}
+
+func (q *EmailQueue) expectAt(job *store.Job, due time.Time) {
+	if lane := q.lanes[job.Lane]; lane != nil {
+		lane.due.note(job.Track, due)
+	}
+	q.overdue.note(struct{}{}, q.deadline(job))
+}
+
+// Serves reports whether some relay takes mail from a sender domain.
+func (q *EmailQueue) Serves(domain string) bool { return q.lanes[Mail].serves(domain) }

@@ -39,7 +39,7 @@ type Request struct {
 // the sender.
 func (q *EmailQueue) Draft(owner string, m *mail.Message) (Draft, error) {
 	domain := cmp.Or(mail.Domain(m.Sender), m.FromDomain())
-	if !q.lanes[Mail].serves(domain) {
+	if !q.Serves(domain) {
 		return Draft{}, &mail.Error{Kind: mail.Invalid, Message: fmt.Sprintf("from: no relay serves the domain %q", domain)}
 	}
 	expiresIn := m.ExpiresIn
@@ -154,18 +154,4 @@ func (q *EmailQueue) dropOldest(ctx context.Context, a *store.Acceptance) bool {
 func (q *EmailQueue) drop(ctx context.Context, claimed []*store.Job) {
 	// The caller's leaving must not leave these jobs claimed for ever.
 	q.failAll(context.WithoutCancel(ctx), claimed, Outcome{Verdict: Fail, Reason: Dropped, Cause: "The queue was full"})
-}
-
-// expect tells whoever sleeps until the next job about these.
-func (q *EmailQueue) expect(jobs []*store.Job) {
-	for _, job := range jobs {
-		q.expectAt(job, job.DueAt)
-	}
-}
-
-func (q *EmailQueue) expectAt(job *store.Job, due time.Time) {
-	if lane := q.lanes[job.Lane]; lane != nil {
-		lane.due.note(job.Track, due)
-	}
-	q.overdue.note(struct{}{}, q.deadline(job))
 }

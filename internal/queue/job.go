@@ -100,6 +100,17 @@ func (h *history) waiting() []*Recipient {
 	return waiting
 }
 
+// recipients shows those that still wait with the status of their message.
+func (h *history) recipients(waiting Status) []Recipient {
+	shown := slices.Clone(h.Recipients)
+	for i := range shown {
+		if !shown[i].Status.Final() {
+			shown[i].Status = waiting
+		}
+	}
+	return shown
+}
+
 // untouched is the outcome that changes nothing but the lease.
 func (j *Job) untouched() store.Outcome {
 	return store.Outcome{Job: j.Job, Status: j.Status, DueAt: j.DueAt, Exposed: j.Exposed}

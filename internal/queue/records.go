@@ -21,16 +21,13 @@ type Record struct {
 
 func newRecord(stored store.Record) Record {
 	h := readHistory(stored.History, stored.Status, stored.Recipients)
-	r := Record{Record: stored, Recipients: h.Recipients, Attempts: h.Attempts}
+	r := Record{Record: stored, Attempts: h.Attempts}
 	_ = json.Unmarshal(stored.Summary, &r.Summary) // we wrote it
 	if r.Status == store.Requeued {
 		r.Status = Queued
 	}
-	for _, recipient := range h.waiting() {
-		recipient.Status = r.Status
-	}
-	if r.Lane != Mail {
-		r.Recipients = nil // the job names them only so that erasure finds it
+	if r.Lane == Mail { // other jobs name recipients only so that erasure finds them
+		r.Recipients = h.recipients(r.Status)
 	}
 	return r
 }
