@@ -30,6 +30,16 @@ type Draft struct {
 	Recipients  []string // for search and erasure; a rate limit counts them
 	Summary     []byte   // outlives the payload
 	Payload     []byte
+	Shared      []*Content // what the payload refers to by hash
+}
+
+// size counts shared content too, since whoever sends the message holds all of it.
+func (d *Draft) size() int {
+	size := len(d.Payload)
+	for _, c := range d.Shared {
+		size += len(c.data)
+	}
+	return size
 }
 
 // A Checkpoint is a further change that stands or falls with an Acceptance.
@@ -58,7 +68,8 @@ type accepting struct {
 // Accept returns once the drafts are on disk. There are no jobs if the receipt is an earlier request's.
 func (s *Store) Accept(acceptance Acceptance) (Receipt, []*Job, error) {
 	a := &accepting{Acceptance: acceptance}
-	a.packed, a.bytes = pack(a.Drafts)
+	a.packed, a.bytes = packPayloads(a.Drafts)
+	a.bytes += s.packContent(a.Drafts)
 	if err := s.commit(s.accepts, &write{accept: a, bytes: a.bytes}); err != nil {
 		return Receipt{}, nil, err
 	}
@@ -122,7 +133,7 @@ func (tx *txn) acceptOne(a *accepting) error {
 	}
 	for i, id := range a.receipt.IDs {
 		a.jobs = append(a.jobs, tx.add(id, &a.Drafts[i], a.Claimed))
-		if err := tx.addPayload(id, a.packed[i]); err != nil {
+		if err := tx.addPayload(id, &a.Drafts[i], a.packed[i]); err != nil {
 			return err
 		}
 	}
@@ -135,8 +146,8 @@ func (tx *txn) acceptOne(a *accepting) error {
 // add stores a message, apart from its payload, and the job of sending it.
 func (tx *txn) add(id ID, d *Draft, claimed bool) *Job {
 	recipients, shelf := strings.Join(d.Recipients, "\n"), tx.shelf.shelve(id, len(d.Recipients))
-	tx.insert(`messages (id, lane, owner, bulk_id, domain, priority, size, created_at, scheduled_at, expires_in, recipients, shelf, search, summary)`,
-		int64(id), string(d.Lane), d.Owner, int64(d.Bulk), d.Domain, int64(d.Priority), int64(len(d.Payload)), micros(tx.now),
+	tx.insert(`messages (id, lane, owner, bulk_id, domain, priority, size, shared_size, created_at, scheduled_at, expires_in, recipients, shelf, search, summary)`,
+		int64(id), string(d.Lane), d.Owner, int64(d.Bulk), d.Domain, int64(d.Priority), int64(d.size()), int64(d.size()-len(d.Payload)), micros(tx.now),
 		micros(d.ScheduledAt), d.ExpiresIn.Microseconds(), recipients, shelf, searchable(d.Subject+"\n"+recipients), d.Summary)
 	for _, address := range d.Recipients {
 		tx.upsert(`addresses (shelf, hash, id)`, `ON CONFLICT DO NOTHING`, shelf, shortHash(address), int64(id))
@@ -153,7 +164,7 @@ func (tx *txn) newJob(id ID, d *Draft, due time.Time) *Job {
 	job := &Job{
 		ID: id, Track: Track{Lane: d.Lane, Priority: d.Priority}, Owner: d.Owner, Domain: d.Domain, Bulk: d.Bulk,
 		Date: due, DueAt: due, FreshAt: due,
-		Recipients: d.Recipients, Summary: d.Summary, Size: len(d.Payload), Payload: d.Payload, Status: Queued,
+		Recipients: d.Recipients, Summary: d.Summary, Size: d.size(), Payload: d.Payload, Status: Queued,
 	}
 	if slices.Contains(tx.store.routes, d.Domain) {
 		job.Route = d.Domain

@@ -163,7 +163,7 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 	found := tx.query(`
 		SELECT j.id, j.lane, j.route, j.priority, j.pause_group, j.domain, j.due_at, j.fresh_at, j.expires_at, j.token,
 			m.owner, m.bulk_id, m.created_at, m.scheduled_at, m.recipients, m.summary, m.size,
-			CASE WHEN m.size <= ? THEN (SELECT payload FROM payloads p WHERE p.id = j.id) END,
+			CASE WHEN m.size - m.shared_size <= ? THEN (SELECT payload FROM payloads p WHERE p.id = j.id) END,
 			coalesce(r.status, 'queued'), r.history
 		FROM jobs j CROSS JOIN messages m LEFT JOIN results r ON r.id = j.id
 		WHERE m.id = j.id AND `+condition+` AND j.lease_until <= ?

@@ -33,9 +33,9 @@ func sqliteDialect() dialect {
 		name:  "SQLite",
 		goose: goose.DialectSQLite3,
 		words: strings.NewReplacer(
-			"{id}", "INTEGER", "{bytes}", "BLOB", "{store_payloads_as_they_are}", "",
+			"{id}", "INTEGER", "{bytes}", "BLOB", "{store_payloads_as_they_are}", "", "{store_content_as_it_is}", "",
 			"{clustered}", "WITHOUT ROWID", "{then_id}", "", // every SQLite index ends in the id
-			"{lock}", "", "{lock_free_jobs}", "", "{position}", "instr",
+			"{lock}", "", "{lock_free_jobs}", "", "{lock_against_deletion}", "", "{lock_against_writers}", "", "{position}", "instr",
 			// Promising to abort the whole transaction spares SQLite a journal for each statement.
 			"{or_abort}", "OR ROLLBACK",
 		),
@@ -54,8 +54,10 @@ func postgresDialect() dialect {
 			"{id}", "BIGINT", "{bytes}", "BYTEA",
 			"{store_payloads_as_they_are}", `ALTER TABLE payloads ALTER payload SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);
 				ALTER TABLE payload_tails ALTER payload SET STORAGE EXTERNAL;`,
+			"{store_content_as_it_is}", "ALTER TABLE content_parts ALTER payload SET STORAGE EXTERNAL;",
 			"{clustered}", "", "{then_id}", ", id",
 			"{lock}", "FOR UPDATE", "{lock_free_jobs}", "FOR UPDATE OF j SKIP LOCKED", "{position}", "strpos",
+			"{lock_against_deletion}", "FOR KEY SHARE", "{lock_against_writers}", "FOR NO KEY UPDATE",
 			"{or_abort}", "",
 		),
 		numbered: true,

@@ -47,8 +47,8 @@ type Job struct {
 	ExpiresAt  time.Time // zero unless it has a limit of its own
 	Recipients []string
 	Summary    []byte
-	Size       int
-	Payload    []byte // nil if Size is over MaxInline: see Store.Payload
+	Size       int    // of the payload and its shared content
+	Payload    []byte // nil if it is longer than MaxInline: see Store.Payload
 	Status     Status
 	History    []byte
 	Exposed    bool // somebody may have received it

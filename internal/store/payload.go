@@ -12,18 +12,31 @@ import (
 // both databases copy a value several times over, and those copies should stay small.
 const MaxInline = 256 << 10
 
-// packed is a payload in compressed parts. There is at least one.
+// packed is bytes in compressed parts. There is at least one.
 type packed [][]byte
 
-// pack is the caller's work, not the writer's, for whom it halves the bytes of typical mail.
-func pack(drafts []Draft) (all []packed, bytes int) {
+func pack(data []byte) (parts packed) {
+	for len(data) > 0 || parts == nil {
+		size := min(len(data), MaxInline)
+		part, _ := minlz.Encode(nil, data[:size], minlz.LevelFastest) // it refuses only far larger blocks
+		parts, data = append(parts, part), data[size:]
+	}
+	return parts
+}
+
+func (p packed) size() (bytes int) {
+	for _, part := range p {
+		bytes += len(part)
+	}
+	return bytes
+}
+
+// packPayloads is the caller's work, not the writer's, for whom it halves the bytes of typical mail.
+func packPayloads(drafts []Draft) (all []packed, bytes int) {
 	all = make([]packed, len(drafts))
 	for i := range drafts {
-		for rest := drafts[i].Payload; len(rest) > 0 || all[i] == nil; {
-			size := min(len(rest), MaxInline)
-			part, _ := minlz.Encode(nil, rest[:size], minlz.LevelFastest) // it refuses only far larger blocks
-			all[i], rest, bytes = append(all[i], part), rest[size:], bytes+len(part)
-		}
+		all[i] = pack(drafts[i].Payload)
+		bytes += all[i].size()
 	}
 	return all, bytes
 }
@@ -36,10 +49,18 @@ func unpack(payload, part []byte) []byte {
 	return append(payload, decoded...) // it is there already, so nothing moves
 }
 
-func (tx *txn) addPayload(id ID, parts packed) error {
-	tx.insert(`payloads (id, payload)`, int64(id), parts[0])
-	for number, part := range parts[1:] {
-		if _, err := tx.exec(`INSERT INTO payload_tails (id, number, payload) VALUES (?, ?, ?)`, int64(id), number, part); err != nil {
+func (tx *txn) addPayload(id ID, d *Draft, parts packed) error {
+	contentIDs, err := tx.useContent(id, d)
+	if err != nil {
+		return err
+	}
+	tx.insert(`payloads (id, payload, content_ids)`, int64(id), parts[0], contentIDs)
+	return tx.addParts(`payload_tails`, id, parts[1:])
+}
+
+func (tx *txn) addParts(table string, id ID, parts packed) error {
+	for number, part := range parts {
+		if _, err := tx.exec(`INSERT INTO `+table+` (id, number, payload) VALUES (?, ?, ?)`, int64(id), number, part); err != nil {
 			return err
 		}
 	}
@@ -51,24 +72,40 @@ func (tx *txn) deletePayloads(ids []ID) (int, error) {
 	if _, err := tx.exec(`DELETE FROM payload_tails`+these, args...); err != nil {
 		return 0, err
 	}
-	return tx.exec(`DELETE FROM payloads`+these, args...)
+	deleted := map[ID][]byte{}
+	err := tx.query(`DELETE FROM payloads`+these+` RETURNING id, content_ids`, args...).each(func(scan scanner) error {
+		var id ID
+		var contentIDs []byte
+		err := scan((*int64)(&id), &contentIDs)
+		deleted[id] = contentIDs
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return len(deleted), tx.releaseContent(deleted)
 }
 
 // Payload returns ErrNotFound once retention has removed it.
-func (s *Store) Payload(ctx context.Context, id ID) (payload []byte, err error) {
-	err = s.query(ctx, `SELECT -1 AS number, p.payload, m.size FROM payloads p JOIN messages m ON m.id = p.id WHERE p.id = ?
-		UNION ALL SELECT number, payload, 0 FROM payload_tails WHERE id = ? ORDER BY number`, int64(id), int64(id)).each(func(scan scanner) error {
+func (s *Store) Payload(ctx context.Context, id ID) ([]byte, error) {
+	return readParts(s.query(ctx, `SELECT -1 AS number, p.payload, m.size - m.shared_size FROM payloads p JOIN messages m ON m.id = p.id WHERE p.id = ?
+		UNION ALL SELECT number, payload, 0 FROM payload_tails WHERE id = ? ORDER BY number`, int64(id), int64(id)))
+}
+
+// readParts joins rows of a number, a part and, in the first, the size of the whole.
+func readParts(found rows) (whole []byte, err error) {
+	err = found.each(func(scan scanner) error {
 		var number, size int
 		var part sql.RawBytes
 		err := scan(&number, &part, &size)
-		if payload == nil {
-			payload = make([]byte, 0, size)
+		if whole == nil {
+			whole = make([]byte, 0, size)
 		}
-		payload = unpack(payload, part)
+		whole = unpack(whole, part)
 		return err
 	})
-	if err == nil && payload == nil {
+	if err == nil && whole == nil {
 		err = ErrNotFound
 	}
-	return payload, err
+	return whole, err
 }

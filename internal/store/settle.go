@@ -22,7 +22,7 @@ type Outcome struct {
 // Settle returns once the outcomes are on disk. It is safe to repeat.
 func (s *Store) Settle(outcomes []Outcome) error {
 	for i := range outcomes {
-		outcomes[i].packed, _ = pack(outcomes[i].Then)
+		outcomes[i].packed, _ = packPayloads(outcomes[i].Then)
 	}
 	return s.commit(s.writes, &write{outcomes: outcomes})
 }
@@ -57,7 +57,7 @@ func (tx *txn) settle(outcomes []*Outcome) error {
 		for i := range o.Then {
 			id := tx.store.ids.next(tx.now)
 			o.Added = append(o.Added, tx.add(id, &o.Then[i], false))
-			if err := tx.addPayload(id, o.packed[i]); err != nil {
+			if err := tx.addPayload(id, &o.Then[i], o.packed[i]); err != nil {
 				return err
 			}
 		}

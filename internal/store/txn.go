@@ -21,14 +21,15 @@ type txn struct {
 	connectedAt time.Time
 	statements  map[string]*sql.Stmt
 
-	ctx     context.Context
-	now     time.Time
-	inserts []*insertion
-	tallies map[tally]int
+	ctx      context.Context
+	now      time.Time
+	inserts  []*insertion
+	tallies  map[tally]int
+	contents map[contentKey]ID // what holdContent has returned
 }
 
 func newTxn(s *Store, writer int) *txn {
-	return &txn{store: s, writer: writer, statements: map[string]*sql.Stmt{}, tallies: map[tally]int{}}
+	return &txn{store: s, writer: writer, statements: map[string]*sql.Stmt{}, tallies: map[tally]int{}, contents: map[contentKey]ID{}}
 }
 
 // transact commits what work does, or none of it.
@@ -50,6 +51,7 @@ func (tx *txn) transact(work func() error) error {
 	tx.store.noteStall(asked)
 	tx.now, tx.inserts = tx.store.Now(), nil
 	clear(tx.tallies)
+	clear(tx.contents)
 	err := work()
 	if err == nil {
 		if _, err = tx.exec("COMMIT"); err != nil && tx.store.Shared() {

@@ -1,0 +1,24 @@
+-- What many messages share is stored once for each owner, in parts like a payload's.
+CREATE TABLE contents (
+    id    {id} PRIMARY KEY,
+    owner TEXT NOT NULL,
+    hash  {bytes} NOT NULL,
+    size  BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX contents_by_hash ON contents (hash, owner);
+CREATE TABLE content_parts (
+    id      BIGINT NOT NULL,
+    number  BIGINT NOT NULL,
+    payload {bytes} NOT NULL,
+    PRIMARY KEY (id, number)
+);
+{store_content_as_it_is}
+
+-- A row for each payload that uses a content. A count would be one row that all nodes queue on.
+CREATE TABLE content_uses (
+    content_id BIGINT NOT NULL,
+    id         BIGINT NOT NULL,
+    PRIMARY KEY (content_id, id)
+) {clustered};
+ALTER TABLE payloads ADD COLUMN content_ids {bytes}; -- eight bytes each
+ALTER TABLE messages ADD COLUMN shared_size BIGINT NOT NULL DEFAULT 0; -- the part of size that is not in its payload

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// A Hash is the SHA-256 of a Content's bytes.
+type Hash = [sha256.Size]byte
+
+// Content is bytes that many messages may share: an attachment, a bulk job's text, a version of a template.
+//
+// List it in Draft.Shared and write its Hash into the draft's payload; Store.Content then finds it by the message's
+// owner and that hash. It is stored once for each owner, in the commit of the first message that lists it, and
+// deleted with the payload of the last. So every draft must list all that it needs, stored already or not.
+//
+// Make it once and use it for any number of drafts, owners and goroutines: it is then compressed at most once.
+type Content struct {
+	hash   Hash
+	data   []byte
+	packed func() packed
+}
+
+// NewContent takes data with its SHA-256, which the caller has needed for the payload. Nobody may change data afterwards.
+func NewContent(hash Hash, data []byte) *Content {
+	return &Content{hash, data, sync.OnceValue(func() packed { return pack(data) })}
+}
+
+// Hash is the name under which Store.Content finds c.
+func (c *Content) Hash() Hash { return c.hash }
+
+// Content reads shared content from the database. It returns ErrNotFound once no payload of that owner uses it.
+func (s *Store) Content(ctx context.Context, owner string, hash Hash) ([]byte, error) {
+	return readParts(s.query(ctx, `SELECT p.number, p.payload, c.size FROM contents c CROSS JOIN content_parts p
+		WHERE c.hash = ? AND c.owner = ? AND p.id = c.id ORDER BY p.number`, hash[:], owner))
+}
+
+type contentKey struct {
+	owner string
+	hash  Hash
+}
+
+const contentQuery = `SELECT id FROM contents WHERE hash = ? AND owner = ?`
+
+// smallContent is what the writer compresses in less time than it takes to ask whether it will have to.
+const smallContent = 64 << 10
+
+// packContent compresses the large content that is not stored yet, and returns how many bytes may have to be written.
+func (s *Store) packContent(drafts []Draft) (bytes int) {
+	seen := map[contentKey]bool{}
+	for i := range drafts {
+		for _, c := range drafts[i].Shared {
+			switch key := (contentKey{drafts[i].Owner, c.hash}); {
+			case seen[key]:
+			case len(c.data) <= smallContent:
+				seen[key], bytes = true, bytes+len(c.data)
+			case s.query(context.Background(), contentQuery, c.hash[:], key.owner).one(new(int64)) != nil:
+				seen[key], bytes = true, bytes+c.packed().size()
+			default:
+				seen[key] = true
+			}
+		}
+	}
+	return bytes
+}
+
+// useContent records that a message uses its draft's content, and returns what its payload's row keeps of that.
+func (tx *txn) useContent(message ID, d *Draft) (contentIDs []byte, err error) {
+	var used []ID
+	for _, c := range d.Shared {
+		key := contentKey{d.Owner, c.hash}
+		id, held := tx.contents[key]
+		if !held {
+			if id, err = tx.holdContent(d.Owner, c); err != nil {
+				return nil, err
+			}
+			tx.contents[key] = id
+		}
+		if !slices.Contains(used, id) {
+			used, contentIDs = append(used, id), binary.BigEndian.AppendUint64(contentIDs, uint64(id))
+			tx.insert(`content_uses (content_id, id)`, int64(id), int64(message))
+		}
+	}
+	return contentIDs, nil
+}
+
+// holdContent stores content unless it is there, and keeps other nodes from deleting it before this commit.
+func (tx *txn) holdContent(owner string, c *Content) (id ID, err error) {
+	for {
+		if err := tx.query(contentQuery+` {lock_against_deletion}`, c.hash[:], owner).one((*int64)(&id)); !errors.Is(err, ErrNotFound) {
+			return id, err
+		}
+		id = tx.store.ids.next(tx.now)
+		added, err := tx.exec(`INSERT INTO contents (id, owner, hash, size) VALUES (?, ?, ?, ?) ON CONFLICT (hash, owner) DO NOTHING`,
+			int64(id), owner, c.hash[:], int64(len(c.data)))
+		if err != nil {
+			return 0, err
+		}
+		if added == 1 { // or else another node has just stored it
+			return id, tx.addParts(`content_parts`, id, c.packed())
+		}
+	}
+}
+
+// releaseContent ends the uses of deleted payloads, given as each one's content_ids, and deletes what has no other.
+func (tx *txn) releaseContent(payloads map[ID][]byte) error {
+	users := map[ID][]ID{}
+	for message, contentIDs := range payloads {
+		for encoded := range slices.Chunk(contentIDs, 8) {
+			id := ID(binary.BigEndian.Uint64(encoded))
+			users[id] = append(users[id], message)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(users)) {
+		_, err := tx.exec(`DELETE FROM content_uses WHERE content_id = ? AND id IN `+placeholders(len(users[id])),
+			append([]any{int64(id)}, idArgs(users[id])...)...)
+		if err == nil {
+			err = unlessNotFound(tx.deleteIfUnused(id))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteIfUnused returns ErrNotFound for content that stays. Each statement sees what was committed while the
+// one before it waited for its lock.
+func (tx *txn) deleteIfUnused(id ID) error {
+	const unused = ` FROM contents WHERE id = ? AND (SELECT max(id) FROM content_uses WHERE content_id = contents.id) IS NULL`
+	for _, step := range []string{
+		// Nodes that delete take turns, or each might leave the content to the other. Accepts pass this lock.
+		`SELECT id FROM contents WHERE id = ? {lock_against_writers}`,
+		// This one waits for the accepts that are about to use it.
+		`SELECT id` + unused + ` {lock}`,
+		`DELETE` + unused + ` RETURNING id`,
+	} {
+		if err := tx.query(step, int64(id)).one(new(int64)); err != nil {
+			return err
+		}
+	}
+	_, err := tx.exec(`DELETE FROM content_parts WHERE id = ?`, int64(id))
+	return err
+}
