@@ -7,6 +7,7 @@ import (
 
 	api "mailq/internal/http"
 	"mailq/internal/mail"
+	"mailq/internal/mail/template"
 	"mailq/templates"
 )
 
@@ -14,7 +15,7 @@ const shortestKey = 16
 
 // files is what SIGHUP reads again.
 type files struct {
-	templates   *mail.Templates
+	templates   *template.Set
 	signers     []mail.Signer
 	secrets     api.Secrets
 	passwords   []string         // of config.relays
@@ -23,7 +24,7 @@ type files struct {
 
 func (c *config) loadFiles(env *environment) (f files) {
 	var err error
-	if f.templates, err = mail.LoadTemplates(templates.Files, c.Templates); err != nil {
+	if f.templates, err = template.Load(templates.Files, c.Templates); err != nil {
 		env.fail("MAILQ_TEMPLATES: %v", err)
 	}
 	f.signers, f.secrets = c.loadSigners(env), c.loadSecrets(env)

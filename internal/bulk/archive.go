@@ -5,12 +5,13 @@ import (
 	"bytes"
 	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"mailq/internal/input"
 
 	"golang.org/x/net/html/charset"
 )
@@ -44,7 +45,7 @@ func checkArchive(file io.ReaderAt, size int64) error {
 			inMemory += size
 		}
 		if unpacked += size; max(size, unpacked) > maxUnpacked || inMemory > maxInMemory {
-			return tooLarge("file: the workbook unpacks to more than 1 GB, or to more than 32 MB apart from its cells: save the sheet as CSV UTF-8")
+			return input.TooLargef("file: the workbook unpacks to more than 1 GB, or to more than 32 MB apart from its cells: save the sheet as CSV UTF-8")
 		}
 	}
 	if i := slices.IndexFunc(archive.File, isStrings); i > 0 { // first, since the sheets refer to them
@@ -54,9 +55,9 @@ func checkArchive(file io.ReaderAt, size int64) error {
 	for _, part := range archive.File {
 		switch err := s.check(part); {
 		case errors.Is(err, errRowTooLong):
-			return tooLarge(fmt.Sprintf("file: a row in %.60q is longer than 1 MB", part.Name))
+			return input.TooLargef("file: a row in %.60q is longer than 1 MB", part.Name)
 		case errors.Is(err, errTooManyStrings):
-			return tooLarge("file: the workbook has more than 5,000,000 different texts: save the sheet as CSV UTF-8")
+			return input.TooLargef("file: the workbook has more than 5,000,000 different texts: save the sheet as CSV UTF-8")
 		case err != nil:
 			return damagedWorkbook()
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 
+	"mailq/internal/input"
+
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -60,7 +62,7 @@ type columns struct {
 func mapColumns(header []string, toColumn string, uses []string) (c columns, err error) {
 	only := func(found []int, what, advice string) int {
 		if len(found) > 1 && err == nil {
-			err = invalidf("file: columns %d (%.60q) and %d (%.60q) could both be %s: %s",
+			err = input.Invalidf("file: columns %d (%.60q) and %d (%.60q) could both be %s: %s",
 				found[0]+1, header[found[0]], found[1]+1, header[found[1]], what, advice)
 		}
 		return append(found, -1)[0]

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"mailq/internal/mail"
+	"mailq/internal/input"
 )
 
 const (
@@ -41,7 +41,7 @@ func ReadForm(w http.ResponseWriter, r *http.Request, others ...string) (*Form, 
 	case errors.As(err, new(*fs.PathError)):
 		return nil, err
 	case err != nil:
-		return nil, invalidf("the request must be a whole multipart/form-data form, such as curl -F file=@list.csv -F email=… sends")
+		return nil, input.Invalidf("the request must be a whole multipart/form-data form, such as curl -F file=@list.csv -F email=… sends")
 	}
 	f := &Form{form: r.MultipartForm}
 	if err := f.read(append(others, "file", "email", "charset", "sheet", "to_column")); err != nil {
@@ -62,15 +62,15 @@ func (f *Form) read(known []string) (err error) {
 	for name, count := range counts {
 		// A misspelt dry_run must not send the mail.
 		if !slices.Contains(known, name) {
-			return invalidf("unknown field %.60q", name)
+			return input.Invalidf("unknown field %.60q", name)
 		}
 		if count > 1 {
-			return invalidf("%s is given twice", name)
+			return input.Invalidf("%s is given twice", name)
 		}
 	}
 	files := f.form.File["file"]
 	if len(files) == 0 {
-		return &mail.Error{Kind: mail.Missing, Message: "file is required, as an upload with a file name"}
+		return &input.Error{Kind: input.Missing, Message: "file is required, as an upload with a file name"}
 	}
 	if files[0].Size > maxFileSize {
 		return errFileTooLarge()
@@ -98,9 +98,9 @@ func readEmailPart(part *multipart.FileHeader) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
-func errFileTooLarge() error { return tooLarge("file: it is larger than 100 MB: split it") }
+func errFileTooLarge() error { return input.TooLargef("file: it is larger than 100 MB: split it") }
 
-func errEmailTooLarge() error { return tooLarge("email: it is larger than 10 MB") }
+func errEmailTooLarge() error { return input.TooLargef("email: it is larger than 10 MB") }
 
 // Has reports whether a field was sent, even an empty one.
 func (f *Form) Has(name string) bool { return len(f.form.Value[name])+len(f.form.File[name]) > 0 }

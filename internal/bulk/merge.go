@@ -10,7 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"mailq/internal/input"
 	"mailq/internal/mail"
+	"mailq/internal/mail/schedule"
+	"mailq/internal/mail/template"
 	"mailq/internal/queue"
 )
 
@@ -20,9 +23,9 @@ type merge struct {
 	columns
 	composer *mail.Composer
 	queue    *queue.EmailQueue
-	email    *mail.Email    // the request, whose address, locale and variables change with each row
-	defaults mail.Variables // the request's own
-	locale   string         // likewise
+	email    *mail.Email        // the request, whose address, locale and variables change with each row
+	defaults template.Variables // the request's own
+	locale   string             // likewise
 	// seen holds the row that each address was accepted in. Hashes keep a million of them small.
 	seen map[addressHash]int32
 	seed maphash.Seed
@@ -44,7 +47,7 @@ func (j *Jobs) openMerge(file source) (m *merge, err error) {
 	m.columns, err = mapColumns(m.header, file.ToColumn, uses)
 	lacking := slices.DeleteFunc(required, func(name string) bool { return m.fills(name) || m.defaults[name] != nil })
 	if err == nil && len(lacking) > 0 {
-		err = invalidf("file: template %q needs a column for %s, but the columns are %.300q",
+		err = input.Invalidf("file: template %q needs a column for %s, but the columns are %.300q",
 			m.email.Template.ID, strings.Join(lacking, " and for "), strings.Join(m.header, ", "))
 	}
 	if err != nil {
@@ -60,13 +63,13 @@ func (m *merge) setEmail(request []byte, uploaded time.Time) (err error) {
 	}
 	e := m.email
 	if len(e.To) > 0 {
-		return invalidf("to: leave it out, since the addresses come from the file")
+		return input.Invalidf("to: leave it out, since the addresses come from the file")
 	}
 	if slices.ContainsFunc(e.Headers, func(h mail.Header) bool { return strings.EqualFold(h.Name, "Message-ID") }) {
-		return invalidf("headers: leave out Message-ID, since each mail needs its own")
+		return input.Invalidf("headers: leave out Message-ID, since each mail needs its own")
 	}
 	if e.ScheduledAt != "" {
-		at, err := mail.ParseSchedule(e.ScheduledAt, uploaded)
+		at, err := schedule.Parse(e.ScheduledAt, uploaded)
 		if err != nil {
 			return err
 		}
@@ -76,7 +79,7 @@ func (m *merge) setEmail(request []byte, uploaded time.Time) (err error) {
 	// A template renders only with a row, so a body stands in for it while all else is checked.
 	trial := *e
 	if e.Template != nil && e.Template.ID != "" && e.HTML == "" && (e.Text == nil || *e.Text == "") {
-		m.defaults, e.Template.Variables = e.Template.Variables, mail.Variables{}
+		m.defaults, e.Template.Variables = e.Template.Variables, template.Variables{}
 		trial.Template, trial.Text, trial.Subject = nil, new("text"), cmp.Or(e.Subject, "subject")
 	}
 	message, err := m.composer.Accept(&trial, uploaded)
@@ -94,17 +97,17 @@ func (m *merge) templateVariables() (required, uses []string, err error) {
 		return nil, nil, nil
 	}
 	templates, id := m.composer.Templates(), m.email.Template.ID
-	template, err := templates.Find(id, m.locale)
+	found, err := templates.Find(id, m.locale)
 	if err != nil {
-		return nil, nil, invalidf("email: %v", err)
+		return nil, nil, input.Invalidf("email: %v", err)
 	}
-	for _, locale := range append([]string{""}, template.Locales...) {
+	for _, locale := range append([]string{""}, found.Locales...) {
 		if translation, err := templates.Find(id, locale); err == nil {
 			uses = append(uses, translation.Uses()...)
 		}
 	}
 	slices.Sort(uses)
-	return template.Required(), slices.Compact(uses), nil
+	return found.Required(), slices.Compact(uses), nil
 }
 
 // message returns a row's message, or else why it has none. An error ends the whole job.
@@ -120,7 +123,7 @@ func (m *merge) message(r row) (*mail.Message, *Rejection, error) {
 	}
 	if m.hasTemplate() {
 		if _, err := m.composer.Templates().Find(m.email.Template.ID, ""); err != nil {
-			return nil, nil, invalidf("email: %v", err) // a reload has taken it away
+			return nil, nil, input.Invalidf("email: %v", err) // a reload has taken it away
 		}
 	}
 	return nil, &Rejection{Row: r.number, Address: cmp.Or(address.Spec, fmt.Sprintf("%.300s", r.cell(m.to))), Cause: cause.Error()}, nil
@@ -173,7 +176,7 @@ func (m *merge) accept(r row, address mail.Address) (*mail.Message, error) {
 }
 
 // fill leaves out empty cells, so that they get a default or, if there is none, reject their row.
-func (m *merge) fill(variables mail.Variables, r row) error {
+func (m *merge) fill(variables template.Variables, r row) error {
 	clear(variables)
 	maps.Copy(variables, m.defaults)
 	for _, column := range m.variables {

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mailq/internal/mail"
+	"mailq/internal/input"
 	"mailq/internal/store"
 )
 
@@ -63,7 +63,7 @@ func (j *Jobs) runClaimed(ctx context.Context, claim *store.BulkClaim) error {
 	renewal.Wait()
 
 	// The cause of a failure may quote the file, so it stays out of the log.
-	if err == nil || errors.As(err, new(*mail.Error)) {
+	if err == nil || errors.As(err, new(*input.Error)) {
 		cause := ""
 		if err != nil {
 			cause = err.Error()

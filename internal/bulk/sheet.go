@@ -3,12 +3,12 @@ package bulk
 import (
 	"bufio"
 	"bytes"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"unicode"
 
+	"mailq/internal/input"
 	"mailq/internal/mail"
 )
 
@@ -51,7 +51,7 @@ func openSheet(file source) (*sheet, error) {
 	case bytes.Equal(magic, []byte("PK\x03\x04")):
 		return openWorkbook(buffered, file.Options, file.checked)
 	case bytes.Equal(magic, []byte("\xd0\xcf\x11\xe0")):
-		return nil, invalidf("file: it is an old XLS workbook, or has a password: save it as XLSX without one, or as CSV UTF-8")
+		return nil, input.Invalidf("file: it is an old XLS workbook, or has a password: save it as XLSX without one, or as CSV UTF-8")
 	}
 	return openText(buffered, file.Options)
 }
@@ -82,11 +82,11 @@ func (s *sheet) findHeader(toColumn string) error {
 	case s.header != nil:
 		return nil
 	case widest == nil:
-		return invalidf("file: it is empty")
+		return input.Invalidf("file: it is empty")
 	case toColumn != "":
-		return invalidf("to_column: no column is named %.60q among %.300q", toColumn, seen)
+		return input.Invalidf("to_column: no column is named %.60q among %.300q", toColumn, seen)
 	default:
-		return invalidf(`file: it has no address column among %.300q: head one "email", or name it in to_column`, seen)
+		return input.Invalidf(`file: it has no address column among %.300q: head one "email", or name it in to_column`, seen)
 	}
 }
 
@@ -109,12 +109,12 @@ func (s *sheet) next() (r row, err error) {
 	if len(s.ahead) > 0 {
 		r, s.ahead = s.ahead[0], s.ahead[1:]
 	} else if r, err = s.nextFilled(); isEnd(err) && s.rows == 0 {
-		return r, invalidf("file: it has no rows below its header")
+		return r, input.Invalidf("file: it has no rows below its header")
 	} else if err != nil {
 		return r, err
 	}
 	if s.rows++; s.rows > maxRows {
-		return r, tooLarge("file: it has more than 1,000,000 rows: split it")
+		return r, input.TooLargef("file: it has more than 1,000,000 rows: split it")
 	}
 	return r, nil
 }
@@ -123,7 +123,7 @@ func (s *sheet) nextFilled() (row, error) {
 	for {
 		r, err := s.read()
 		if len(r.cells) > maxColumns {
-			return r, invalidf("file: row %d has more than 16,384 cells", r.number)
+			return r, input.Invalidf("file: row %d has more than 16,384 cells", r.number)
 		}
 		for i, cell := range r.cells {
 			r.cells[i] = cleanCell(cell)
@@ -145,11 +145,3 @@ func cleanCell(cell string) string {
 
 // isEnd does not unwrap: an EOF inside another error is a broken connection to the database, not the end of a file.
 func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // see above
-
-func invalidf(format string, args ...any) error {
-	return &mail.Error{Kind: mail.Invalid, Message: fmt.Sprintf(format, args...)}
-}
-
-func tooLarge(message string) error {
-	return &mail.Error{Kind: mail.TooLarge, Message: message}
-}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"mailq/internal/input"
 	"mailq/internal/queue"
 )
 
@@ -25,7 +26,7 @@ func (j *Jobs) stored(ctx context.Context, id queue.ID, uploadedAt time.Time) (s
 	s := source{content: j.store.BulkFile(ctx, id), uploadedAt: uploadedAt, checked: true}
 	instructions, err := j.store.BulkInstructions(ctx, id)
 	if err == nil && json.Unmarshal(instructions, &s.Options) != nil {
-		err = invalidf("the stored job is damaged")
+		err = input.Invalidf("the stored job is damaged")
 	}
 	return s, err
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"mailq/internal/input"
+
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -60,7 +62,7 @@ func decodeText(file io.Reader, charset string) (*bufio.Reader, error) {
 	if charset != "" {
 		named, err := htmlindex.Get(charset)
 		if err != nil {
-			return nil, invalidf("charset: %.40q is not a known one, such as windows-1252 or shift_jis", charset)
+			return nil, input.Invalidf("charset: %.40q is not a known one, such as windows-1252 or shift_jis", charset)
 		}
 		decoder = named.NewDecoder()
 	}
@@ -113,15 +115,15 @@ func (t *textRows) next() (row, error) {
 	t.number += 1 + bytes.Count(raw[:len(raw)-len(line)], []byte("\n"))
 	switch {
 	case errors.Is(err, errRowTooLong):
-		return row{}, invalidf("file: row %d is longer than 1 MB: look there for a quote that is never closed", t.number)
+		return row{}, input.Invalidf("file: row %d is longer than 1 MB: look there for a quote that is never closed", t.number)
 	case err != nil:
 		return row{}, err
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 || t.converted && bytes.Contains(line, []byte("\uFFFD")):
-		return row{}, invalidf("file: row %d is not text in the expected encoding: save the file as CSV UTF-8, "+
+		return row{}, input.Invalidf("file: row %d is not text in the expected encoding: save the file as CSV UTF-8, "+
 			"or name its encoding in charset, such as windows-1252", t.number)
 	case slices.ContainsFunc(cells, spansLines) && !wellQuoted(line, t.csv.Comma):
 		// A stray quote has swallowed the rows below it.
-		return row{}, invalidf(`file: row %d has a quote that is not closed where its cell ends: close it, and write a quote inside a cell as ""`, t.number)
+		return row{}, input.Invalidf(`file: row %d has a quote that is not closed where its cell ends: close it, and write a quote inside a cell as ""`, t.number)
 	}
 	return row{number: t.number, cells: cells}, nil
 }

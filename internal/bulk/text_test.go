@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"mailq/internal/mail"
+	"mailq/internal/input"
 )
 
 func FuzzTextGivesNumberedRowsOrAReason(f *testing.F) {
@@ -25,7 +25,7 @@ func FuzzTextGivesNumberedRowsOrAReason(f *testing.F) {
 			}
 			last = r.number
 		}
-		if !isEnd(err) && !errors.As(err, new(*mail.Error)) {
+		if !isEnd(err) && !errors.As(err, new(*input.Error)) {
 			t.Fatalf("an error that is not fit to show: %v", err)
 		}
 	})

@@ -9,13 +9,15 @@ import (
 	"strings"
 	"time"
 
+	"mailq/internal/input"
+
 	"github.com/xuri/excelize/v2"
 )
 
 const scratchPattern, scratchAge = "mailq-xlsx-*", time.Hour
 
 func damagedWorkbook() error {
-	return invalidf("file: it is damaged, or not an XLSX workbook: save it as XLSX or CSV UTF-8")
+	return input.Invalidf("file: it is damaged, or not an XLSX workbook: save it as XLSX or CSV UTF-8")
 }
 
 // openWorkbook reads the named sheet, or else the first visible one that has a header.
@@ -52,7 +54,7 @@ func openWorkbook(file io.Reader, options Options, checked bool) (s *sheet, err 
 	if len(names) == 0 {
 		return nil, damagedWorkbook()
 	}
-	return nil, cmp.Or(first, invalidf("sheet: there is none named %.40q; the sheets are %.300s", options.Sheet, strings.Join(names, ", ")))
+	return nil, cmp.Or(first, input.Invalidf("sheet: there is none named %.40q; the sheets are %.300s", options.Sheet, strings.Join(names, ", ")))
 }
 
 // blameWorkbook keeps a file that trips excelize from ending the process, at every restart.

@@ -9,7 +9,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/mail"
+	"mailq/internal/mail/template"
 	"mailq/internal/notify"
+	"mailq/internal/strictjson"
 )
 
 type alertRequest struct {
@@ -44,7 +46,7 @@ func (s *server) sendAlert(c echo.Context) error {
 
 func (s *server) readAlert(body []byte) (a notify.Alert, err error) {
 	var request alertRequest
-	if err := mail.DecodeJSON(body, &request); err != nil {
+	if err := strictjson.Decode(body, &request); err != nil {
 		return a, err
 	}
 	a = notify.Alert{Level: cmp.Or(notify.Level(request.Level), notify.Info), Title: request.Title, Message: request.Message, At: s.Queue.Now()}
@@ -72,13 +74,13 @@ func (s *server) readAlert(body []byte) (a notify.Alert, err error) {
 	return a, nil
 }
 
-func (s *server) renderAlert(ref *mail.TemplateRef) (rendered mail.Rendered, err error) {
+func (s *server) renderAlert(ref *mail.TemplateRef) (rendered template.Rendered, err error) {
 	if ref.ID == "" {
 		return rendered, missing("template.id is required")
 	}
-	template, err := s.Composer.Templates().Find(ref.ID, "")
+	found, err := s.Composer.Templates().Find(ref.ID, "")
 	if err == nil {
-		rendered, err = template.Render(ref.Variables)
+		rendered, err = found.Render(ref.Variables)
 	}
 	if err != nil {
 		return rendered, invalid("%s", err)

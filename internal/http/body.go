@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"mailq/internal/strictjson"
+
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/semaphore"
-
-	"mailq/internal/mail"
 )
 
 const (
@@ -146,6 +146,6 @@ func unreadable(err error) error {
 
 // decode reads a request's body as JSON, whatever its Content-Type says.
 func decode[T any](s *server, c echo.Context) (request T, err error) {
-	err = s.bodies.use(c, func(body []byte) error { return mail.DecodeJSON(body, &request) })
+	err = s.bodies.use(c, func(body []byte) error { return strictjson.Decode(body, &request) })
 	return request, err
 }

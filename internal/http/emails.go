@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/mail"
+	"mailq/internal/mail/schedule"
 	"mailq/internal/queue"
 )
 
@@ -165,7 +166,7 @@ func (s *server) rescheduleEmail(c echo.Context) error {
 	if request.ScheduledAt == "" {
 		return missing("scheduled_at: say when the email should go")
 	}
-	at, err := mail.ParseSchedule(request.ScheduledAt, s.Queue.Now())
+	at, err := schedule.Parse(request.ScheduledAt, s.Queue.Now())
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"mailq/internal/mail"
+	"mailq/internal/input"
 	"mailq/internal/queue"
 )
 
@@ -39,11 +39,11 @@ func describe(err error) *apiError {
 	if known, ok := errors.AsType[*apiError](err); ok {
 		return known
 	}
-	if refused, ok := errors.AsType[*mail.Error](err); ok {
+	if refused, ok := errors.AsType[*input.Error](err); ok {
 		switch refused.Kind {
-		case mail.Missing:
+		case input.Missing:
 			return missing(err.Error())
-		case mail.TooLarge:
+		case input.TooLarge:
 			return tooLarge(err.Error())
 		default:
 			return invalid("%s", err)

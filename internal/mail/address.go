@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"mailq/internal/input"
+
 	"github.com/jhillyerd/enmime/v2"
 	"golang.org/x/net/idna"
 )
@@ -59,7 +61,7 @@ func ParseAddress(text string) (Address, error) {
 	var only string
 	for one := range splitAddresses(text) {
 		if only != "" {
-			return Address{}, fmt.Errorf("%s holds more than one address", excerpt(text))
+			return Address{}, fmt.Errorf("%s holds more than one address", input.Excerpt(text))
 		}
 		only = one
 	}
@@ -97,7 +99,7 @@ func splitAddresses(text string) iter.Seq[string] {
 
 func parseMailbox(text string) (Address, error) {
 	if len(text) > maxAddressText {
-		return Address{}, fmt.Errorf("%s is too long for an email address", excerpt(text))
+		return Address{}, fmt.Errorf("%s is too long for an email address", input.Excerpt(text))
 	}
 	name, spec := "", text
 	if open := strings.LastIndexByte(text, '<'); open >= 0 && strings.HasSuffix(text, ">") {
@@ -108,17 +110,17 @@ func parseMailbox(text string) (Address, error) {
 	spec, ok := parseSpec(strings.TrimSpace(spec))
 	// A domain without a dot is nearly always one whose end was lost.
 	if domain := Domain(spec); !ok || !strings.Contains(domain, ".") && domain != "localhost" {
-		return Address{}, fmt.Errorf("%s is not an email address", excerpt(text))
+		return Address{}, fmt.Errorf("%s is not an email address", input.Excerpt(text))
 	}
 	name, quoted := unquoteString(strings.TrimSpace(name))
 	if !quoted {
 		if hidesAddress(name, spec) {
-			return Address{}, fmt.Errorf("%s is ambiguous: put a comma between addresses, or quotes around the name", excerpt(text))
+			return Address{}, fmt.Errorf("%s is ambiguous: put a comma between addresses, or quotes around the name", input.Excerpt(text))
 		}
 		name = decodeWords(name)
 	}
 	if len(name) > maxName || hasControl(name) {
-		return Address{}, fmt.Errorf("the name in %s must be one line of at most %d bytes", excerpt(text), maxName)
+		return Address{}, fmt.Errorf("the name in %s must be one line of at most %d bytes", input.Excerpt(text), maxName)
 	}
 	return Address{strings.TrimSpace(name), spec}, nil
 }

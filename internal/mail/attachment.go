@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"mailq/internal/input"
 )
 
 // Together these keep a part's header lines within maxLine, even when every byte of the name is escaped.
@@ -36,7 +38,7 @@ func acceptUploads(uploads []Upload) ([]Attachment, error) {
 		}
 		sameID := func(other Attachment) bool { return other.ContentID == file.ContentID }
 		if file.ContentID != "" && slices.ContainsFunc(files, sameID) {
-			return nil, invalidf("%s.content_id: %s is used by an earlier attachment", field, excerpt(file.ContentID))
+			return nil, input.Invalidf("%s.content_id: %s is used by an earlier attachment", field, input.Excerpt(file.ContentID))
 		}
 		files = append(files, file)
 	}
@@ -54,19 +56,19 @@ func (u Upload) accept(field string) (Attachment, error) {
 	file.ContentType, typeOK = contentType(u.ContentType, file)
 	switch {
 	case u.Path != "":
-		return file, invalidf("%s.path: mailq fetches no files or URLs; send the bytes as content", field)
+		return file, input.Invalidf("%s.path: mailq fetches no files or URLs; send the bytes as content", field)
 	case len(file.Content) == 0:
-		return file, missing(field + ".content")
+		return file, input.Required(field + ".content")
 	case len(file.Filename) > maxFilename:
-		return file, invalidf("%s.filename is longer than %d bytes", field, maxFilename)
+		return file, input.Invalidf("%s.filename is longer than %d bytes", field, maxFilename)
 	case hasControl(file.Filename):
-		return file, invalidf("%s.filename has a line break or another control character", field)
+		return file, input.Invalidf("%s.filename has a line break or another control character", field)
 	case !typeOK:
-		return file, invalidf("%s.content_type: %s is not a media type such as application/pdf", field, excerpt(u.ContentType))
+		return file, input.Invalidf("%s.content_type: %s is not a media type such as application/pdf", field, input.Excerpt(u.ContentType))
 	case id != "" && !isIdentifier(file.ContentID):
-		return file, invalidf("%s.content_id: %s must be ASCII, without spaces or angle brackets", field, excerpt(id))
+		return file, input.Invalidf("%s.content_id: %s must be ASCII, without spaces or angle brackets", field, input.Excerpt(id))
 	case u.Content.verbatim && !strings.HasPrefix(file.ContentType, "text/calendar"):
-		return file, invalidf("%s.content is not base64", field)
+		return file, input.Invalidf("%s.content is not base64", field)
 	}
 	return file, nil
 }

@@ -8,6 +8,10 @@ import (
 	"time"
 
 	json "github.com/goccy/go-json"
+
+	"mailq/internal/input"
+	"mailq/internal/mail/schedule"
+	"mailq/internal/mail/template"
 )
 
 const (
@@ -22,12 +26,12 @@ type Composer struct {
 }
 
 type reloadable struct {
-	templates *Templates
+	templates *template.Set
 	signers   []Signer
 }
 
 // NewComposer returns a Composer. from is the sender of emails that name none, and may be empty.
-func NewComposer(from string, templates *Templates, signers []Signer) (*Composer, error) {
+func NewComposer(from string, templates *template.Set, signers []Signer) (*Composer, error) {
 	var c Composer
 	if from != "" {
 		var err error
@@ -40,14 +44,14 @@ func NewComposer(from string, templates *Templates, signers []Signer) (*Composer
 }
 
 // Reload replaces the templates and the signers in one step.
-func (c *Composer) Reload(templates *Templates, signers []Signer) {
+func (c *Composer) Reload(templates *template.Set, signers []Signer) {
 	c.loaded.Store(&reloadable{templates, signers})
 }
 
 // Templates returns the templates now in use.
-func (c *Composer) Templates() *Templates { return c.loaded.Load().templates }
+func (c *Composer) Templates() *template.Set { return c.loaded.Load().templates }
 
-// Accept validates an email and returns the message to queue. It does not change e. Every error is an *Error.
+// Accept validates an email and returns the message to queue. It does not change e. Every error is an *input.Error.
 func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
 	m := &Message{Summary: Summary{Tags: e.Tags}}
 	if err := m.setSubject(e.Subject); err != nil {
@@ -68,7 +72,7 @@ func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
 	if m.attachments, err = acceptUploads(e.Attachments); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(m.checkContent(), opts.or(fromTemplate).applyTo(m), m.schedule(e.ScheduledAt, now)); err != nil {
+	if err := cmp.Or(m.checkContent(), opts.or(fromTemplate).applyTo(m), m.setSchedule(e.ScheduledAt, now)); err != nil {
 		return nil, err
 	}
 	if m.MessageID == "" {
@@ -79,7 +83,7 @@ func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
 
 func (m *Message) setSubject(subject string) error {
 	if len(subject) > maxSubject {
-		return invalidf("subject is longer than %d bytes", maxSubject)
+		return input.Invalidf("subject is longer than %d bytes", maxSubject)
 	}
 	m.Subject = singleLine(subject)
 	return nil
@@ -89,11 +93,11 @@ func (m *Message) acceptAddresses(e *Email, defaultFrom Address) (err error) {
 	m.from = defaultFrom
 	if strings.TrimSpace(e.From) != "" {
 		if m.from, err = ParseAddress(e.From); err != nil {
-			return invalidf("from: %v", err)
+			return input.Invalidf("from: %v", err)
 		}
 	}
 	if m.from.Spec == "" {
-		return &Error{Missing, "from is required, since MAILQ_FROM is not set"}
+		return input.Missingf("from is required, since MAILQ_FROM is not set")
 	}
 	to, toErr := parseAddressField("to", e.To)
 	cc, ccErr := parseAddressField("cc", e.Cc)
@@ -103,7 +107,7 @@ func (m *Message) acceptAddresses(e *Email, defaultFrom Address) (err error) {
 		return err
 	}
 	if len(to) == 0 {
-		return missing("to")
+		return input.Required("to")
 	}
 	m.to, m.cc, m.replyTo = to, cc, replyTo
 	m.From, m.To, m.Cc, m.Bcc, m.ReplyTo = m.from.String(), displayForms(to), displayForms(cc), displayForms(bcc), displayForms(replyTo)
@@ -116,11 +120,11 @@ func parseAddressField(field string, entries []string) ([]Address, error) {
 	for i, entry := range entries {
 		for text := range splitAddresses(entry) {
 			if len(addresses) == maxAddresses {
-				return nil, tooMany(field, maxAddresses)
+				return nil, input.TooMany(field, maxAddresses)
 			}
 			address, err := parseMailbox(text)
 			if err != nil {
-				return nil, invalidf("%s[%d]: %v", field, i, err)
+				return nil, input.Invalidf("%s[%d]: %v", field, i, err)
 			}
 			addresses = append(addresses, address)
 		}
@@ -138,38 +142,38 @@ func (c *Composer) acceptBody(m *Message, e *Email, locale string) (options, err
 	switch ref := e.Template; {
 	case ref == nil || ref.ID == "" && len(ref.Variables) == 0:
 		if !hasBody {
-			return options{}, missing("html, text or template")
+			return options{}, input.Required("html, text or template")
 		}
 		return options{}, nil
 	case ref.ID == "":
-		return options{}, missing("template.id")
+		return options{}, input.Required("template.id")
 	case hasBody:
-		return options{}, invalidf("template cannot be combined with html or text")
+		return options{}, input.Invalidf("template cannot be combined with html or text")
 	}
 	m.template, m.locale = e.Template.ID, locale
-	template, err := c.findTemplate(m)
+	found, err := c.findTemplate(m)
 	if err != nil {
-		return options{}, invalidf("%v", err)
+		return options{}, input.Invalidf("%v", err)
 	}
-	subject, err := template.Try(e.Template.Variables)
+	subject, err := found.Try(e.Template.Variables)
 	if err != nil {
-		return options{}, invalidf("%v", err)
+		return options{}, input.Invalidf("%v", err)
 	}
 	if err := m.setSubject(cmp.Or(m.Subject, subject)); err != nil {
 		return options{}, err
 	}
 	if len(e.Template.Variables) > 0 {
 		if m.variables, err = json.MarshalWithOption(e.Template.Variables, json.DisableHTMLEscape()); err != nil {
-			return options{}, invalidf("template.variables: %v", err)
+			return options{}, input.Invalidf("template.variables: %v", err)
 		}
 	}
-	return options{priority: template.Priority, expiresIn: template.ExpiresIn}, nil
+	return options{priority: found.Priority, expiresIn: found.ExpiresIn}, nil
 }
 
-func (c *Composer) findTemplate(m *Message) (*Template, error) {
+func (c *Composer) findTemplate(m *Message) (*template.Template, error) {
 	templates := c.Templates()
 	if templates == nil {
-		return nil, fmt.Errorf("there is no template %s: none are loaded", excerpt(m.template))
+		return nil, fmt.Errorf("there is no template %s: none are loaded", input.Excerpt(m.template))
 	}
 	return templates.Find(m.template, m.locale)
 }
@@ -177,26 +181,26 @@ func (c *Composer) findTemplate(m *Message) (*Template, error) {
 func (m *Message) checkContent() error {
 	switch {
 	case m.Size() > MaxSize:
-		return tooLarge("the message")
+		return input.OverLimit("the message", MaxSize)
 	case m.Subject == "":
-		return missing("subject")
+		return input.Required("subject")
 	}
 	for i, tag := range m.Tags {
 		if tag.Name == "" {
-			return missing(fmt.Sprintf("tags[%d].name", i))
+			return input.Required(fmt.Sprintf("tags[%d].name", i))
 		}
 		if max(len(tag.Name), len(tag.Value)) > maxTag || hasControl(tag.Name) || hasControl(tag.Value) {
-			return invalidf("tags[%d]: its name and value must each be one line of at most %d bytes", i, maxTag)
+			return input.Invalidf("tags[%d]: its name and value must each be one line of at most %d bytes", i, maxTag)
 		}
 	}
 	return nil
 }
 
-func (m *Message) schedule(text string, now time.Time) error {
+func (m *Message) setSchedule(text string, now time.Time) error {
 	if text == "" {
 		return nil
 	}
-	at, err := ParseSchedule(text, now)
+	at, err := schedule.Parse(text, now)
 	if at.After(now) {
 		m.ScheduledAt = at.UTC()
 	}

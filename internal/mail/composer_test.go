@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	"mailq/internal/input"
 )
 
 func TestFaultyEmailIsRefusedWithFieldAndCause(t *testing.T) {
@@ -58,7 +59,7 @@ func TestFaultyEmailIsRefusedWithFieldAndCause(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			_, err := acceptJSON(bareComposer(t), requestWith(t, fields))
-			refusedAs(t, err, Invalid, cause)
+			refusedAs(t, err, input.Invalid, cause)
 		})
 	}
 }
@@ -74,7 +75,7 @@ func TestAbsentRequiredFieldIsNamed(t *testing.T) {
 		"tags[0].name":           {"tags": []Tag{{Value: "v"}}},
 	} {
 		_, err := acceptJSON(bareComposer(t), requestWith(t, fields))
-		refusedAs(t, err, Missing, field+" is required")
+		refusedAs(t, err, input.Missing, field+" is required")
 	}
 }
 
@@ -88,7 +89,7 @@ func TestSizeLimitCountsDecodedBytes(t *testing.T) {
 	same(t, "default sender", m.From, "Shop <shop@example.com>")
 	e.HTML += "h"
 	_, err = c.Accept(e, acceptTime())
-	refusedAs(t, err, TooLarge, "30 MB")
+	refusedAs(t, err, input.TooLarge, "30 MB")
 }
 
 func TestAcceptLeavesTheEmailForReuse(t *testing.T) {
@@ -103,26 +104,6 @@ func TestAcceptLeavesTheEmailForReuse(t *testing.T) {
 	noError(t, err)
 	same(t, "email", e, fresh)
 	same(t, "same Message-ID", first.MessageID == second.MessageID, false)
-}
-
-func TestScheduleTakesTimesAndDelays(t *testing.T) {
-	now := acceptTime()
-	for text, want := range map[string]time.Duration{
-		"in 1 min": time.Minute, "In 10 Minutes": 10 * time.Minute, "in 1.5 hours": 90 * time.Minute,
-		"in 1h30m": 90 * time.Minute, "in 2d": 48 * time.Hour, "2030-05-06T10:08:09+02:00": time.Hour,
-		"2030-05-06T07:08:10.000Z": time.Second, "2030-05-06 08:08:09+00": time.Hour, "2020-01-01T00:00:00Z": 0,
-	} {
-		at, err := ParseSchedule(text, now)
-		noError(t, err)
-		same(t, text, at.Sub(now), want)
-	}
-	for _, text := range []string{
-		"", "tomorrow", "2030-05-07", "2030-05-07T09:00:00", "in 5", "in 1 month", "in -5m", "1904281689",
-		"in 400 days", "in 99999999999999999999 weeks", "2032-01-01T00:00:00Z",
-	} {
-		_, err := ParseSchedule(text, now)
-		refusedAs(t, err, Invalid, "scheduled_at")
-	}
 }
 
 func FuzzParseAddress(f *testing.F) {

@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/jhillyerd/enmime/v2"
+
+	"mailq/internal/mail/plaintext"
+	"mailq/internal/mail/template"
 )
 
 // Content is what a message says, rendered and decoded.
@@ -23,22 +26,22 @@ func (c *Composer) Content(m *Message) (Content, error) {
 	}
 	content := Content{HTML: m.html, Text: m.text, Headers: m.headers, Attachments: m.attachments}
 	if m.textFromHTML {
-		content.Text = PlainText(m.html)
+		content.Text = plaintext.FromHTML(m.html)
 	}
 	if m.template == "" {
 		return content, nil
 	}
-	template, err := c.findTemplate(m)
+	found, err := c.findTemplate(m)
 	if err != nil {
 		return Content{}, err
 	}
-	var variables Variables
+	var variables template.Variables
 	if len(m.variables) > 0 {
 		if err := variables.UnmarshalJSON(m.variables); err != nil {
 			return Content{}, fmt.Errorf("stored variables: %w", err)
 		}
 	}
-	rendered, err := template.Render(variables)
+	rendered, err := found.Render(variables)
 	content.HTML, content.Text = rendered.HTML, rendered.Text
 	return content, err
 }

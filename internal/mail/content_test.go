@@ -6,11 +6,14 @@ import (
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"mailq/internal/input"
+	"mailq/internal/mail/template"
 )
 
 func composerWithInvoice(t *testing.T) *Composer {
 	t.Helper()
-	templates, err := LoadTemplates(fstest.MapFS{
+	templates, err := template.Load(fstest.MapFS{
 		"invoice/subject.txt":    {Data: []byte("Invoice {{.number}}\n")},
 		"invoice/body.html":      {Data: []byte("<p>{{.number}} for {{.name}}</p>")},
 		"invoice/template.json":  {Data: []byte(`{"priority": "low", "expires_in": "1h"}`)},
@@ -62,7 +65,7 @@ func TestTemplateThatCannotRenderIsRefusedAtOnce(t *testing.T) {
 		`"name"`: {"id": "invoice", "variables": object{"number": 1}},
 	} {
 		_, err := acceptJSON(composerWithInvoice(t), requestWith(t, invoiceFields("template", ref)))
-		refusedAs(t, err, Invalid, cause)
+		refusedAs(t, err, input.Invalid, cause)
 	}
 }
 

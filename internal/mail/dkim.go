@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"mailq/internal/input"
+
 	"github.com/emersion/go-msgauth/dkim"
 )
 
@@ -28,10 +30,10 @@ type Signer struct {
 func LoadSigner(domain, selector string, pemKey []byte) (Signer, error) {
 	ascii, ok := asciiDomain(domain)
 	if !ok {
-		return Signer{}, fmt.Errorf("%s is not a domain", excerpt(domain))
+		return Signer{}, fmt.Errorf("%s is not a domain", input.Excerpt(domain))
 	}
 	if _, ok := asciiDomain(strings.ReplaceAll(selector, "_", "x") + "." + ascii); !ok || !isASCII(selector) {
-		return Signer{}, fmt.Errorf("%s is not a DKIM selector: use letters, digits and hyphens", excerpt(selector))
+		return Signer{}, fmt.Errorf("%s is not a DKIM selector: use letters, digits and hyphens", input.Excerpt(selector))
 	}
 	key, err := parsePrivateKey(pemKey)
 	if err != nil {

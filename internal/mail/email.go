@@ -1,7 +1,11 @@
 // Package mail is the message: how it is requested, validated, stored, rendered and written as MIME.
 package mail
 
-import "reflect"
+import (
+	"mailq/internal/input"
+	"mailq/internal/mail/template"
+	"mailq/internal/strictjson"
+)
 
 // MaxSize is the most bytes that a message may hold once its attachments are decoded.
 const MaxSize = 30 << 20
@@ -9,6 +13,7 @@ const MaxSize = 30 << 20
 const (
 	maxAddresses = 50 // in each of to, cc, bcc and reply_to
 	maxHeaders   = 100
+	maxBatch     = 100
 )
 
 // Email is a message as a caller requests it. Composer.Accept validates it.
@@ -34,8 +39,8 @@ type Email struct {
 
 // TemplateRef names a template and what to fill it with.
 type TemplateRef struct {
-	ID        string    `json:"id"`
-	Variables Variables `json:"variables"`
+	ID        string             `json:"id"`
+	Variables template.Variables `json:"variables"`
 }
 
 // Tag is a caller's label on a message. It is not sent.
@@ -44,30 +49,41 @@ type Tag struct {
 	Value string `json:"value"`
 }
 
-// Decode reads one email from JSON, as DecodeJSON does.
+// Decode reads one email from JSON, as strictjson.Decode does.
 func Decode(data []byte) (*Email, error) {
 	var e Email
-	if err := DecodeJSON(data, &e); err != nil {
+	if err := strictjson.Decode(data, &e); err != nil {
 		return nil, err
 	}
 	return &e, nil
 }
 
+// SplitBatch cuts a JSON array into its emails, each for Decode.
+func SplitBatch(data []byte) ([][]byte, error) {
+	emails, err := strictjson.Split(data, maxBatch)
+	if err == nil && len(emails) == 0 {
+		err = input.Invalidf("the batch is empty: it takes 1 to %d emails", maxBatch)
+	}
+	return emails, err
+}
+
 // Addresses is an address field: in JSON, a string or an array of strings. Each may hold several addresses.
 type Addresses []string
 
-func (a *Addresses) readJSON(r jsonReader) error {
+// ReadJSON implements strictjson.SelfReader.
+func (a *Addresses) ReadJSON(r strictjson.Reader) error {
 	add := func() error {
-		*a = append(*a, "")
-		return r.value(reflect.ValueOf(&(*a)[len(*a)-1]).Elem(), "")
+		text, err := r.OptionalText()
+		*a = append(*a, text)
+		return err
 	}
 	switch r.PeekKind() {
 	case '"':
 		return add()
 	case '[':
-		return r.elements(maxAddresses, add)
+		return r.Elements(maxAddresses, add)
 	}
-	return r.mustBe("a string or an array of strings")
+	return r.MustBe("a string or an array of strings")
 }
 
 // Header is one header field, unfolded and not encoded.
@@ -79,9 +95,11 @@ type Header struct {
 // Headers are a caller's own headers: in JSON, an object, whose order is kept.
 type Headers []Header
 
-func (h *Headers) readJSON(r jsonReader) error {
-	return r.members(func(name string) error {
-		*h = append(*h, Header{Name: name})
-		return r.value(reflect.ValueOf(&(*h)[len(*h)-1].Value).Elem(), "")
+// ReadJSON implements strictjson.SelfReader.
+func (h *Headers) ReadJSON(r strictjson.Reader) error {
+	return r.Members(func(name string) error {
+		value, err := r.OptionalText()
+		*h = append(*h, Header{name, value})
+		return err
 	})
 }

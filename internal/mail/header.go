@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"mailq/internal/input"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 func (m *Message) acceptHeaders(headers []Header) (options, error) {
 	var opts options
 	if len(headers) > maxHeaders {
-		return opts, tooMany("headers", maxHeaders)
+		return opts, input.TooMany("headers", maxHeaders)
 	}
 	for i, header := range headers {
 		header.Value = strings.TrimSpace(header.Value)
@@ -28,21 +30,21 @@ func (m *Message) acceptHeaders(headers []Header) (options, error) {
 			continue
 		}
 		if fault := headerFault(header); fault != "" {
-			return opts, invalidf("headers: %s %s", excerpt(header.Name), fault)
+			return opts, input.Invalidf("headers: %s %s", input.Excerpt(header.Name), fault)
 		}
 		if slices.ContainsFunc(headers[:i], func(h Header) bool { return strings.EqualFold(h.Name, header.Name) }) {
-			return opts, invalidf("headers: %s is given twice", excerpt(header.Name))
+			return opts, input.Invalidf("headers: %s is given twice", input.Excerpt(header.Name))
 		}
 		switch name := strings.ToLower(header.Name); {
 		case name == "message-id":
 			id := unbracket(header.Value)
 			if !isIdentifier(id) || !strings.Contains(id, "@") {
-				return opts, invalidf("headers: %s must look like <unique@example.com>", excerpt(header.Name))
+				return opts, input.Invalidf("headers: %s must look like <unique@example.com>", input.Excerpt(header.Name))
 			}
 			m.MessageID = "<" + id + ">"
 		case strings.HasPrefix(name, optionPrefix):
 			if !opts.set(name, header.Value) {
-				return opts, invalidf("headers: %s is not X-Mailq-Priority, X-Mailq-Expires-In or X-Mailq-Locale", excerpt(header.Name))
+				return opts, input.Invalidf("headers: %s is not X-Mailq-Priority, X-Mailq-Expires-In or X-Mailq-Locale", input.Excerpt(header.Name))
 			}
 		default:
 			m.headers = append(m.headers, header)

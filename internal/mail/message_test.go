@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"mailq/internal/input"
+
 	"github.com/jhillyerd/enmime/v2"
 )
 
@@ -129,9 +131,9 @@ func mentions(t testing.TB, text, part string) {
 	}
 }
 
-func refusedAs(t testing.TB, err error, kind ErrorKind, cause string) {
+func refusedAs(t testing.TB, err error, kind input.Kind, cause string) {
 	t.Helper()
-	refusal, ok := errors.AsType[*Error](err)
+	refusal, ok := errors.AsType[*input.Error](err)
 	if !ok {
 		t.Fatalf("got %v, want a refusal that says %q", err, cause)
 	}

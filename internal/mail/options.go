@@ -2,9 +2,10 @@ package mail
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
-	"time"
+
+	"mailq/internal/input"
+	"mailq/internal/mail/schedule"
 )
 
 // Priority orders messages that are due: the lower value goes first.
@@ -35,79 +36,7 @@ func ParsePriority(text string) (Priority, error) {
 			return p, nil
 		}
 	}
-	return Normal, invalidf("priority: %s is not high, normal or low", excerpt(text))
-}
-
-const (
-	oneDay  = 24 * time.Hour
-	oneYear = 366 * oneDay
-)
-
-// ParseSchedule reads an RFC 3339 time, or a delay such as "in 10 minutes". A time that has passed gives now.
-func ParseSchedule(text string, now time.Time) (time.Time, error) {
-	at, ok := parseMoment(strings.TrimSpace(text), now)
-	switch {
-	case !ok:
-		return time.Time{}, invalidf(`scheduled_at: %s is neither a time with its zone, such as "2030-01-31T09:00:00Z", `+
-			`nor a delay, such as "in 10 minutes"`, excerpt(text))
-	case at.Sub(now) > oneYear:
-		return time.Time{}, invalidf("scheduled_at: %s is more than a year ahead", excerpt(text))
-	case at.Before(now):
-		return now, nil
-	}
-	return at, nil
-}
-
-func parseMoment(text string, now time.Time) (time.Time, bool) {
-	if delay, ok := strings.CutPrefix(strings.ToLower(text), "in "); ok {
-		span, ok := parseSpan(delay)
-		return now.Add(span), ok
-	}
-	// Databases and date libraries also write a space for the T, and shorter zones.
-	text = strings.ToUpper(strings.Replace(text, " ", "T", 1))
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00"} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at, true
-		}
-	}
-	return time.Time{}, false
-}
-
-// parseSpan reads "1h30m", "2d" or "10 minutes". Months and years have no one length, so they are not read.
-func parseSpan(text string) (time.Duration, bool) {
-	text = strings.ToLower(strings.TrimSpace(text))
-	if span, err := time.ParseDuration(text); err == nil {
-		return span, span >= 0
-	}
-	unitName := strings.TrimLeft(text, "0123456789.")
-	count, err := strconv.ParseFloat(strings.TrimSuffix(text, unitName), 64)
-	var unit time.Duration
-	switch strings.TrimSpace(unitName) {
-	case "s", "sec", "secs", "second", "seconds":
-		unit = time.Second
-	case "m", "min", "mins", "minute", "minutes":
-		unit = time.Minute
-	case "h", "hr", "hrs", "hour", "hours":
-		unit = time.Hour
-	case "d", "day", "days":
-		unit = oneDay
-	case "w", "week", "weeks":
-		unit = 7 * oneDay
-	}
-	// Capped against overflow, at a length that every caller refuses.
-	return time.Duration(min(count*float64(unit), float64(2*oneYear))), err == nil && unit != 0
-}
-
-// ParseExpiry reads an expires_in value. No text means no expiry, which is 0.
-func ParseExpiry(text string) (time.Duration, error) {
-	if text == "" {
-		return 0, nil
-	}
-	span, ok := parseSpan(text)
-	if !ok || span <= 0 || span > oneYear {
-		return 0, invalidf(`expires_in: %s is not a duration such as "10m", above zero and up to a year`, excerpt(text))
-	}
-	return span, nil
+	return Normal, input.Invalidf("priority: %s is not high, normal or low", input.Excerpt(text))
 }
 
 // optionPrefix starts the headers that speak to mailq. They are never passed on.
@@ -142,6 +71,6 @@ func (o options) applyTo(m *Message) (err error) {
 	if m.Priority, err = ParsePriority(o.priority); err != nil {
 		return err
 	}
-	m.ExpiresIn, err = ParseExpiry(o.expiresIn)
+	m.ExpiresIn, err = schedule.ParseExpiry(o.expiresIn)
 	return err
 }

@@ -6,16 +6,18 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"mailq/internal/input"
 )
 
 const maxRawHeader = 256 << 10
 
 // AcceptRaw takes a message from SMTP submission, to be relayed as it came, except that Date and Message-ID are
 // added if missing, Bcc and X-Mailq-* are removed, and every line ends in CRLF. An empty sender is the null reverse
-// path. The result shares no memory with raw. Every error is an *Error.
+// path. The result shares no memory with raw. Every error is an *input.Error.
 func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now time.Time) (*Message, error) {
 	if len(raw) > MaxSize {
-		return nil, tooLarge("the message")
+		return nil, input.OverLimit("the message", MaxSize)
 	}
 	m := new(Message)
 	if err := m.acceptEnvelope(sender, recipients); err != nil {
@@ -26,11 +28,11 @@ func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now
 	endLine(&lines)
 	text := frozen(lines.Bytes())
 	if hasLongLine(text) {
-		return nil, invalidf("the message has a line longer than %d bytes: encode it as quoted-printable or base64", maxLine)
+		return nil, input.Invalidf("the message has a line longer than %d bytes: encode it as quoted-printable or base64", maxLine)
 	}
 	fields, rest := splitHeader(text)
 	if len(text)-len(rest) > maxRawHeader {
-		return nil, invalidf("the message has more than %d KB of headers", maxRawHeader>>10)
+		return nil, input.Invalidf("the message has more than %d KB of headers", maxRawHeader>>10)
 	}
 	header, opts := m.filterHeader(fields, now)
 	if err := opts.applyTo(m); err != nil {
@@ -39,7 +41,7 @@ func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now
 	if !strings.HasPrefix(rest, crlf) {
 		// The body began without a blank line. If that was a broken header instead, a Bcc after it would be shown.
 		if stray, _, _ := strings.Cut(rest, crlf+crlf); strings.Contains(strings.ToLower(stray), "\nbcc:") {
-			return nil, invalidf("the message has a line among its headers that is not a header")
+			return nil, input.Invalidf("the message has a line among its headers that is not a header")
 		}
 		header += crlf
 	}
@@ -51,17 +53,17 @@ func (m *Message) acceptEnvelope(sender string, recipients []string) error {
 	if sender != "" {
 		var ok bool
 		if m.Sender, ok = ParsePath(sender); !ok {
-			return invalidf("the sender %s is not an email address", excerpt(sender))
+			return input.Invalidf("the sender %s is not an email address", input.Excerpt(sender))
 		}
 	}
 	if len(recipients) == 0 {
-		return missing("a recipient")
+		return input.Required("a recipient")
 	}
 	addresses := make([]Address, len(recipients))
 	for i, recipient := range recipients {
 		var ok bool
 		if addresses[i].Spec, ok = ParsePath(recipient); !ok {
-			return invalidf("the recipient %s is not an email address", excerpt(recipient))
+			return input.Invalidf("the recipient %s is not an email address", input.Excerpt(recipient))
 		}
 	}
 	m.Recipients = distinctSpecs(addresses)

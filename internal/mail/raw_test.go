@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"mailq/internal/input"
 )
 
 func submitRaw(t *testing.T, c *Composer, raw string) delivery {
@@ -60,7 +62,7 @@ func TestFaultySubmissionIsRefused(t *testing.T) {
 		"that is not a header": {"", "a@example.org", "Subject: a\r\nb c\r\nBcc: x@example.org\r\n\r\n"},
 	} {
 		_, err := bareComposer(t).AcceptRaw(test.sender, []string{test.recipient}, []byte(test.raw), acceptTime())
-		refusedAs(t, err, Invalid, cause)
+		refusedAs(t, err, input.Invalid, cause)
 	}
 }
 

@@ -3,6 +3,9 @@ package mail
 import (
 	"bytes"
 
+	"mailq/internal/input"
+	"mailq/internal/strictjson"
+
 	"github.com/goccy/go-json/jsontext"
 	"github.com/segmentio/asm/base64"
 )
@@ -20,11 +23,12 @@ type Upload struct {
 // Filename is the name of an upload. The Node SDK sends false for none.
 type Filename string
 
-func (f *Filename) readJSON(r jsonReader) error {
+// ReadJSON implements strictjson.SelfReader.
+func (f *Filename) ReadJSON(r strictjson.Reader) error {
 	if r.PeekKind() == 'f' {
 		return r.SkipValue()
 	}
-	name, err := r.text()
+	name, err := r.Text()
 	*f = Filename(name)
 	return err
 }
@@ -36,28 +40,29 @@ type FileContent struct {
 	verbatim bool
 }
 
-func (c *FileContent) readJSON(r jsonReader) error {
+// ReadJSON implements strictjson.SelfReader.
+func (c *FileContent) ReadJSON(r strictjson.Reader) error {
 	switch r.PeekKind() {
 	case '"':
 		return c.readString(r)
 	case '[':
 		return c.readArray(r)
 	case '{':
-		return r.members(func(name string) error {
+		return r.Members(func(name string) error {
 			if name == "data" && r.PeekKind() == '[' {
 				return c.readArray(r)
 			}
 			kind, err := r.ReadToken()
 			if err == nil && (name != "type" || kind.String() != "Buffer") {
-				return invalidf(`%s: an object as content must be {"type":"Buffer","data":[…]}`, r.path())
+				return input.Invalidf(`%s: an object as content must be {"type":"Buffer","data":[…]}`, r.Path())
 			}
 			return err
 		})
 	}
-	return r.mustBe("base64 or an array of bytes")
+	return r.MustBe("base64 or an array of bytes")
 }
 
-func (c *FileContent) readString(r jsonReader) error {
+func (c *FileContent) readString(r strictjson.Reader) error {
 	quoted, err := r.ReadValue()
 	if err != nil {
 		return err
@@ -71,7 +76,7 @@ func (c *FileContent) readString(r jsonReader) error {
 	digits := bytes.TrimRight(text, "=\r\n")
 	breaks := bytes.Count(digits, []byte("\n")) + bytes.Count(digits, []byte("\r"))
 	if base64.RawStdEncoding.DecodedLen(len(digits)-breaks) > MaxSize {
-		return tooLarge(r.path())
+		return input.OverLimit(r.Path(), MaxSize)
 	}
 	c.Bytes = make([]byte, base64.RawStdEncoding.DecodedLen(len(digits)))
 	size, err := base64.RawStdEncoding.Decode(c.Bytes, digits)
@@ -82,14 +87,14 @@ func (c *FileContent) readString(r jsonReader) error {
 }
 
 // readArray parses the numbers itself: a file is tens of millions of them, too many to take token by token.
-func (c *FileContent) readArray(r jsonReader) error {
+func (c *FileContent) readArray(r strictjson.Reader) error {
 	array, err := r.ReadValue()
 	if err != nil {
 		return err
 	}
 	size := bytes.Count(array, []byte(",")) + 1
 	if size > MaxSize {
-		return tooLarge(r.path())
+		return input.OverLimit(r.Path(), MaxSize)
 	}
 	content := make([]byte, 0, size)
 	number, digits := 0, false
@@ -103,7 +108,7 @@ func (c *FileContent) readArray(r jsonReader) error {
 			}
 			number, digits = 0, false
 		case char > ' ':
-			return invalidf("%s[%d] must be a whole number from 0 to 255", r.path(), len(content))
+			return input.Invalidf("%s[%d] must be a whole number from 0 to 255", r.Path(), len(content))
 		}
 	}
 	c.Bytes = content

@@ -6,6 +6,7 @@ import (
 
 	"github.com/emersion/go-smtp"
 
+	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 )
@@ -28,8 +29,8 @@ func reply(code, subject, detail int, text string) *smtp.SMTPError {
 
 // refusal is the reply to a message that was not queued. Only a fault of the message itself is permanent.
 func (s *server) refusal(err error) *smtp.SMTPError {
-	invalid, isInvalid := errors.AsType[*mail.Error](err)
-	if errors.Is(err, smtp.ErrDataTooLarge) || isInvalid && invalid.Kind == mail.TooLarge {
+	invalid, isInvalid := errors.AsType[*input.Error](err)
+	if errors.Is(err, smtp.ErrDataTooLarge) || isInvalid && invalid.Kind == input.TooLarge {
 		return errTooLarge
 	} else if isInvalid {
 		return reply(554, 6, 0, invalid.Message)

@@ -91,6 +91,7 @@ func (s *session) Data(source io.Reader) error {
 
 // announcedSize is the sum of the sizes that BDAT commands gave. go-smtp takes a client's hanging up for the end of
 // its chunk, and has no other way to tell half a message from a whole one.
+// TestOnlyWholeSubmissionsAreQueued fails if its private field changes.
 func (s *session) announcedSize() int {
 	return int(reflect.ValueOf(s.protocol).Elem().FieldByName("bytesReceived").Int())
 }

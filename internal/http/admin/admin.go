@@ -13,6 +13,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/bulk"
+	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/queue"
@@ -131,7 +132,7 @@ func describe(err error) *refusal {
 		return known
 	}
 	switch {
-	case errors.As(err, new(*mail.Error)):
+	case errors.As(err, new(*input.Error)):
 		return &refusal{http.StatusUnprocessableEntity, err.Error()}
 	case errors.As(err, new(*echo.HTTPError)):
 		return &refusal{http.StatusNotFound, "There is no such page."}

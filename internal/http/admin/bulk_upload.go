@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/bulk"
+	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 )
@@ -18,7 +19,7 @@ import (
 func (s *site) stageBulk(c echo.Context) error {
 	typed := map[string]string{}
 	id, err := s.stage(c, typed)
-	if errors.As(err, new(*mail.Error)) || errors.As(err, new(*refusal)) {
+	if errors.As(err, new(*input.Error)) || errors.As(err, new(*refusal)) {
 		return s.showBulkJobs(c, typed, describe(err))
 	} else if err != nil {
 		return err

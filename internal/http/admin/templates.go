@@ -10,13 +10,15 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/input"
 	"mailq/internal/mail"
+	"mailq/internal/mail/template"
 	"mailq/internal/queue"
 )
 
 // A trial is a template in one language, and the variables to fill it with.
 type trial struct {
-	*mail.Template
+	*template.Template
 	Locale string
 	JSON   string // the variables as typed, or else the template's example
 }
@@ -35,8 +37,8 @@ func (s *site) trialOf(c echo.Context) (trial, error) {
 }
 
 // exampleJSON names what the example leaves out, so that every template has a preview.
-func exampleJSON(t *mail.Template) string {
-	example := mail.Variables{}
+func exampleJSON(t *template.Template) string {
+	example := template.Variables{}
 	for _, name := range t.Required() {
 		example[name] = "[" + name + "]"
 	}
@@ -49,7 +51,7 @@ func exampleJSON(t *mail.Template) string {
 	return text.String()
 }
 
-func (t trial) variables() (variables mail.Variables, err error) {
+func (t trial) variables() (variables template.Variables, err error) {
 	if err := variables.UnmarshalJSON([]byte(t.JSON)); err != nil {
 		return nil, &refusal{http.StatusUnprocessableEntity, "The variables are not a JSON object: " + err.Error()}
 	}
@@ -108,7 +110,7 @@ func (s *site) sendTest(c echo.Context) error {
 	}
 	c.Request().URL.RawQuery = form.Encode() // so that the preview beside a refusal is of what was typed
 	draft, err := s.draftTest(c)
-	if errors.As(err, new(*mail.Error)) || errors.As(err, new(*refusal)) {
+	if errors.As(err, new(*input.Error)) || errors.As(err, new(*refusal)) {
 		return s.showTemplates(c, describe(err))
 	} else if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"bytes"
@@ -18,14 +18,14 @@ var conditionalCommentMarker = regexp.MustCompile(`(?i)<!(--\s*)?\[if\b[^\]]*\]>
 // hiddenAngleBracket is a Unicode noncharacter, so no file has a use for it.
 const hiddenAngleBracket = "\ufdd0"
 
-// compileHTMLTemplate escapes trees, in place, and returns the one named entry.
-func compileHTMLTemplate(entry string, trees map[string]*parse.Tree) (*template.Template, error) {
-	editTemplateText(trees, func(text []byte) []byte {
+// compileHTML escapes trees, in place, and returns the one named entry.
+func compileHTML(entry string, trees map[string]*parse.Tree) (*template.Template, error) {
+	editText(trees, func(text []byte) []byte {
 		return conditionalCommentMarker.ReplaceAllFunc(text, func(marker []byte) []byte {
 			return bytes.ReplaceAll(marker, []byte("<"), []byte(hiddenAngleBracket))
 		})
 	})
-	set := template.New("").Option("missingkey=error").Funcs(templateFuncs())
+	set := template.New("").Option("missingkey=error").Funcs(functions())
 	for name, tree := range trees {
 		if _, err := set.AddParseTree(name, tree); err != nil {
 			return nil, err
@@ -33,7 +33,7 @@ func compileHTMLTemplate(entry string, trees map[string]*parse.Tree) (*template.
 	}
 	compiled := set.Lookup(entry)
 	// Escaping happens on the first run. This one has no room, so it ends at its first byte.
-	if err, ok := errors.AsType[*template.Error](compiled.Execute(&templateOutput{}, nil)); ok {
+	if err, ok := errors.AsType[*template.Error](compiled.Execute(&output{}, nil)); ok {
 		if err.ErrorCode == template.ErrEndContext {
 			return nil, fmt.Errorf("%s: ends inside a tag, a quoted attribute, a comment or a <style>", entry)
 		}
@@ -43,16 +43,17 @@ func compileHTMLTemplate(entry string, trees map[string]*parse.Tree) (*template.
 		}
 		return nil, err
 	}
-	editTemplateText(trees, func(text []byte) []byte {
+	editText(trees, func(text []byte) []byte {
 		return bytes.ReplaceAll(text, []byte(hiddenAngleBracket), []byte("<"))
 	})
-	// Escaping has put a call to this function wherever a value may begin a URL.
-	return compiled.Funcs(template.FuncMap{"_html_template_urlfilter": filterTemplateLink}), nil
+	// Escaping has put a call to this function wherever a value may begin a URL, and html/template has no
+	// public way to allow other schemes. TestTemplateLinksWorkUnlessTheyRunCode fails if the name changes.
+	return compiled.Funcs(template.FuncMap{"_html_template_urlfilter": filterLink}), nil
 }
 
-func editTemplateText(trees map[string]*parse.Tree, edit func([]byte) []byte) {
+func editText(trees map[string]*parse.Tree, edit func([]byte) []byte) {
 	for _, tree := range trees {
-		walkTemplate(tree.Root, true, func(node parse.Node, _ bool) {
+		walk(tree.Root, true, func(node parse.Node, _ bool) {
 			if text, ok := node.(*parse.TextNode); ok {
 				text.Text = edit(text.Text)
 			}
@@ -67,9 +68,9 @@ func (unsafeLinkError) Error() string {
 	return "is used as a link, and must not be a javascript:, vbscript:, data: or file: URL"
 }
 
-// filterTemplateLink stands in for html/template's filter, which lets only
+// filterLink stands in for html/template's filter, which lets only
 // http, https and mailto through, and so breaks app links and cid:.
-func filterTemplateLink(value any) (string, error) {
+func filterLink(value any) (string, error) {
 	link, ok := value.(string)
 	if !ok {
 		link = fmt.Sprint(value)
@@ -94,6 +95,7 @@ func filterTemplateLink(value any) (string, error) {
 
 // blankedByHTMLTemplate spots the word that html/template writes in place of a
 // value which its filters for styles, attributes and srcset refuse. They give no other sign.
+// TestValueThatHTMLTemplateWouldBlankOutIsAnError fails if the word changes.
 func blankedByHTMLTemplate(written []byte) bool {
 	const word = "ZgotmplZ"
 	return bytes.Contains(written, []byte(word)) && (len(written) == len(word) || bytes.Contains(written, []byte("#"+word)))

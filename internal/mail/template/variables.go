@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"bytes"
@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+
+	"mailq/internal/input"
+	"mailq/internal/strictjson"
 )
 
 const (
@@ -18,8 +21,8 @@ const (
 // json.Number, so they keep the digits that they were written with.
 type Variables map[string]any
 
-// readJSON counts a request's variables before it builds any of them.
-func (v *Variables) readJSON(r jsonReader) error {
+// ReadJSON counts a request's variables before it builds any of them.
+func (v *Variables) ReadJSON(r strictjson.Reader) error {
 	start, depth := r.InputOffset(), r.StackDepth()
 	for parts := 0; parts == 0 || r.StackDepth() > depth; {
 		token, err := r.ReadToken()
@@ -30,12 +33,12 @@ func (v *Variables) readJSON(r jsonReader) error {
 			parts++
 		}
 		if parts > maxVariableParts {
-			return invalidf("variables hold more than 100,000 names and values")
+			return input.Invalidf("variables hold more than 100,000 names and values")
 		}
 	}
-	raw := bytes.TrimLeft(r.data[start:r.InputOffset()], " \t\r\n:")
-	if len(raw) > MaxSize {
-		return tooLarge(r.path())
+	raw := r.Since(start)
+	if len(raw) > maxRenderedBytes {
+		return input.OverLimit(r.Path(), maxRenderedBytes)
 	}
 	return v.UnmarshalJSON(raw)
 }

@@ -1,10 +1,12 @@
-package mail
+package template
 
 import (
 	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
+
+	"mailq/internal/strictjson"
 )
 
 func TestVariablesSurviveARoundTrip(t *testing.T) {
@@ -32,6 +34,13 @@ func TestVariablesAreAnObjectAtMost32Deep(t *testing.T) {
 	}
 }
 
+type templateRequest struct {
+	Template struct {
+		ID        string    `json:"id"`
+		Variables Variables `json:"variables"`
+	} `json:"template"`
+}
+
 func TestARequestHasAtMost100000NamesAndValuesInItsVariables(t *testing.T) {
 	const object, name, array = 1, 1, 1
 	for items, want := range map[int]string{
@@ -39,7 +48,7 @@ func TestARequestHasAtMost100000NamesAndValuesInItsVariables(t *testing.T) {
 		100_001 - object - name - array: "variables hold more than 100,000 names and values",
 	} {
 		request := `{"template": {"variables" : {"list": [` + strings.Repeat("{},", items-1) + `0]}, "id": "welcome"}}`
-		if _, err := Decode([]byte(request)); fmt.Sprint(err) != want {
+		if err := strictjson.Decode([]byte(request), new(templateRequest)); fmt.Sprint(err) != want {
 			t.Errorf("%d items: got %v, want %s", items, err, want)
 		}
 	}

@@ -1,4 +1,5 @@
-package mail
+// Package template loads templates from folders, and fills them with variables.
+package template
 
 import (
 	"errors"
@@ -8,34 +9,36 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"mailq/internal/mail/plaintext"
 )
 
 const maxRenderedBytes = 30 << 20
 
-// Templates is a parsed set of templates. It is safe for concurrent use.
-type Templates struct {
+// A Set is parsed templates, by name. It is safe for concurrent use.
+type Set struct {
 	// byName holds each template by locale key; "" is the top folder.
 	byName map[string]map[string]*Template
 }
 
 // Names lists the templates in alphabetical order.
-func (t *Templates) Names() []string {
+func (t *Set) Names() []string {
 	return slices.Sorted(maps.Keys(t.byName))
 }
 
 // Find returns the closest translation of a template: de-AT, else de, else the
 // top folder.
-func (t *Templates) Find(id, locale string) (*Template, error) {
+func (t *Set) Find(id, locale string) (*Template, error) {
 	translations, ok := t.byName[id]
 	if !ok {
 		return nil, fmt.Errorf("there is no template %.100q; the templates are %s", id, strings.Join(t.Names(), ", "))
 	}
-	key, ok := templateLocaleKey(locale)
+	key, ok := localeKey(locale)
 	if !ok {
 		return nil, fmt.Errorf("locale %.40q is not a language tag such as de or pt-BR", locale)
 	}
 	for translations[key] == nil {
-		key = templateLocaleParent(key)
+		key = localeParent(key)
 	}
 	return translations[key], nil
 }
@@ -44,13 +47,13 @@ func (t *Templates) Find(id, locale string) (*Template, error) {
 type Template struct {
 	Name      string
 	Priority  string    // high, normal, low or empty
-	ExpiresIn string    // a positive Go duration, or empty
+	ExpiresIn string    // as an email's expires_in, or empty
 	Locales   []string  // its translations, named as their folders are
 	Example   Variables // for previews
 
 	defaults            Variables
 	uses                []string // top-level variables, sorted
-	subject, html, text *templatePart
+	subject, html, text *part
 }
 
 // Rendered is a filled-in template. HTML is empty if the template has only a text body.
@@ -79,7 +82,7 @@ func (t *Template) Try(v Variables) (subject string, err error) {
 func (t *Template) Render(v Variables) (Rendered, error) {
 	rendered, err := t.execute(v, true)
 	if t.text == nil {
-		rendered.Text = PlainText(rendered.HTML)
+		rendered.Text = plaintext.FromHTML(rendered.HTML)
 	}
 	if strings.TrimSpace(rendered.Text) == "" {
 		rendered.Text = "" // the file's last newline is no message
@@ -89,7 +92,7 @@ func (t *Template) Render(v Variables) (Rendered, error) {
 
 func (t *Template) execute(v Variables, keepBodies bool) (r Rendered, err error) {
 	v = v.withDefaults(t.defaults)
-	out := &templateOutput{room: maxRenderedBytes}
+	out := &output{room: maxRenderedBytes}
 	if r.Subject, err = t.subject.render(out, v, true); err != nil {
 		return Rendered{}, t.explain(err, v)
 	}
@@ -112,15 +115,15 @@ func subjectOnOneLine(subject string) string {
 	return strings.Join(strings.FieldsFunc(subject, func(r rune) bool { return r == ' ' || breaks(r) }), " ")
 }
 
-// templatePart is a subject or a body, ready to run.
-type templatePart struct {
+// part is a subject or a body, ready to run.
+type part struct {
 	execute func(w io.Writer, data any) error
 	isHTML  bool
 	size    int // of its fixed text, to size the buffer by
 }
 
 // render runs the part; an absent part gives nothing.
-func (p *templatePart) render(out *templateOutput, v Variables, keep bool) (string, error) {
+func (p *part) render(out *output, v Variables, keep bool) (string, error) {
 	if p == nil {
 		return "", nil
 	}
@@ -138,14 +141,14 @@ var (
 	errRenderedUnsafe   = errors.New("a variable in a style, a srcset or an unquoted attribute has a value that is not safe there")
 )
 
-// templateOutput counts what the parts of one message write, and keeps it if asked to.
-type templateOutput struct {
+// output counts what the parts of one message write, and keeps it if asked to.
+type output struct {
 	kept         strings.Builder
 	room         int
 	keep, isHTML bool
 }
 
-func (o *templateOutput) Write(p []byte) (int, error) {
+func (o *output) Write(p []byte) (int, error) {
 	if o.room -= len(p); o.room < 0 {
 		return 0, errRenderedTooLarge
 	}

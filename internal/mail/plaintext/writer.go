@@ -1,4 +1,4 @@
-package mail
+package plaintext
 
 import (
 	"bytes"
@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 )
 
-// plainTextWriter holds back each gap until a word follows it, so that nested
+// writer holds back each gap until a word follows it, so that nested
 // and empty elements leave one gap, the widest that was asked for.
-type plainTextWriter struct {
+type writer struct {
 	text     []byte
 	newlines int
 	spaces   int
@@ -18,24 +18,24 @@ type plainTextWriter struct {
 	joining  bool // the next word goes beside the last cell, whatever block it is in
 }
 
-func (w *plainTextWriter) space(n int) { w.spaces = max(w.spaces, n) }
-func (w *plainTextWriter) lines(n int) { w.newlines = max(w.newlines, n) }
-func (w *plainTextWriter) lineBreak()  { w.newlines = min(w.newlines+1, 2) }
+func (w *writer) space(n int) { w.spaces = max(w.spaces, n) }
+func (w *writer) lines(n int) { w.newlines = max(w.newlines, n) }
+func (w *writer) lineBreak()  { w.newlines = min(w.newlines+1, 2) }
 
 // row marks either edge of a table row.
-func (w *plainTextWriter) row() {
+func (w *writer) row() {
 	w.lines(1)
 	w.rowLines, w.joining = 0, false
 }
 
 // cell keeps a row of short cells on one line. Columns of paragraphs follow one another.
-func (w *plainTextWriter) cell() {
+func (w *writer) cell() {
 	w.space(2)
 	w.joining = w.rowLines == 1
 }
 
 // words writes text with its white space collapsed.
-func (w *plainTextWriter) words(text []byte) {
+func (w *writer) words(text []byte) {
 	start := 0
 	for i := 0; i < len(text); {
 		r, size := rune(text[i]), 1
@@ -57,7 +57,7 @@ func (w *plainTextWriter) words(text []byte) {
 }
 
 // word leaves out the invisible characters that pad a preheader. Inside a word they have a meaning, and stay.
-func (w *plainTextWriter) word(word []byte) {
+func (w *writer) word(word []byte) {
 	if len(word) > 0 && (word[0] < utf8.RuneSelf || bytes.ContainsFunc(word, isVisibleRune)) {
 		w.write(word)
 	}
@@ -67,7 +67,7 @@ func isVisibleRune(r rune) bool {
 	return r != '\u00ad' && r != '\u034f' && r != '\ufeff' && (r < '\u200b' || r > '\u200d')
 }
 
-func (w *plainTextWriter) write(text []byte) {
+func (w *writer) write(text []byte) {
 	if w.joining {
 		w.newlines = 0
 	}

@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"encoding/json"
@@ -53,8 +53,8 @@ func testedVariable(_ string, value any) any {
 	return value
 }
 
-// guardTemplateList rewrites a list of nodes. dot names the value of "." for errors.
-func guardTemplateList(list *parse.ListNode, dot string) {
+// guardList rewrites a list of nodes. dot names the value of "." for errors.
+func guardList(list *parse.ListNode, dot string) {
 	if list == nil {
 		return
 	}
@@ -62,47 +62,47 @@ func guardTemplateList(list *parse.ListNode, dot string) {
 		switch node := node.(type) {
 		case *parse.ActionNode:
 			if len(node.Pipe.Decl) > 0 {
-				guardTemplatePipe(node.Pipe, "", dot)
+				guardPipe(node.Pipe, "", dot)
 			} else {
-				guardTemplatePipe(node.Pipe, guardPrinted, dot)
+				guardPipe(node.Pipe, guardPrinted, dot)
 			}
 		case *parse.IfNode:
-			guardTemplateBranch(&node.BranchNode, guardTested, dot, dot)
+			guardBranch(&node.BranchNode, guardTested, dot, dot)
 		case *parse.WithNode:
-			guardTemplateBranch(&node.BranchNode, guardTested, dot, guardedName(node.Pipe, dot))
+			guardBranch(&node.BranchNode, guardTested, dot, guardedName(node.Pipe, dot))
 		case *parse.RangeNode:
-			guardTemplateBranch(&node.BranchNode, "", dot, guardedName(node.Pipe, dot))
+			guardBranch(&node.BranchNode, "", dot, guardedName(node.Pipe, dot))
 		case *parse.TemplateNode:
 			if node.Pipe != nil {
-				guardTemplatePipe(node.Pipe, "", dot)
+				guardPipe(node.Pipe, "", dot)
 			}
 		}
 	}
 }
 
-func guardTemplateBranch(branch *parse.BranchNode, guard, dot, innerDot string) {
-	guardTemplatePipe(branch.Pipe, guard, dot)
-	guardTemplateList(branch.List, innerDot)
-	guardTemplateList(branch.ElseList, dot)
+func guardBranch(branch *parse.BranchNode, guard, dot, innerDot string) {
+	guardPipe(branch.Pipe, guard, dot)
+	guardList(branch.List, innerDot)
+	guardList(branch.ElseList, dot)
 }
 
-// guardTemplatePipe guards what goes into every call, and the result with guard, if there is one.
-func guardTemplatePipe(pipe *parse.PipeNode, guard, dot string) {
+// guardPipe guards what goes into every call, and the result with guard, if there is one.
+func guardPipe(pipe *parse.PipeNode, guard, dot string) {
 	name := guardedName(pipe, dot)
 	var commands []*parse.CommandNode
 	mayBeAnything := true
 	add := func(guard string) {
 		if guard != "" && mayBeAnything {
-			commands = append(commands, templateGuardCommand(guard, name, pipe.Pos))
+			commands = append(commands, guardCommand(guard, name, pipe.Pos))
 		}
 	}
 	for i, command := range pipe.Cmds {
-		function := templateFunctionOf(command)
+		function := functionOf(command)
 		if i > 0 {
 			add(argumentGuard(function))
 		}
 		for j, argument := range command.Args {
-			command.Args[j] = guardTemplateArgument(argument, argumentGuard(function), dot)
+			command.Args[j] = guardArgument(argument, argumentGuard(function), dot)
 		}
 		commands = append(commands, command)
 		// The other functions give text, a count or a truth value, which need no guard.
@@ -122,13 +122,13 @@ func argumentGuard(function string) string {
 	return guardNeeded
 }
 
-func guardTemplateArgument(argument parse.Node, guard, dot string) parse.Node {
+func guardArgument(argument parse.Node, guard, dot string) parse.Node {
 	switch argument := argument.(type) {
 	case *parse.PipeNode:
-		guardTemplatePipe(argument, guard, dot)
+		guardPipe(argument, guard, dot)
 	case *parse.FieldNode, *parse.VariableNode, *parse.ChainNode, *parse.DotNode:
 		if guard != "" {
-			call := templateGuardCommand(guard, guardedName(argument, dot), argument.Position())
+			call := guardCommand(guard, guardedName(argument, dot), argument.Position())
 			call.Args = append(call.Args, argument)
 			return &parse.PipeNode{NodeType: parse.NodePipe, Pos: call.Pos, Cmds: []*parse.CommandNode{call}}
 		}
@@ -136,14 +136,14 @@ func guardTemplateArgument(argument parse.Node, guard, dot string) parse.Node {
 	return argument
 }
 
-func templateGuardCommand(guard, name string, pos parse.Pos) *parse.CommandNode {
+func guardCommand(guard, name string, pos parse.Pos) *parse.CommandNode {
 	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: []parse.Node{
 		parse.NewIdentifier(guard).SetPos(pos),
 		&parse.StringNode{NodeType: parse.NodeString, Pos: pos, Quoted: strconv.Quote(name), Text: name},
 	}}
 }
 
-func templateFunctionOf(command *parse.CommandNode) string {
+func functionOf(command *parse.CommandNode) string {
 	if identifier, ok := command.Args[0].(*parse.IdentifierNode); ok {
 		return identifier.Ident
 	}
@@ -154,7 +154,7 @@ func guardedName(node parse.Node, dot string) string {
 	if pipe, ok := node.(*parse.PipeNode); ok {
 		node = pipe.Cmds[0]
 		// index . "note" reads the variable note.
-		if arguments := pipe.Cmds[0].Args; templateFunctionOf(pipe.Cmds[0]) == "index" {
+		if arguments := pipe.Cmds[0].Args; functionOf(pipe.Cmds[0]) == "index" {
 			if key, ok := arguments[len(arguments)-1].(*parse.StringNode); ok {
 				return key.Text
 			}

@@ -1,16 +1,17 @@
-package mail
+package template
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
+	"mailq/internal/mail/plaintext"
 	"mailq/templates"
 )
 
-func loadBuiltInTemplates(t testing.TB, dir string) *Templates {
+func loadBuiltInTemplates(t testing.TB, dir string) *Set {
 	t.Helper()
-	set, err := LoadTemplates(templates.Files, dir)
+	set, err := Load(templates.Files, dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,5 +88,18 @@ func BenchmarkTemplateTryAndRender(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func BenchmarkPlainTextOfAReceipt(b *testing.B) {
+	template := mustFindTemplate(b, loadBuiltInTemplates(b, ""), "receipt", "")
+	rendered, err := template.Render(template.Example)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.SetBytes(int64(len(rendered.HTML)))
+	b.ReportAllocs()
+	for b.Loop() {
+		plaintext.FromHTML(rendered.HTML)
 	}
 }

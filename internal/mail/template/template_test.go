@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"encoding/json"
@@ -24,14 +24,14 @@ func (tree templateTree) fs() fstest.MapFS {
 
 func (tree templateTree) find(t *testing.T, locale string) *Template {
 	t.Helper()
-	set, err := LoadTemplates(tree.fs(), "")
+	set, err := Load(tree.fs(), "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	return mustFindTemplate(t, set, "note", locale)
 }
 
-func mustFindTemplate(t testing.TB, set *Templates, name, locale string) *Template {
+func mustFindTemplate(t testing.TB, set *Set, name, locale string) *Template {
 	t.Helper()
 	found, err := set.Find(name, locale)
 	if err != nil {

@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"cmp"
@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/currency"
 )
 
-// templateFuncs replaces the built-in functions that mistake JSON's numbers, and adds a few.
-func templateFuncs() template.FuncMap {
+// functions replaces the built-in functions that mistake JSON's numbers, and adds a few.
+func functions() template.FuncMap {
 	return template.FuncMap{
 		guardPrinted: printedVariable,
 		guardNeeded:  neededVariable,
@@ -29,9 +29,9 @@ func templateFuncs() template.FuncMap {
 		"le":     variableOrdering(func(order int) bool { return order <= 0 }),
 		"gt":     variableOrdering(func(order int) bool { return order > 0 }),
 		"ge":     variableOrdering(func(order int) bool { return order >= 0 }),
-		"printf": templatePrintf,
+		"printf": printf,
 
-		"money": templateMoney,
+		"money": money,
 		"upper": func(value any) string { return strings.ToUpper(fmt.Sprint(value)) },
 		"lower": func(value any) string { return strings.ToLower(fmt.Sprint(value)) },
 	}
@@ -167,7 +167,7 @@ func (a printfArgument) Format(state fmt.State, verb rune) {
 	_, _ = fmt.Fprintf(state, fmt.FormatString(state, verb), value)
 }
 
-func templatePrintf(format string, values ...any) (text string, err error) {
+func printf(format string, values ...any) (text string, err error) {
 	for i, value := range values {
 		values[i] = printfArgument{value, &err}
 	}
@@ -175,8 +175,8 @@ func templatePrintf(format string, values ...any) (text string, err error) {
 	return text, err
 }
 
-// templateMoney writes 1500 as $1,500.00, or with another symbol or ISO 4217 code.
-func templateMoney(amount any, unit ...string) (string, error) {
+// money writes 1500 as $1,500.00, or with another symbol or ISO 4217 code.
+func money(amount any, unit ...string) (string, error) {
 	number, ok := parseVariableNumber(amount)
 	if !ok {
 		return "", errVariableNotNumber

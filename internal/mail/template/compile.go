@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"errors"
@@ -9,26 +9,26 @@ import (
 	"text/template/parse"
 )
 
-var undefinedTemplateFunction = regexp.MustCompile(`function "(\w+)" not defined$`)
+var undefinedFunction = regexp.MustCompile(`function "(\w+)" not defined$`)
 
-// templateFile is one parsed file: its own text, and what it defines.
-type templateFile struct {
+// parsedFile is one parsed file: its own text, and what it defines.
+type parsedFile struct {
 	tree    *parse.Tree
 	defines map[string]*parse.Tree
 }
 
-func parseTemplateFile(path, source string) (*templateFile, error) {
-	parsed, err := template.New(path).Funcs(templateFuncs()).Parse(source)
+func parseFile(path, source string) (*parsedFile, error) {
+	parsed, err := template.New(path).Funcs(functions()).Parse(source)
 	if err != nil {
 		// Mustache and Handlebars have no dot.
-		if match := undefinedTemplateFunction.FindStringSubmatch(err.Error()); match != nil {
+		if match := undefinedFunction.FindStringSubmatch(err.Error()); match != nil {
 			err = fmt.Errorf("%w (a variable is written {{.%s}})", err, match[1])
 		}
 		return nil, err
 	}
-	file := &templateFile{tree: parsed.Tree, defines: map[string]*parse.Tree{}}
+	file := &parsedFile{tree: parsed.Tree, defines: map[string]*parse.Tree{}}
 	for _, t := range parsed.Templates() {
-		guardTemplateList(t.Root, ".")
+		guardList(t.Root, ".")
 		if t != parsed {
 			file.defines[t.Name()] = t.Tree
 		}
@@ -36,60 +36,60 @@ func parseTemplateFile(path, source string) (*templateFile, error) {
 	return file, nil
 }
 
-// templateLinker gathers the partials that one file reaches, and the variables that they use.
-type templateLinker struct {
+// linker gathers the partials that one file reaches, and the variables that they use.
+type linker struct {
 	available map[string]*parse.Tree
 	reached   map[string]*parse.Tree // copies, since HTML escaping edits them
-	visited   map[templateVisit]bool
+	visited   map[call]bool
 	uses      map[string]bool
 	size      int
 	errs      []error
 }
 
-type templateVisit struct {
+type call struct {
 	name  string
 	atTop bool
 }
 
-// compileTemplatePart links a subject or body with its partials, and adds its top-level variables to uses.
-func compileTemplatePart(file *templateFile, partials map[string]*parse.Tree, isHTML bool, uses map[string]bool) (*templatePart, error) {
+// compilePart links a subject or body with its partials, and adds its top-level variables to uses.
+func compilePart(file *parsedFile, partials map[string]*parse.Tree, isHTML bool, uses map[string]bool) (*part, error) {
 	entry := file.tree.Name
 	if isHTML && parse.IsEmptyTree(file.tree.Root) {
 		return nil, fmt.Errorf(`%s: the file is empty, or has only {{define}} and no {{template "layout" .}}`, entry)
 	}
 	partials[entry] = file.tree
 	maps.Copy(partials, file.defines)
-	linker := templateLinker{available: partials, reached: map[string]*parse.Tree{}, visited: map[templateVisit]bool{}, uses: uses}
-	linker.visit(entry, true)
-	if err := errors.Join(linker.errs...); err != nil {
+	l := linker{available: partials, reached: map[string]*parse.Tree{}, visited: map[call]bool{}, uses: uses}
+	l.visit(entry, true)
+	if err := errors.Join(l.errs...); err != nil {
 		return nil, err
 	}
 
 	if isHTML {
-		compiled, err := compileHTMLTemplate(entry, linker.reached)
+		compiled, err := compileHTML(entry, l.reached)
 		if err != nil {
 			return nil, err
 		}
-		return &templatePart{execute: compiled.Execute, isHTML: true, size: linker.size}, nil
+		return &part{execute: compiled.Execute, isHTML: true, size: l.size}, nil
 	}
-	compiled := template.New(entry).Option("missingkey=error").Funcs(templateFuncs())
-	for name, tree := range linker.reached {
+	compiled := template.New(entry).Option("missingkey=error").Funcs(functions())
+	for name, tree := range l.reached {
 		if _, err := compiled.AddParseTree(name, tree); err != nil {
 			return nil, err
 		}
 	}
-	return &templatePart{execute: compiled.Execute, size: linker.size}, nil
+	return &part{execute: compiled.Execute, size: l.size}, nil
 }
 
 // visit follows one template. calledAtTop says that it was handed all the variables.
-func (l *templateLinker) visit(name string, calledAtTop bool) {
-	if l.visited[templateVisit{name, calledAtTop}] {
+func (l *linker) visit(name string, calledAtTop bool) {
+	if l.visited[call{name, calledAtTop}] {
 		return
 	}
-	l.visited[templateVisit{name, calledAtTop}] = true
+	l.visited[call{name, calledAtTop}] = true
 	tree := l.available[name]
 	l.reached[name] = tree.Copy()
-	walkTemplate(tree.Root, calledAtTop, func(node parse.Node, atTop bool) {
+	walk(tree.Root, calledAtTop, func(node parse.Node, atTop bool) {
 		switch node := node.(type) {
 		case *parse.TextNode:
 			l.size += len(node.Text)
@@ -116,34 +116,34 @@ func (l *templateLinker) visit(name string, calledAtTop bool) {
 	})
 }
 
-// walkTemplate visits every node. atTop says whether "." there is still the whole set of variables.
-func walkTemplate(node parse.Node, atTop bool, visit func(node parse.Node, atTop bool)) {
+// walk visits every node. atTop says whether "." there is still the whole set of variables.
+func walk(node parse.Node, atTop bool, visit func(node parse.Node, atTop bool)) {
 	visit(node, atTop)
 	branch := func(branch *parse.BranchNode, insideAtTop bool) {
-		walkTemplate(branch.Pipe, atTop, visit)
-		walkTemplate(branch.List, insideAtTop, visit)
+		walk(branch.Pipe, atTop, visit)
+		walk(branch.List, insideAtTop, visit)
 		if branch.ElseList != nil {
-			walkTemplate(branch.ElseList, atTop, visit)
+			walk(branch.ElseList, atTop, visit)
 		}
 	}
 	switch node := node.(type) {
 	case *parse.ListNode:
 		for _, child := range node.Nodes {
-			walkTemplate(child, atTop, visit)
+			walk(child, atTop, visit)
 		}
 	case *parse.PipeNode:
 		for _, command := range node.Cmds {
 			for _, argument := range command.Args {
-				walkTemplate(argument, atTop, visit)
+				walk(argument, atTop, visit)
 			}
 		}
 	case *parse.ActionNode:
-		walkTemplate(node.Pipe, atTop, visit)
+		walk(node.Pipe, atTop, visit)
 	case *parse.ChainNode:
-		walkTemplate(node.Node, atTop, visit)
+		walk(node.Node, atTop, visit)
 	case *parse.TemplateNode:
 		if node.Pipe != nil {
-			walkTemplate(node.Pipe, atTop, visit)
+			walk(node.Pipe, atTop, visit)
 		}
 	case *parse.IfNode:
 		branch(&node.BranchNode, atTop)

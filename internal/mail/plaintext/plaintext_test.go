@@ -1,4 +1,4 @@
-package mail
+package plaintext
 
 import (
 	"strings"
@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-func plainTextCases() []struct{ name, html, want string } {
+func cases() []struct{ name, html, want string } {
 	return []struct{ name, html, want string }{
 		{"paragraphs and breaks", "<h1>Title</h1>\n<p>one\n  two<br>three<br><br><br>four</p><div>five</div>", "Title\n\none two\nthree\n\nfour\n\nfive"},
 		{"inline markup splits no word", "un<b>believ</b>able <i>it</i> is", "unbelievable it is"},
@@ -34,8 +34,8 @@ func plainTextCases() []struct{ name, html, want string } {
 }
 
 func TestPlainTextIsWhatAReaderSees(t *testing.T) {
-	for _, c := range plainTextCases() {
-		if got := PlainText(c.html); got != c.want {
+	for _, c := range cases() {
+		if got := FromHTML(c.html); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -43,17 +43,17 @@ func TestPlainTextIsWhatAReaderSees(t *testing.T) {
 
 func TestPlainTextOfDeepNestingStaysSmall(t *testing.T) {
 	markup := strings.Repeat(`<ul><li><table><td><a href="u">x`, 20_000)
-	if got := len(PlainText(markup)); got > len(markup) {
+	if got := len(FromHTML(markup)); got > len(markup) {
 		t.Errorf("%d bytes of HTML gave %d of text", len(markup), got)
 	}
 }
 
-func FuzzPlainText(f *testing.F) {
-	for _, c := range plainTextCases() {
+func FuzzFromHTML(f *testing.F) {
+	for _, c := range cases() {
 		f.Add(c.html)
 	}
 	f.Fuzz(func(t *testing.T, markup string) {
-		text := PlainText(markup)
+		text := FromHTML(markup)
 		if utf8.ValidString(markup) && !utf8.ValidString(text) {
 			t.Errorf("not UTF-8: %q", text)
 		}
@@ -61,17 +61,4 @@ func FuzzPlainText(f *testing.F) {
 			t.Errorf("%d bytes of HTML gave %d of text", len(markup), len(text))
 		}
 	})
-}
-
-func BenchmarkPlainText(b *testing.B) {
-	template := mustFindTemplate(b, loadBuiltInTemplates(b, ""), "receipt", "")
-	rendered, err := template.Render(template.Example)
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.SetBytes(int64(len(rendered.HTML)))
-	b.ReportAllocs()
-	for b.Loop() {
-		PlainText(rendered.HTML)
-	}
 }

@@ -4,7 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
-	"time"
+
+	"mailq/internal/input"
 )
 
 func TestBadJSONIsExplained(t *testing.T) {
@@ -32,7 +33,7 @@ func TestBadJSONIsExplained(t *testing.T) {
 		`{"x":` + strings.Repeat("[", 1e6):                         `unknown field "x"`,
 	} {
 		_, err := Decode([]byte(request))
-		refusedAs(t, err, Invalid, cause)
+		refusedAs(t, err, input.Invalid, cause)
 		if len(err.Error()) > 300 {
 			t.Errorf("an error of %d bytes: %s", len(err.Error()), err)
 		}
@@ -66,26 +67,6 @@ func TestDecodedEmailSharesNothingWithTheRequest(t *testing.T) {
 	same(t, "email", got, want)
 }
 
-func TestOtherRequestsFollowTheSameRules(t *testing.T) {
-	type filter struct {
-		IDs []string `json:"ids"`
-	}
-	type request struct {
-		filter
-		All   bool       `json:"all"`
-		Limit int        `json:"limit"`
-		At    *time.Time `json:"at,omitempty"`
-	}
-	var got request
-	noError(t, DecodeJSON([]byte(`{"ids":["a"],"all":true,"limit":3,"at":"2030-05-06T07:08:09Z"}`), &got))
-	same(t, "request", got, request{filter{[]string{"a"}}, true, 3, new(acceptTime())})
-	for data, cause := range map[string]string{
-		`{"all":"yes"}`: "all must be true or false", `{"limit":"3"}`: "limit must be a number", `{"limit":1.5}`: "limit", `{"at":"noon"}`: "at: ",
-	} {
-		refusedAs(t, DecodeJSON([]byte(data), new(request)), Invalid, cause)
-	}
-}
-
 func TestBatchIsSplitIntoOneToAHundredEmails(t *testing.T) {
 	emails, err := SplitBatch([]byte("\uFEFF" + `[ {"a":"],"} , {"b":1,"b":2},7]`))
 	noError(t, err)
@@ -97,7 +78,7 @@ func TestBatchIsSplitIntoOneToAHundredEmails(t *testing.T) {
 		"[" + strings.Repeat("{},", 100) + "{}]": "more than 100", strings.Repeat("[", 1e6): "not valid JSON",
 	} {
 		_, err := SplitBatch([]byte(batch))
-		refusedAs(t, err, Invalid, cause)
+		refusedAs(t, err, input.Invalid, cause)
 	}
 }
 
@@ -134,5 +115,5 @@ func TestLargeRequestDecodesLikeASmallOne(t *testing.T) {
 
 func TestOversizedAttachmentIsRefusedBeforeItIsDecoded(t *testing.T) {
 	_, err := Decode([]byte(`{"attachments":[{"content":"` + strings.Repeat("AAAA", MaxSize/3+1) + `"}]}`))
-	refusedAs(t, err, TooLarge, "attachments[0].content is larger")
+	refusedAs(t, err, input.TooLarge, "attachments[0].content is larger")
 }

@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"fmt"
@@ -50,7 +50,7 @@ func TestTranslationsFallBackFileByFile(t *testing.T) {
 }
 
 func TestFindSaysWhatIsWrong(t *testing.T) {
-	set, err := LoadTemplates(templateTree{"note/subject.txt": "s", "note/body.txt": "x"}.fs(), "")
+	set, err := Load(templateTree{"note/subject.txt": "s", "note/body.txt": "x"}.fs(), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,7 @@ func TestOwnFolderAddsToAndOverridesBuiltInTemplates(t *testing.T) {
 		"note/template.json":  `{"expires_in": "10m", "defaults": {"more": "too"}}`,
 		"extra/subject.txt":   "Extra", "extra/body.txt": "x",
 	}
-	set, err := LoadTemplates(builtin.fs(), own.onDisk(t))
+	set, err := Load(builtin.fs(), own.onDisk(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,7 +125,7 @@ func TestStrayFilesAndConfigMapLinksAreFine(t *testing.T) {
 			t.Skipf("no symbolic links here: %v", err)
 		}
 	}
-	set, err := LoadTemplates(templateTree{}.fs(), dir)
+	set, err := Load(templateTree{}.fs(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -154,8 +154,8 @@ func TestEveryBrokenTemplateIsReportedOnceWithItsPlace(t *testing.T) {
 		{"template.json", "{\n\"expires_in\": 600}", ":2: expires_in must be text in quotes"},
 		{"template.json", `{"default": {}}`, `: json: unknown field "default"`},
 		{"template.json", `{"priority": "urgent"}`, `: priority is "urgent"`},
-		{"template.json", `{"expires_in": "0s"}`, `: expires_in is "0s"`},
-		{"template.json", `{"expires_in": "2 days"}`, `: expires_in is "2 days"`},
+		{"template.json", `{"expires_in": "0s"}`, `: expires_in: "0s" is not a duration`},
+		{"template.json", `{"expires_in": "2 months"}`, `: expires_in: "2 months" is not a duration`},
 	} {
 		name := fmt.Sprintf("t%02d/", i)
 		tree[name+"subject.txt"], tree[name+"body.html"], tree[name+"de/subject.txt"] = "s", "x", "s"
@@ -167,7 +167,7 @@ func TestEveryBrokenTemplateIsReportedOnceWithItsPlace(t *testing.T) {
 	tree["t99/subject.txt"], tree["t99/body.txt"], tree["t99/German/body.txt"] = "s", "x", "x"
 	want = append(want, "t99/German: a translation's folder is named for its language")
 
-	_, err := LoadTemplates(templateTree{}.fs(), tree.onDisk(t))
+	_, err := Load(templateTree{}.fs(), tree.onDisk(t))
 	if !slices.EqualFunc(strings.Split(fmt.Sprint(err), "\n"), want, strings.HasPrefix) {
 		t.Errorf("got\n%v\nwant lines that begin\n%s", err, strings.Join(want, "\n"))
 	}
@@ -175,7 +175,14 @@ func TestEveryBrokenTemplateIsReportedOnceWithItsPlace(t *testing.T) {
 
 func TestMissingTemplatesFolderIsAnError(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "typo")
-	if _, err := LoadTemplates(templateTree{}.fs(), dir); !strings.Contains(fmt.Sprint(err), dir) {
+	if _, err := Load(templateTree{}.fs(), dir); !strings.Contains(fmt.Sprint(err), dir) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestExpiryIsWrittenAsInAnEmail(t *testing.T) {
+	tree := templateTree{"note/subject.txt": "s", "note/body.txt": "b", "note/template.json": `{"expires_in": "2d"}`}
+	if got := tree.find(t, "").ExpiresIn; got != "2d" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"errors"
@@ -12,11 +12,11 @@ import (
 	"text/template/parse"
 )
 
-// LoadTemplates parses the built-in templates and those in dir, which add to
+// Load parses the built-in templates and those in dir, which add to
 // them and override them file by file. dir may be empty. The error has a line
 // for everything that is wrong.
-func LoadTemplates(builtin fs.FS, dir string) (*Templates, error) {
-	folders := templateFolders{}
+func Load(builtin fs.FS, dir string) (*Set, error) {
+	folders := folderTree{}
 	errs := folders.read(builtin)
 	if dir != "" {
 		if _, err := os.ReadDir(dir); err != nil {
@@ -25,9 +25,9 @@ func LoadTemplates(builtin fs.FS, dir string) (*Templates, error) {
 		errs = append(errs, folders.read(os.DirFS(dir))...)
 	}
 
-	templates := &Templates{byName: map[string]map[string]*Template{}}
+	templates := &Set{byName: map[string]map[string]*Template{}}
 	for name, translations := range folders {
-		if name == templatePartialsFolder {
+		if name == partialsFolder {
 			continue
 		}
 		templates.byName[name] = map[string]*Template{}
@@ -40,13 +40,13 @@ func LoadTemplates(builtin fs.FS, dir string) (*Templates, error) {
 		}
 	}
 	if err := errors.Join(errs...); err != nil {
-		return nil, tidyTemplateErrors(err)
+		return nil, tidyErrors(err)
 	}
 	return templates, nil
 }
 
-// tidyTemplateErrors begins each line with its file, and says once what many templates share.
-func tidyTemplateErrors(err error) error {
+// tidyErrors begins each line with its file, and says once what many templates share.
+func tidyErrors(err error) error {
 	lines := strings.Split(err.Error(), "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimPrefix(strings.TrimPrefix(line, "template: "), "html/template:")
@@ -56,9 +56,9 @@ func tidyTemplateErrors(err error) error {
 }
 
 // layers lists the folders that make up a translation; each overrides those before it.
-func (f templateFolders) layers(name, key string) []*templateFolder {
-	var layers []*templateFolder
-	for _, key := range templateLocaleChain(key) {
+func (f folderTree) layers(name, key string) []*folder {
+	var layers []*folder
+	for _, key := range localeChain(key) {
 		layers = append(layers, f[name][key]...)
 	}
 	return layers
@@ -66,47 +66,47 @@ func (f templateFolders) layers(name, key string) []*templateFolder {
 
 // build makes one translation of a template. It gives nothing if a file of its
 // own is broken, which read has reported.
-func (f templateFolders) build(name, key string) (*Template, error) {
-	var settings templateSettings
-	files := map[string]*templateFile{}
+func (f folderTree) build(name, key string) (*Template, error) {
+	var merged settings
+	files := map[string]*parsedFile{}
 	for _, layer := range f.layers(name, key) {
 		if layer.broken {
 			return nil, nil
 		}
-		if layer.files[templateHTMLFile] != nil {
+		if layer.files[htmlFile] != nil {
 			// The text that went with other HTML would say something else, or in another language.
-			delete(files, templateTextFile)
+			delete(files, textFile)
 		}
 		maps.Copy(files, layer.files)
-		settings = layer.settings.over(settings)
+		merged = layer.settings.over(merged)
 	}
 
 	t := &Template{
-		Name: name, Priority: settings.Priority, ExpiresIn: settings.ExpiresIn,
-		Locales: f.locales(name), Example: settings.Example, defaults: settings.Defaults,
+		Name: name, Priority: merged.Priority, ExpiresIn: merged.ExpiresIn,
+		Locales: f.locales(name), Example: merged.Example, defaults: merged.Defaults,
 	}
 	var errs []error
-	if files[templateSubjectFile] == nil {
+	if files[subjectFile] == nil {
 		errs = append(errs, fmt.Errorf("%s: subject.txt is missing", name))
 	}
-	if files[templateHTMLFile] == nil && files[templateTextFile] == nil {
+	if files[htmlFile] == nil && files[textFile] == nil {
 		errs = append(errs, fmt.Errorf("%s: body.html or body.txt is missing", name))
 	}
 	uses := map[string]bool{}
-	compile := func(file string) *templatePart {
+	compile := func(file string) *part {
 		if files[file] == nil {
 			return nil
 		}
-		part, err := compileTemplatePart(files[file], f.partials(key, path.Ext(file)), file == templateHTMLFile, uses)
+		part, err := compilePart(files[file], f.partials(key, path.Ext(file)), file == htmlFile, uses)
 		errs = append(errs, err)
 		return part
 	}
-	t.subject, t.html, t.text = compile(templateSubjectFile), compile(templateHTMLFile), compile(templateTextFile)
+	t.subject, t.html, t.text = compile(subjectFile), compile(htmlFile), compile(textFile)
 	t.uses = slices.Sorted(maps.Keys(uses))
 	return t, errors.Join(errs...)
 }
 
-func (f templateFolders) locales(name string) []string {
+func (f folderTree) locales(name string) []string {
 	var locales []string
 	for _, key := range slices.Sorted(maps.Keys(f[name])) {
 		if key != "" {
@@ -117,9 +117,9 @@ func (f templateFolders) locales(name string) []string {
 }
 
 // partials gives the partials of one kind, .html or .txt, by the names that templates call them.
-func (f templateFolders) partials(key, extension string) map[string]*parse.Tree {
+func (f folderTree) partials(key, extension string) map[string]*parse.Tree {
 	trees := map[string]*parse.Tree{}
-	for _, layer := range f.layers(templatePartialsFolder, key) {
+	for _, layer := range f.layers(partialsFolder, key) {
 		named := map[string]*parse.Tree{}
 		for _, filename := range slices.Sorted(maps.Keys(layer.files)) {
 			name, ok := strings.CutSuffix(filename, extension)
@@ -129,7 +129,7 @@ func (f templateFolders) partials(key, extension string) map[string]*parse.Tree 
 			file := layer.files[filename]
 			if file == nil {
 				// Broken, and reported: an empty stand-in spares an error from each of its callers.
-				file = &templateFile{tree: &parse.Tree{Root: &parse.ListNode{NodeType: parse.NodeList}}}
+				file = &parsedFile{tree: &parse.Tree{Root: &parse.ListNode{NodeType: parse.NodeList}}}
 			}
 			maps.Copy(trees, file.defines)
 			if file.defines[name] == nil {

@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"bytes"
@@ -14,27 +14,27 @@ import (
 )
 
 const (
-	templatePartialsFolder = "_partials"
-	templateSubjectFile    = "subject.txt"
-	templateHTMLFile       = "body.html"
-	templateTextFile       = "body.txt"
-	templateSettingsFile   = "template.json"
+	partialsFolder = "_partials"
+	subjectFile    = "subject.txt"
+	htmlFile       = "body.html"
+	textFile       = "body.txt"
+	settingsFile   = "template.json"
 )
 
-// templateFolder holds the files of a template, of the partials, or of a translation of either.
-type templateFolder struct {
+// folder holds the files of a template, of the partials, or of a translation of either.
+type folder struct {
 	locale   string // as the folder is named; "" for a top folder
-	files    map[string]*templateFile
-	settings templateSettings
+	files    map[string]*parsedFile
+	settings settings
 	broken   bool
 }
 
-// templateFolders holds folders by template name and locale key, the built-in one first.
-type templateFolders map[string]map[string][]*templateFolder
+// folderTree holds folders by template name and locale key, the built-in one first.
+type folderTree map[string]map[string][]*folder
 
 // read adds the folders of one source, and returns all that is wrong in them.
-func (f templateFolders) read(source fs.FS) []error {
-	reader := templateReader{source: source, folders: f}
+func (f folderTree) read(source fs.FS) []error {
+	reader := folderReader{source: source, folders: f}
 	names, _ := reader.list(".")
 	for _, name := range names {
 		if name != "lost+found" {
@@ -46,14 +46,14 @@ func (f templateFolders) read(source fs.FS) []error {
 	return reader.errs
 }
 
-type templateReader struct {
+type folderReader struct {
 	source  fs.FS
-	folders templateFolders
+	folders folderTree
 	errs    []error
 }
 
 // list leaves out hidden entries, such as .DS_Store and the ..data of a Kubernetes volume.
-func (r *templateReader) list(dir string) (folders, files []string) {
+func (r *folderReader) list(dir string) (folders, files []string) {
 	entries, err := fs.ReadDir(r.source, dir)
 	if err != nil {
 		r.errs = append(r.errs, err)
@@ -73,59 +73,59 @@ func (r *templateReader) list(dir string) (folders, files []string) {
 }
 
 // readFolder ignores files that are no part of a template, and folders that have no others.
-func (r *templateReader) readFolder(name, locale string) (subfolders []string) {
+func (r *folderReader) readFolder(name, locale string) (subfolders []string) {
 	dir := path.Join(name, locale)
 	subfolders, files := r.list(dir)
 	files = slices.DeleteFunc(files, func(file string) bool { return !isTemplateFile(name, strings.ToLower(file)) })
 	if len(files) == 0 {
 		return subfolders
 	}
-	key, ok := templateLocaleKey(locale)
+	key, ok := localeKey(locale)
 	if !ok {
 		r.errs = append(r.errs, fmt.Errorf("%s: a translation's folder is named for its language, such as de or pt-BR", dir))
 		return nil
 	}
-	folder := &templateFolder{locale: locale, files: map[string]*templateFile{}}
+	found := &folder{locale: locale, files: map[string]*parsedFile{}}
 	for _, file := range files {
-		if err := folder.readFile(r.source, path.Join(dir, file)); err != nil {
+		if err := found.readFile(r.source, path.Join(dir, file)); err != nil {
 			r.errs = append(r.errs, err)
-			folder.broken = true
+			found.broken = true
 		}
 	}
 	if r.folders[name] == nil {
-		r.folders[name] = map[string][]*templateFolder{}
+		r.folders[name] = map[string][]*folder{}
 	}
-	r.folders[name][key] = append(r.folders[name][key], folder)
+	r.folders[name][key] = append(r.folders[name][key], found)
 	return subfolders
 }
 
 func isTemplateFile(folder, file string) bool {
-	if folder == templatePartialsFolder {
+	if folder == partialsFolder {
 		return path.Ext(file) == ".html" || path.Ext(file) == ".txt"
 	}
-	return file == templateSubjectFile || file == templateHTMLFile || file == templateTextFile || file == templateSettingsFile
+	return file == subjectFile || file == htmlFile || file == textFile || file == settingsFile
 }
 
-func (f *templateFolder) readFile(source fs.FS, file string) error {
-	text, err := readTemplateText(source, file)
+func (f *folder) readFile(source fs.FS, file string) error {
+	text, err := readText(source, file)
 	if err != nil {
 		return err
 	}
 	name := strings.ToLower(path.Base(file))
-	if strings.HasPrefix(file, templatePartialsFolder+"/") {
+	if strings.HasPrefix(file, partialsFolder+"/") {
 		// A partial may stand in the middle of a line, and is called by its name as written.
 		text = strings.TrimSuffix(text, "\n")
 		name = strings.TrimSuffix(path.Base(file), path.Ext(file)) + path.Ext(name)
 	}
-	if name == templateSettingsFile {
-		f.settings, err = parseTemplateSettings(file, text)
+	if name == settingsFile {
+		f.settings, err = parseSettings(file, text)
 	} else {
-		f.files[name], err = parseTemplateFile(file, text)
+		f.files[name], err = parseFile(file, text)
 	}
 	return err
 }
 
-func readTemplateText(source fs.FS, file string) (string, error) {
+func readText(source fs.FS, file string) (string, error) {
 	data, err := fs.ReadFile(source, file)
 	if err != nil {
 		return "", err

@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"cmp"
@@ -7,18 +7,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
+
+	"mailq/internal/mail/schedule"
 )
 
-// templateSettings is a template.json.
-type templateSettings struct {
+// settings is a template.json.
+type settings struct {
 	Priority  string    `json:"priority"`
 	ExpiresIn string    `json:"expires_in"`
 	Defaults  Variables `json:"defaults"`
 	Example   Variables `json:"example"`
 }
 
-func parseTemplateSettings(path, source string) (s templateSettings, err error) {
+func parseSettings(path, source string) (s settings, err error) {
 	// Unmarshal alone gives the place of a slip and refuses trailing text; a Decoder alone, unknown fields.
 	if err = json.Unmarshal([]byte(source), &s); err == nil {
 		decoder := json.NewDecoder(strings.NewReader(source))
@@ -38,15 +39,15 @@ func parseTemplateSettings(path, source string) (s templateSettings, err error) 
 	if !slices.Contains([]string{"", "high", "normal", "low"}, s.Priority) {
 		return s, fmt.Errorf("%s: priority is %q, but must be high, normal or low", path, s.Priority)
 	}
-	if d, err := time.ParseDuration(s.ExpiresIn); s.ExpiresIn != "" && (err != nil || d <= 0) {
-		return s, fmt.Errorf("%s: expires_in is %q, but must be a positive duration such as 10m or 24h", path, s.ExpiresIn)
+	if _, err := schedule.ParseExpiry(s.ExpiresIn); err != nil {
+		return s, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
 }
 
 // over lays s over the settings that it overrides.
-func (s templateSettings) over(base templateSettings) templateSettings {
-	return templateSettings{
+func (s settings) over(base settings) settings {
+	return settings{
 		Priority:  cmp.Or(s.Priority, base.Priority),
 		ExpiresIn: cmp.Or(s.ExpiresIn, base.ExpiresIn),
 		Defaults:  s.Defaults.withDefaults(base.Defaults),

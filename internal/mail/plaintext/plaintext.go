@@ -1,4 +1,5 @@
-package mail
+// Package plaintext makes the text part of a message from its HTML.
+package plaintext
 
 import (
 	"bytes"
@@ -9,10 +10,10 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// PlainText makes the text part of an HTML mail: what a reader would see, with
+// FromHTML makes the text part of an HTML mail: what a reader would see, with
 // each link followed by its URL. It is one pass, and builds no tree.
-func PlainText(markup string) string {
-	w := plainTextWalker{tokens: html.NewTokenizer(strings.NewReader(markup))}
+func FromHTML(markup string) string {
+	w := walker{tokens: html.NewTokenizer(strings.NewReader(markup))}
 	w.out.text = make([]byte, 0, len(markup)/4)
 	for {
 		switch kind := w.tokens.Next(); kind {
@@ -31,9 +32,9 @@ func PlainText(markup string) string {
 	}
 }
 
-type plainTextWalker struct {
+type walker struct {
 	tokens  *html.Tokenizer
-	out     plainTextWriter
+	out     writer
 	hidden  hiddenElement
 	classes hiddenClasses
 	pre     int   // open <pre> elements
@@ -43,7 +44,7 @@ type plainTextWalker struct {
 	linkStart int    // where its text begins
 }
 
-func (w *plainTextWalker) text() {
+func (w *walker) text() {
 	switch {
 	case w.hidden.active():
 		if w.hidden.tag == atom.Style {
@@ -58,7 +59,7 @@ func (w *plainTextWalker) text() {
 	}
 }
 
-func (w *plainTextWalker) start(selfClosing bool) {
+func (w *walker) start(selfClosing bool) {
 	name, hasAttributes := w.tokens.TagName()
 	tag := atom.Lookup(name)
 	if w.hidden.holdsStart(tag) {
@@ -116,7 +117,7 @@ func (w *plainTextWalker) start(selfClosing bool) {
 	}
 }
 
-func (w *plainTextWalker) end(tag atom.Atom) {
+func (w *walker) end(tag atom.Atom) {
 	if w.hidden.holdsEnd(tag) {
 		return
 	}
@@ -135,7 +136,7 @@ func (w *plainTextWalker) end(tag atom.Atom) {
 }
 
 // separate asks for the gap that stands before and after an element.
-func (w *plainTextWalker) separate(tag atom.Atom) {
+func (w *walker) separate(tag atom.Atom) {
 	switch tag {
 	case atom.Table:
 		w.out.row()
@@ -157,7 +158,7 @@ func (w *plainTextWalker) separate(tag atom.Atom) {
 	}
 }
 
-func (w *plainTextWalker) listItem() {
+func (w *walker) listItem() {
 	const indents = "        " // deeper lists are not indented further
 	depth := max(len(w.lists)-1, 0)
 	bullet := "- "
@@ -169,7 +170,7 @@ func (w *plainTextWalker) listItem() {
 }
 
 // endLink adds the URL, unless it leads nowhere or the link's text already says it.
-func (w *plainTextWalker) endLink() {
+func (w *walker) endLink() {
 	url := w.link
 	w.link = w.link[:0]
 	if len(url) == 0 || url[0] == '#' {

@@ -1,4 +1,4 @@
-package mail
+package template
 
 import (
 	"errors"
@@ -9,19 +9,20 @@ import (
 )
 
 // Go's template packages give the place and cause of a failure only as text.
+// TestMissingOrNullVariableIsNamed fails if its form changes.
 var (
-	templateFailure   = regexp.MustCompile(`(?s)^template: (.+?:\d+):\d+: executing ".*?" at <(.*?)>: (?:error calling \w+: )?(.*)`)
-	templateGuardCall = regexp.MustCompile(`\(_[a-z]+ "[^"]*" ([^()]*)\)| \| _[a-z]+ "[^"]*"`)
+	failurePattern   = regexp.MustCompile(`(?s)^template: (.+?:\d+):\d+: executing ".*?" at <(.*?)>: (?:error calling \w+: )?(.*)`)
+	guardCallPattern = regexp.MustCompile(`\(_[a-z]+ "[^"]*" ([^()]*)\)| \| _[a-z]+ "[^"]*"`)
 )
 
 // explain words a failure for whoever sent the variables. It never quotes a
 // value, since errors are logged.
 func (t *Template) explain(err error, v Variables) error {
-	match := templateFailure.FindStringSubmatch(err.Error())
+	match := failurePattern.FindStringSubmatch(err.Error())
 	if match == nil {
 		return fmt.Errorf("template %q: %w", t.Name, err)
 	}
-	place, expression, cause := match[1], templateGuardCall.ReplaceAllString(match[2], "$1"), match[3]
+	place, expression, cause := match[1], guardCallPattern.ReplaceAllString(match[2], "$1"), match[3]
 
 	if link, ok := errors.AsType[unsafeLinkError](err); ok {
 		name := "a variable"

@@ -1,0 +1,63 @@
+// Package input says what is wrong with a caller's request, in words that are fit to show to them.
+package input
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Kind says why a request was refused.
+type Kind int
+
+// The reasons to refuse a request.
+const (
+	Invalid  Kind = iota // a field is wrong
+	Missing              // a required field is absent
+	TooLarge             // it is over a limit on bytes
+)
+
+// Error is a fault in a request. Its message names the field and the cause.
+type Error struct {
+	Kind    Kind
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Invalidf returns an Error of the kind Invalid.
+func Invalidf(format string, args ...any) error {
+	return &Error{Invalid, fmt.Sprintf(format, args...)}
+}
+
+// Missingf returns an Error of the kind Missing.
+func Missingf(format string, args ...any) error {
+	return &Error{Missing, fmt.Sprintf(format, args...)}
+}
+
+// TooLargef returns an Error of the kind TooLarge.
+func TooLargef(format string, args ...any) error {
+	return &Error{TooLarge, fmt.Sprintf(format, args...)}
+}
+
+// Required refuses a request that lacks a field.
+func Required(field string) error { return Missingf("%s is required", field) }
+
+// TooMany refuses a list that is too long.
+func TooMany(field string, most int) error {
+	return Invalidf("%s has more than %d entries", field, most)
+}
+
+// OverLimit refuses content of more than limit bytes.
+func OverLimit(what string, limit int) error {
+	return TooLargef("%s is larger than the limit of %d MB", what, limit>>20)
+}
+
+// Excerpt quotes a caller's text for an error, cut so that a huge value is not echoed back.
+func Excerpt(text string) string {
+	const most = 100
+	if len(text) > most {
+		text = strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return strconv.Quote(text)
+}
