@@ -38,7 +38,7 @@ func TestNoAdminPageOrActionWorksForAnyoneButTheAdmin(t *testing.T) {
 	id := m.send(plain("reject@example.org", fields{"subject": "Private"}))
 	m.waitFor(id, "failed")
 	cookie, _ := m.signIn("")
-	const form = "all=1&confirmed_up_to=7ffffffffffffff0&to=ana@example.org"
+	form := "all=1&confirmed_up_to=" + id + "&to=ana@example.org"
 
 	for _, route := range []string{
 		"GET /", "GET /admin", "POST /admin/pause", "POST /admin/resume", "POST /admin/flush",

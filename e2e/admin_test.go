@@ -106,7 +106,7 @@ func TestAdminPagingReachesEveryFailedSendOnceAndLeadsBack(t *testing.T) {
 		m.call(appKey, "POST /emails/batch", "["+strings.Join(batch, ",")+"]").expect(http.StatusAccepted)
 	}
 	m.drain()
-	const row, older, newer = `name="id" value="(\w+)"`, `rel="next" href="([^"]+)"`, `rel="prev" href="([^"]+)"`
+	const row, older, newer = `name="id" value="([\w-]+)"`, `rel="next" href="([^"]+)"`, `rel="prev" href="([^"]+)"`
 	first := m.adminPage("/admin/failed?reason=rejected", "Retry all 120")
 	second := m.adminPage(first.captures(older)[0])
 	third := m.adminPage(second.captures(older)[0])
@@ -266,7 +266,7 @@ func TestAdminShowsAndRetriesAFailedAlert(t *testing.T) {
 	m.call(appKey, "POST /alerts", `{"level":"error","title":"Disk on fire","message":"Hurry"}`).expect(http.StatusAccepted)
 	var ids []string
 	testenv.Eventually(t, "the alert to fail", func() bool {
-		ids = m.adminPage("/admin/failed").captures(`name="id" value="(\w+)"`)
+		ids = m.adminPage("/admin/failed").captures(`name="id" value="([\w-]+)"`)
 		return len(ids) == 1
 	})
 	path := "/admin/mail/" + ids[0]

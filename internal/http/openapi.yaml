@@ -490,7 +490,11 @@ components:
     Reason: {type: string, nullable: true, enum: [rejected, exhausted, expired, dropped, render, unconfirmed, null]}
     Lane: {type: string, default: mail, description: "mail, or discord, slack or webhook where that is set up."}
     Strings: {type: array, items: {type: string}}
-    Accepted: {type: object, required: [id], properties: {id: {type: string}}}
+    Accepted:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string, description: "A UUID; ids sort by age. What the first release accepted keeps its 16 hex digits."}
     Email:
       description: Lists leave out object, html and text.
       type: object

@@ -16,23 +16,25 @@ type Retention struct {
 // Sweep deletes what has been kept long enough, in small batches.
 func (s *Store) Sweep(ctx context.Context, keep Retention) error {
 	now := s.Now()
-	// endedBefore selects from a table by the age of each row's result. What ended before a time was also made
-	// before it, so the search stays among the old ids.
-	endedBefore := func(table, status string, age time.Duration) *selection {
-		found := &selection{from: table + ` t CROSS JOIN results r`, id: `t.id`}
-		found.where(`r.id = t.id AND r.status || '' IN (`+status+`) AND r.at <= ? AND t.id < ?`,
-			micros(now.Add(-age)), int64(firstIDAt(now.Add(time.Second-age))))
-		return found
+	deleted, err := 0, error(nil)
+	// sweep removes rows of a table by the age of their result. What ended before a time was also made before it,
+	// so the search stays among the old ids, of either kind.
+	sweep := func(table, status string, age time.Duration, remove func(*txn, []ID) (int, error)) {
+		old := firstIDAt(now.Add(time.Second-age)) - firstUUID + 1
+		for _, first := range []ID{0, firstUUID} {
+			found := &selection{from: table + ` t CROSS JOIN results r`, id: `t.id`, below: first + old}
+			found.where(`r.id = t.id AND r.status || '' IN (`+status+`) AND r.at <= ? AND t.id >= ?`, micros(now.Add(-age)), int64(first))
+			n, failure := s.inBatches(ctx, found, remove)
+			deleted, err = deleted+n, errors.Join(err, failure)
+		}
 	}
 	const done = `'sent', 'canceled'`
-	bodies, bodiesErr := s.inBatches(ctx, endedBefore(`payloads`, done, keep.Bodies), (*txn).deletePayloads)
-	history, historyErr := s.inBatches(ctx, endedBefore(`messages`, done, keep.History), (*txn).deleteMessages)
-	dead, deadErr := 0, error(nil)
+	sweep(`payloads`, done, keep.Bodies, (*txn).deletePayloads)
+	sweep(`messages`, done, keep.History, (*txn).deleteMessages)
 	if keep.Dead > 0 {
-		dead, deadErr = s.inBatches(ctx, endedBefore(`messages`, `'failed'`, keep.Dead), (*txn).deleteDead)
+		sweep(`messages`, `'failed'`, keep.Dead, (*txn).deleteDead)
 	}
-	err := errors.Join(bodiesErr, historyErr, deadErr, s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now))
-	if err != nil || bodies+history+dead == 0 {
+	if err := errors.Join(err, s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now)); err != nil || deleted == 0 {
 		return err
 	}
 	return s.truncateLog(ctx)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -47,6 +48,7 @@ type Filter struct {
 type selection struct {
 	from       string
 	id         string // the id column of the table that leads
+	below      ID     // where inBatches starts, unless that is at the newest
 	conditions []string
 	args       []any
 }
@@ -159,7 +161,7 @@ const (
 func (s *Store) inBatches(ctx context.Context, found *selection, change func(tx *txn, ids []ID) (int, error)) (total int, err error) {
 	query := `SELECT ` + found.id + `, coalesce((SELECT size FROM messages sized WHERE sized.id = ` + found.id + `), 0)` +
 		found.sql() + ` AND ` + found.id + ` < ? ORDER BY ` + found.id + ` DESC LIMIT ?`
-	for below := ID(1<<63 - 1); ; {
+	for below := cmp.Or(found.below, 1<<63-1); ; {
 		ids, err := readBatch(s.query(ctx, query, append(slices.Clip(found.args), int64(below), batchSize)...))
 		if err != nil || len(ids) == 0 {
 			return total, err
