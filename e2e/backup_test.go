@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )
 
@@ -57,4 +59,58 @@ func TestABackupUnderLoadHoldsAllThatWasAcceptedAndStartsPaused(t *testing.T) {
 			t.Fatalf("%s got %d copies", to, copies[to])
 		}
 	}
+}
+
+// expectRestored checks that a database which holds one waiting email knows that it is a copy.
+func expectRestored(t *testing.T, database, waiting string) {
+	t.Helper()
+	relay := smtptest.Start(t, smtptest.Options{})
+	m := serve(t, relay, settings{"DATABASE": database})
+	m.waitForLog("this database is a backup")
+	m.call(appKey, "POST /emails/"+waiting+"/cancel", "").expect(http.StatusConflict)
+	m.admin("POST /queue/resume", "")
+	m.stop()
+	if m.start().health().Paused {
+		t.Error("a restart paused it again")
+	}
+}
+
+func runProgram(t *testing.T, name string, args ...string) {
+	t.Helper()
+	if output, err := exec.Command(testenv.Program(t, name), args...).CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v: %s", name, err, output)
+	}
+}
+
+func TestARestoredPostgresDumpStartsPausedByItself(t *testing.T) {
+	t.Parallel()
+	original, restored, dump := testenv.Postgres(t), testenv.Postgres(t), filepath.Join(t.TempDir(), "mailq.dump")
+	m := serve(t, smtptest.Start(t, smtptest.Options{}), settings{"DATABASE": original})
+	waiting := m.send(plain("ana@example.org", fields{"scheduled_at": "in 1 hour"}))
+	runProgram(t, "pg_dump", "--format=custom", "--file="+dump, original)
+	runProgram(t, "pg_restore", "--no-owner", "--dbname="+restored, dump)
+	expectRestored(t, restored, waiting)
+
+	m.stop()
+	runProgram(t, "psql", "--command=VACUUM FULL FREEZE registers", original)
+	if m.start().health().Paused {
+		t.Error("the original is paused")
+	}
+	m.call(appKey, "POST /emails/"+waiting+"/cancel", "").expect(http.StatusOK)
+}
+
+func TestMarkRestoredPausesASnapshot(t *testing.T) {
+	t.Parallel()
+	testenv.Databases(t, func(t *testing.T, database string) {
+		m := newMailq(t, via(smtptest.Start(t, smtptest.Options{})), settings{"DATABASE": database})
+		if output, code := m.run("mark-restored"); code == 0 {
+			t.Errorf("with no database it says: %s", output)
+		}
+		waiting := m.start().send(plain("ana@example.org", fields{"scheduled_at": "in 1 hour"}))
+		m.stop()
+		if output, code := m.run("mark-restored"); code != 0 || !strings.Contains(output, "starts paused") {
+			t.Fatalf("exit code %d: %s", code, output)
+		}
+		expectRestored(t, database, waiting)
+	})
 }

@@ -12,14 +12,35 @@ type backupCommand struct {
 }
 
 func (b backupCommand) Run(ctx context.Context) error {
-	env := newEnvironment()
-	database := env.database(read[settings](env, "MAILQ").Database)
-	if err := env.err(); err != nil {
+	database, err := configuredDatabase()
+	if err != nil {
 		return err
 	}
 	if err := store.Backup(ctx, database, b.File); err != nil {
 		return err
 	}
-	fmt.Printf("Copied %s to %s.\nThe copy starts paused, since the mail that waits in it may have gone out by then: POST /queue/resume sends it.\n", database, b.File)
+	fmt.Printf("Copied %s to %s.\nThe copy %s\n", database, b.File, startsPaused)
 	return nil
+}
+
+type markRestoredCommand struct{}
+
+func (markRestoredCommand) Run(ctx context.Context) error {
+	database, err := configuredDatabase()
+	if err != nil {
+		return err
+	}
+	if err := store.MarkRestored(ctx, database); err != nil {
+		return err
+	}
+	fmt.Println("The database", startsPaused)
+	return nil
+}
+
+const startsPaused = "starts paused, since the mail that waits in it may have gone out by then: POST /queue/resume sends it."
+
+func configuredDatabase() (string, error) {
+	env := newEnvironment()
+	database := env.database(read[settings](env, "MAILQ").Database)
+	return database, env.err()
 }

@@ -13,12 +13,13 @@ import (
 )
 
 type commands struct {
-	Dev     devCommand     `cmd:"" help:"Run on a temporary database, delivering to a built-in inbox. Needs no setting."`
-	Serve   serveCommand   `cmd:"" help:"Run in production. Needs a relay and an admin key."`
-	Check   checkCommand   `cmd:"" help:"Check the settings, templates, database and relays, and say what to fix."`
-	Health  healthCommand  `cmd:"" help:"Exit 0 if the mailq at MAILQ_LISTEN is healthy."`
-	Backup  backupCommand  `cmd:"" help:"Copy the SQLite database to a new file, also while it is in use."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Dev          devCommand          `cmd:"" help:"Run on a temporary database, delivering to a built-in inbox. Needs no setting."`
+	Serve        serveCommand        `cmd:"" help:"Run in production. Needs a relay and an admin key."`
+	Check        checkCommand        `cmd:"" help:"Check the settings, templates, database and relays, and say what to fix."`
+	Health       healthCommand       `cmd:"" help:"Exit 0 if the mailq at MAILQ_LISTEN is healthy."`
+	Backup       backupCommand       `cmd:"" help:"Copy the SQLite database to a new file, also while it is in use."`
+	MarkRestored markRestoredCommand `cmd:"" help:"Pause a database that was restored from a snapshot, before mailq starts on it."`
+	Version      versionCommand      `cmd:"" help:"Print the version."`
 }
 
 func main() {

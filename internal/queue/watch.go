@@ -2,7 +2,7 @@ package queue
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -74,11 +74,11 @@ func (q *EmailQueue) Mark(ctx context.Context, name string) (int64, error) {
 	return q.store.Mark(ctx, name)
 }
 
-// MoveMark changes a mark and enqueues drafts in one commit. Of the nodes that move it from one value, only the
-// first has any effect; so a mark must never return to a value that it has had.
+// MoveMark changes a mark and enqueues drafts in one commit. It does neither unless the mark is still at from.
 func (q *EmailQueue) MoveMark(ctx context.Context, name string, from, to int64, drafts []Draft) error {
-	// No key's name holds a colon, so no caller's Idempotency-Key can be this one.
-	once := NewOnce("mailq:marks", fmt.Sprint(name, " ", from), []byte(name))
-	_, err := q.Enqueue(ctx, Request{Drafts: drafts, Once: once, Checkpoint: store.SetMark(name, to)})
+	_, err := q.Enqueue(ctx, Request{Drafts: drafts, Checkpoint: store.MoveMark(name, from, to)})
+	if errors.Is(err, store.ErrMarkMoved) {
+		return nil
+	}
 	return err
 }

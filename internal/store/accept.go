@@ -145,12 +145,12 @@ func (tx *txn) acceptOne(a *accepting) error {
 
 // add stores a message, apart from its payload, and the job of sending it.
 func (tx *txn) add(id ID, d *Draft, claimed bool) *Job {
-	recipients, shelf := strings.Join(d.Recipients, "\n"), tx.shelf.shelve(id, len(d.Recipients))
-	tx.insert(`messages (id, lane, owner, bulk_id, domain, priority, size, shared_size, created_at, scheduled_at, expires_in, recipients, shelf, search, summary)`,
+	recipients, segment := strings.Join(d.Recipients, "\n"), tx.segment.place(id, len(d.Recipients))
+	tx.insert(`messages (id, lane, owner, bulk_id, domain, priority, size, shared_size, created_at, scheduled_at, expires_in, recipients, segment, search, summary)`,
 		int64(id), string(d.Lane), d.Owner, int64(d.Bulk), d.Domain, int64(d.Priority), int64(d.size()), int64(d.size()-len(d.Payload)), micros(tx.now),
-		micros(d.ScheduledAt), d.ExpiresIn.Microseconds(), recipients, shelf, searchable(d.Subject+"\n"+recipients), d.Summary)
+		micros(d.ScheduledAt), d.ExpiresIn.Microseconds(), recipients, segment, searchable(d.Subject+"\n"+recipients), d.Summary)
 	for _, address := range d.Recipients {
-		tx.upsert(`addresses (shelf, hash, id)`, `ON CONFLICT DO NOTHING`, shelf, shortHash(address), int64(id))
+		tx.upsert(`addresses (segment, hash, id)`, `ON CONFLICT DO NOTHING`, segment, shortHash(address), int64(id))
 	}
 	job := tx.newJob(id, d, later(d.ScheduledAt, tx.now))
 	if claimed {
@@ -179,9 +179,9 @@ func (tx *txn) newJob(id ID, d *Draft, due time.Time) *Job {
 }
 
 func (tx *txn) insertJob(j *Job) {
-	tx.insert(`jobs (id, lane, route, domain, priority, pause_group, due_at, fresh_at, expires_at, token, lease_until)`,
+	tx.insert(`jobs (id, lane, route, domain, priority, pause_group, due_at, first_due_at, expires_at, token, leased_until, maybe_sent)`,
 		int64(j.ID), string(j.Lane), j.Route, j.Domain, int64(j.Priority), string(j.Group),
-		micros(j.DueAt), micros(j.FreshAt), micros(j.ExpiresAt), j.token, j.leaseUntil)
+		micros(j.DueAt), micros(j.FreshAt), micros(j.ExpiresAt), j.token, j.leaseUntil, j.Exposed || j.token != 0)
 	tx.count(string(j.Lane), unsent, 1)
 }
 

@@ -31,8 +31,7 @@ func Backup(ctx context.Context, database, target string) error {
 	if err := execOnFile(ctx, database, `VACUUM INTO ?`, partial.Name()); err != nil {
 		return err
 	}
-	hold := fmt.Sprintf(`UPDATE registers SET value = %d WHERE name = 'paused'; UPDATE jobs SET token = %d`, Restored, tokenExposed)
-	if err := execOnFile(ctx, partial.Name(), hold); err != nil {
+	if err := MarkRestored(ctx, partial.Name()); err != nil {
 		return err
 	}
 	if err := errors.Join(partial.Sync(), partial.Close()); err != nil {

@@ -34,7 +34,7 @@ type BulkJob struct {
 	Mail      Totals // what has become of the queued rows
 }
 
-const bulkColumns = `id, owner, name, status, cause, created_at, total, last_row, queued, rejected`
+const bulkColumns = `id, owner, name, status, cause, created_at, row_count, last_row, queued, rejected`
 
 func scanBulk(scan scanner, j *BulkJob) error {
 	return scan((*int64)(&j.ID), &j.Owner, &j.Name, &j.Status, &j.Cause, asTime(&j.CreatedAt), &j.Rows, &j.LastRow, &j.Queued, &j.Rejected)

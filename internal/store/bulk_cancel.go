@@ -9,7 +9,7 @@ import (
 // CancelBulk stops a job, and cancels its mail that no sender holds. The first commit is the one that counts:
 // from then on, a claim cancels the job's mail instead of taking it.
 func (s *Store) CancelBulk(ctx context.Context, id ID) error {
-	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', ended_at = ? WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
+	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', finished_at = ? WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
 	if err != nil {
 		return err
 	}
@@ -21,11 +21,11 @@ func (s *Store) CancelBulk(ctx context.Context, id ID) error {
 
 // cancelBulkMail, unlike Cancel, also ends mail that may have gone out: the point is that no more of it does.
 func (tx *txn) cancelBulkMail(bulk ID, ids []ID) (int, error) {
-	jobs, err := collect(tx.query(`DELETE FROM jobs WHERE id IN `+placeholders(len(ids))+` AND lease_until <= ? RETURNING id, token`,
-		append(idArgs(ids), tx.leasesEndedBy())...), func(scan scanner, j *Job) error { return scan((*int64)(&j.ID), &j.token) })
+	jobs, err := collect(tx.query(`DELETE FROM jobs WHERE id IN `+placeholders(len(ids))+` AND leased_until <= ? RETURNING id, maybe_sent`,
+		append(idArgs(ids), tx.leasesEndedBy())...), func(scan scanner, j *Job) error { return scan((*int64)(&j.ID), &j.Exposed) })
 	for _, job := range jobs {
 		job.Lane, job.Bulk = Mail, bulk
-		tx.record(&Outcome{Job: &job, Status: Canceled, Exposed: job.token != 0})
+		tx.record(&Outcome{Job: &job, Status: Canceled, Exposed: job.Exposed})
 	}
 	return len(jobs), err
 }

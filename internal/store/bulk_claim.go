@@ -36,12 +36,12 @@ func (s *Store) ClaimBulk(ctx context.Context) (claim *BulkClaim, err error) {
 		if err := tx.query(`SELECT value FROM registers WHERE name = 'bulk' {lock}`).one(new(int64)); err != nil {
 			return err
 		}
-		err := tx.query(`SELECT id, lease_until`+nextBulk+` {lock}`).one(&id, &leaseUntil)
+		err := tx.query(`SELECT id, leased_until`+nextBulk+` {lock}`).one(&id, &leaseUntil)
 		if err != nil || s.Shared() && leaseUntil > tx.leasesEndedBy() {
 			return unlessNotFound(err)
 		}
 		claim = &BulkClaim{token: newSecret()}
-		return tx.query(`UPDATE bulk_jobs SET status = 'running', token = ?, lease_until = ? WHERE id = ? RETURNING `+bulkColumns,
+		return tx.query(`UPDATE bulk_jobs SET status = 'running', token = ?, leased_until = ? WHERE id = ? RETURNING `+bulkColumns,
 			claim.token, tx.leaseEnd(), id).each(func(scan scanner) error { return scanBulk(scan, &claim.BulkJob) })
 	})
 	if err != nil {
@@ -76,15 +76,15 @@ func (s *Store) setBulk(c *BulkClaim, assignments string, args ...any) error {
 
 // RenewBulk extends a claim's lease.
 func (s *Store) RenewBulk(c *BulkClaim) error {
-	return s.setBulk(c, `lease_until = ?`, micros(s.Now().Add(s.lease)))
+	return s.setBulk(c, `leased_until = ?`, micros(s.Now().Add(s.lease)))
 }
 
 // ReleaseBulk lets any node go on with a job at once.
-func (s *Store) ReleaseBulk(c *BulkClaim) error { return s.setBulk(c, `token = 0, lease_until = 0`) }
+func (s *Store) ReleaseBulk(c *BulkClaim) error { return s.setBulk(c, `token = 0, leased_until = 0`) }
 
 // CountBulk records how many rows a job has.
 func (s *Store) CountBulk(c *BulkClaim, rows int) error {
-	return s.setBulk(c, `total = ?`, int64(rows))
+	return s.setBulk(c, `row_count = ?`, int64(rows))
 }
 
 // EndBulk makes a job done, or failed if there is a cause, and erases its file.
@@ -93,7 +93,7 @@ func (s *Store) EndBulk(ctx context.Context, c *BulkClaim, cause string) error {
 	if cause != "" {
 		status = BulkFailed
 	}
-	if err := s.setBulk(c, `status = ?, cause = ?, ended_at = ?`, string(status), storable(cause), micros(s.Now())); err != nil {
+	if err := s.setBulk(c, `status = ?, cause = ?, finished_at = ?`, string(status), storable(cause), micros(s.Now())); err != nil {
 		return err
 	}
 	return s.eraseBulkFile(ctx, c.ID)

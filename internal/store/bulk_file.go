@@ -14,7 +14,7 @@ const chunkSize = 256 << 10
 func (s *Store) StageBulk(ctx context.Context, job BulkJob, instructions []byte, file io.Reader) (id ID, err error) {
 	err = s.change(func(tx *txn) error {
 		id = s.ids.next(tx.now)
-		_, err := tx.exec(`INSERT INTO bulk_jobs (id, owner, name, status, created_at, total) VALUES (?, ?, ?, 'staged', ?, ?)`,
+		_, err := tx.exec(`INSERT INTO bulk_jobs (id, owner, name, status, created_at, row_count) VALUES (?, ?, ?, 'staged', ?, ?)`,
 			int64(id), job.Owner, storable(job.Name), micros(tx.now), int64(job.Rows))
 		return err
 	})

@@ -20,11 +20,11 @@ func (s *Store) sweepBulk(ctx context.Context, keep Retention) error {
 		return err
 	}
 	ago := func(age time.Duration) int64 { return micros(s.Now().Add(-age)) }
-	const ended = `SELECT id FROM bulk_jobs b WHERE ended_at BETWEEN 1 AND ? AND `
+	const ended = `SELECT id FROM bulk_jobs b WHERE finished_at BETWEEN 1 AND ? AND `
 	return errors.Join(
 		each(s.DiscardBulk, `SELECT id FROM bulk_jobs WHERE status = 'staged' AND created_at < ?`, ago(keepStaged)),
 		each(s.eraseBulkFile, `SELECT bulk_id FROM bulk_chunks c WHERE number = 0
-			AND NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE id = c.bulk_id AND ended_at = 0)`),
+			AND NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE id = c.bulk_id AND finished_at = 0)`),
 		each(s.deleteRejections, ended+`EXISTS (SELECT 1 FROM bulk_rejections WHERE bulk_id = b.id)`, ago(min(keep.Bodies, keep.History))),
 		// A job stays while it has unsent mail, which it may yet have to cancel.
 		each(s.deleteBulk, ended+`NOT EXISTS (SELECT 1 FROM bulk_rejections WHERE bulk_id = b.id) AND NOT EXISTS

@@ -53,7 +53,7 @@ func TestOneNodeRunsBulkJobsAndAnotherGoesOnWhereItDied(t *testing.T) {
 	options.Lease = time.Millisecond // which is how long a new node waits before it takes over
 	peer := open(t, options)
 	equal(t, "a second claim", peer.claimBulk(), nil)
-	_, err = n.direct().Exec(`UPDATE bulk_jobs SET lease_until = 1`)
+	_, err = n.direct().Exec(`UPDATE bulk_jobs SET leased_until = 1`)
 	ok(t, err)
 	var second *store.BulkClaim
 	testenv.Eventually(t, "the takeover", func() bool { second = peer.claimBulk(); return second != nil })

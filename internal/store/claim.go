@@ -161,12 +161,12 @@ func (tx *txn) ration(jobs []*Job, rate Rate) (allowed []*Job, next time.Time, e
 // The cast keeps SQLite from planning the query anew for each limit.
 func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args ...any) ([]*Job, error) {
 	found := tx.query(`
-		SELECT j.id, j.lane, j.route, j.priority, j.pause_group, j.domain, j.due_at, j.fresh_at, j.expires_at, j.token,
+		SELECT j.id, j.lane, j.route, j.priority, j.pause_group, j.domain, j.due_at, j.first_due_at, j.expires_at, j.maybe_sent,
 			m.owner, m.bulk_id, m.created_at, m.scheduled_at, m.recipients, m.summary, m.size,
 			CASE WHEN m.size - m.shared_size <= ? THEN (SELECT payload FROM payloads p WHERE p.id = j.id) END,
 			coalesce(r.status, 'queued'), r.history
 		FROM jobs j CROSS JOIN messages m LEFT JOIN results r ON r.id = j.id
-		WHERE m.id = j.id AND `+condition+` AND j.lease_until <= ?
+		WHERE m.id = j.id AND `+condition+` AND j.leased_until <= ?
 		ORDER BY `+order+` LIMIT CAST(? AS BIGINT) {lock_free_jobs}`,
 		slices.Concat([]any{int64(maxPayload)}, args, []any{tx.leasesEndedBy(), int64(limit)})...)
 	return collect(found, func(scan scanner, into **Job) error {
@@ -174,10 +174,10 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 		var scheduled time.Time
 		var recipients string
 		err := scan((*int64)(&j.ID), (*string)(&j.Lane), &j.Route, &j.Priority, (*string)(&j.Group), &j.Domain,
-			asTime(&j.DueAt), asTime(&j.FreshAt), asTime(&j.ExpiresAt), &j.token,
+			asTime(&j.DueAt), asTime(&j.FreshAt), asTime(&j.ExpiresAt), &j.Exposed,
 			&j.Owner, (*int64)(&j.Bulk), asTime(&j.Date), asTime(&scheduled), &recipients, &j.Summary, &j.Size,
 			&j.Payload, (*string)(&j.Status), &j.History)
-		j.Date, j.Recipients, j.Exposed = later(j.Date, scheduled), lines(recipients), j.token != 0
+		j.Date, j.Recipients = later(j.Date, scheduled), lines(recipients)
 		*into = &j
 		return err
 	})
@@ -207,7 +207,7 @@ func (s *Store) ClaimOverdue(maxAge time.Duration) (claim Claim, err error) {
 		for _, deadline := range []struct {
 			column string
 			grace  time.Duration
-		}{{"j.fresh_at", maxAge}, {"j.expires_at", 0}} {
+		}{{"j.first_due_at", maxAge}, {"j.expires_at", 0}} {
 			cutoff, where := micros(tx.now.Add(-deadline.grace)), deadline.column+` > 0 AND `+deadline.column
 			jobs, err := tx.freeJobs(0, where+` <= ?`, deadline.column, limit, cutoff)
 			if err != nil {
@@ -243,7 +243,7 @@ func (s *Store) ClaimOldest(lane Lane, priority, n int) (jobs []*Job, err error)
 			if head.Lane != lane || head.Priority < priority {
 				continue
 			}
-			oldest, err := tx.freeJobs(0, onTrack+` AND j.token = 0`, `j.due_at, j.id`, n, head.args()...)
+			oldest, err := tx.freeJobs(0, onTrack+` AND NOT j.maybe_sent`, `j.due_at, j.id`, n, head.args()...)
 			if err != nil {
 				return err
 			}

@@ -26,6 +26,8 @@ type dialect struct {
 	now            string // an expression for the database's clock, or 0 if that is ours
 	hasTable       string
 	migrationLock  string
+	// A row's xmin is the transaction that wrote it. Replication, vacuum and pg_upgrade keep that; a dump does not.
+	isCopy, noteOrigin string
 }
 
 func sqliteDialect() dialect {
@@ -33,7 +35,7 @@ func sqliteDialect() dialect {
 		name:  "SQLite",
 		goose: goose.DialectSQLite3,
 		words: strings.NewReplacer(
-			"{id}", "INTEGER", "{bytes}", "BLOB", "{store_payloads_as_they_are}", "", "{store_content_as_it_is}", "",
+			"{id}", "INTEGER", "{bytes}", "BLOB", "{store_payloads_as_they_are}", "",
 			"{clustered}", "WITHOUT ROWID", "{then_id}", "", // every SQLite index ends in the id
 			"{lock}", "", "{lock_free_jobs}", "", "{lock_against_deletion}", "", "{lock_against_writers}", "", "{position}", "instr",
 			// Promising to abort the whole transaction spares SQLite a journal for each statement.
@@ -54,7 +56,6 @@ func postgresDialect() dialect {
 			"{id}", "BIGINT", "{bytes}", "BYTEA",
 			"{store_payloads_as_they_are}", `ALTER TABLE payloads ALTER payload SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);
 				ALTER TABLE payload_tails ALTER payload SET STORAGE EXTERNAL;`,
-			"{store_content_as_it_is}", "ALTER TABLE content_parts ALTER payload SET STORAGE EXTERNAL;",
 			"{clustered}", "", "{then_id}", ", id",
 			"{lock}", "FOR UPDATE", "{lock_free_jobs}", "FOR UPDATE OF j SKIP LOCKED", "{position}", "strpos",
 			"{lock_against_deletion}", "FOR KEY SHARE", "{lock_against_writers}", "FOR NO KEY UPDATE",
@@ -72,6 +73,8 @@ func postgresDialect() dialect {
 		now:           "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)",
 		hasTable:      "SELECT to_regclass(?) IS NOT NULL",
 		migrationLock: "SELECT pg_advisory_xact_lock(hashtext('mailq migrations'))",
+		isCopy:        "SELECT value NOT IN (0, CAST(CAST(xmin AS TEXT) AS BIGINT)) FROM registers WHERE name = 'origin'",
+		noteOrigin:    "UPDATE registers SET value = txid_current() % 4294967296 WHERE name = 'origin'",
 	}
 }
 

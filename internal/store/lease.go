@@ -9,22 +9,10 @@ import (
 
 const defaultLease = 15 * time.Second
 
-// A job's token is its claim's, and stays if the claimant dies. So any token but 0 means "being sent, or may
-// have gone", which is when a job cannot be canceled. tokenExposed says that of a job that nobody holds.
-const tokenExposed = 1
-
 func newSecret() int64 { return rand.Int64() }
 
 // tokenFor gives each job of a claim a token of its own.
 func tokenFor(secret int64, id ID) int64 { return secret - int64(id) }
-
-// idleToken is the token of a job that nobody holds.
-func idleToken(exposed bool) int64 {
-	if exposed {
-		return tokenExposed
-	}
-	return 0
-}
 
 // Lease is how long a claim or renewal holds. Zero means until this process ends.
 func (s *Store) Lease() time.Duration { return s.lease }
@@ -36,7 +24,7 @@ func (tx *txn) leaseEnd() int64 {
 	return micros(tx.now.Add(tx.store.lease))
 }
 
-// leasesEndedBy is the latest lease_until of a job that may be claimed. After an outage, the other nodes
+// leasesEndedBy is the latest leased_until of a job that may be claimed. After an outage, the other nodes
 // get one lease's time to renew what they hold.
 func (tx *txn) leasesEndedBy() int64 {
 	if time.Since(later(tx.connectedAt, *tx.store.stalledAt.Load())) < tx.store.lease {
@@ -52,7 +40,8 @@ func (s *Store) noteStall(asked time.Time) {
 	}
 }
 
-// take leases jobs that this transaction has locked.
+// take leases jobs that this transaction has locked. Until their outcome says otherwise they may have been sent,
+// since the claimant may die at any point.
 func (tx *txn) take(jobs []*Job) error {
 	secret := newSecret()
 	for chunk := range slices.Chunk(jobs, maxRows) {
@@ -61,7 +50,7 @@ func (tx *txn) take(jobs []*Job) error {
 			job.token = tokenFor(secret, job.ID)
 			args = append(args, int64(job.ID))
 		}
-		if _, err := tx.exec(`UPDATE {or_abort} jobs SET token = ? - id, lease_until = ? WHERE id IN `+placeholders(len(chunk)), args...); err != nil {
+		if _, err := tx.exec(`UPDATE {or_abort} jobs SET token = ? - id, leased_until = ?, maybe_sent = TRUE WHERE id IN `+placeholders(len(chunk)), args...); err != nil {
 			return err
 		}
 	}
@@ -71,7 +60,7 @@ func (tx *txn) take(jobs []*Job) error {
 // Renew extends the leases that no other claim has replaced, and says which those are.
 func (s *Store) Renew(jobs []*Job) (held map[*Job]bool, err error) {
 	err = s.change(func(tx *txn) (err error) {
-		held, err = tx.whileHeld(jobs, `UPDATE jobs SET lease_until = ?`, tx.leaseEnd())
+		held, err = tx.whileHeld(jobs, `UPDATE jobs SET leased_until = ?`, tx.leaseEnd())
 		return err
 	})
 	return held, err

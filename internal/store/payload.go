@@ -55,12 +55,12 @@ func (tx *txn) addPayload(id ID, d *Draft, parts packed) error {
 		return err
 	}
 	tx.insert(`payloads (id, payload, content_ids)`, int64(id), parts[0], contentIDs)
-	return tx.addParts(`payload_tails`, id, parts[1:])
+	return tx.addParts(id, parts[1:])
 }
 
-func (tx *txn) addParts(table string, id ID, parts packed) error {
+func (tx *txn) addParts(id ID, parts packed) error {
 	for number, part := range parts {
-		if _, err := tx.exec(`INSERT INTO `+table+` (id, number, payload) VALUES (?, ?, ?)`, int64(id), number, part); err != nil {
+		if _, err := tx.exec(`INSERT INTO parts (id, number, payload) VALUES (?, ?, ?)`, int64(id), number, part); err != nil {
 			return err
 		}
 	}
@@ -69,7 +69,7 @@ func (tx *txn) addParts(table string, id ID, parts packed) error {
 
 func (tx *txn) deletePayloads(ids []ID) (int, error) {
 	these, args := ` WHERE id IN `+placeholders(len(ids)), idArgs(ids)
-	if _, err := tx.exec(`DELETE FROM payload_tails`+these, args...); err != nil {
+	if _, err := tx.exec(`DELETE FROM parts`+these, args...); err != nil {
 		return 0, err
 	}
 	deleted := map[ID][]byte{}
@@ -89,7 +89,7 @@ func (tx *txn) deletePayloads(ids []ID) (int, error) {
 // Payload returns ErrNotFound once retention has removed it.
 func (s *Store) Payload(ctx context.Context, id ID) ([]byte, error) {
 	return readParts(s.query(ctx, `SELECT -1 AS number, p.payload, m.size - m.shared_size FROM payloads p JOIN messages m ON m.id = p.id WHERE p.id = ?
-		UNION ALL SELECT number, payload, 0 FROM payload_tails WHERE id = ? ORDER BY number`, int64(id), int64(id)))
+		UNION ALL SELECT number, payload, 0 FROM parts WHERE id = ? ORDER BY number`, int64(id), int64(id)))
 }
 
 // readParts joins rows of a number, a part and, in the first, the size of the whole.

@@ -42,9 +42,9 @@ func TestAnAddressIsFoundAndErasedAcrossAllOfTheIndex(t *testing.T) {
 		erased, err := n.Erase(t.Context(), "regular@example.org")
 		ok(t, err)
 		equal(t, "erased", erased, len(wanted))
-		var entries, shelves int
-		ok(t, n.direct().QueryRow(`SELECT count(*), count(DISTINCT shelf) FROM addresses`).Scan(&entries, &shelves))
+		var entries, segments int
+		ok(t, n.direct().QueryRow(`SELECT count(*), count(DISTINCT segment) FROM addresses`).Scan(&entries, &segments))
 		equal(t, "entries left", entries, 4*700)
-		equal(t, "they span several shelves", shelves > 1, true)
+		equal(t, "they span several segments", segments > 1, true)
 	})
 }

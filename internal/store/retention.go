@@ -92,17 +92,17 @@ func (tx *txn) deleteMessages(ids []ID) (int, error) {
 		return 0, err
 	}
 	type message struct {
-		id, shelf  int64
-		recipients string
+		id, segment int64
+		recipients  string
 	}
-	deleted, err := collect(tx.query(`DELETE FROM messages`+these+` RETURNING id, shelf, recipients`, args...),
-		func(scan scanner, m *message) error { return scan(&m.id, &m.shelf, &m.recipients) })
+	deleted, err := collect(tx.query(`DELETE FROM messages`+these+` RETURNING id, segment, recipients`, args...),
+		func(scan scanner, m *message) error { return scan(&m.id, &m.segment, &m.recipients) })
 	if err != nil {
 		return 0, err
 	}
 	for _, m := range deleted {
 		for _, address := range lines(m.recipients) {
-			if _, err := tx.exec(`DELETE FROM addresses WHERE shelf = ? AND hash = ? AND id = ?`, m.shelf, shortHash(address), m.id); err != nil {
+			if _, err := tx.exec(`DELETE FROM addresses WHERE segment = ? AND hash = ? AND id = ?`, m.segment, shortHash(address), m.id); err != nil {
 				return 0, err
 			}
 		}

@@ -8,9 +8,9 @@ import (
 // Cancel ends the matching jobs that nobody can have received, and returns how many.
 func (s *Store) Cancel(ctx context.Context, f Filter) (int, error) {
 	found := f.selection(s.Now())
-	found.where(`j.token = 0`)
+	found.where(`NOT j.maybe_sent`)
 	return s.inBatches(ctx, found, func(tx *txn, ids []ID) (int, error) {
-		jobs, err := collect(tx.query(`DELETE FROM jobs WHERE token = 0 AND id IN `+placeholders(len(ids))+`
+		jobs, err := collect(tx.query(`DELETE FROM jobs WHERE NOT maybe_sent AND id IN `+placeholders(len(ids))+`
 			RETURNING id, lane, (SELECT bulk_id FROM messages m WHERE m.id = jobs.id)`, idArgs(ids)...),
 			func(scan scanner, j *Job) error { return scan((*int64)(&j.ID), &j.Lane, (*int64)(&j.Bulk)) })
 		for i := range jobs {
@@ -26,8 +26,8 @@ func (s *Store) Reschedule(id ID, at time.Time) (bool, error) {
 	var changed int
 	err := s.change(func(tx *txn) (err error) {
 		due := micros(later(at, tx.now))
-		changed, err = tx.exec(`UPDATE jobs SET due_at = ?, fresh_at = ?,
-			expires_at = CASE WHEN expires_at = 0 THEN 0 ELSE expires_at - fresh_at + ? END WHERE id = ? AND token = 0`, due, due, due, int64(id))
+		changed, err = tx.exec(`UPDATE jobs SET due_at = ?, first_due_at = ?,
+			expires_at = CASE WHEN expires_at = 0 THEN 0 ELSE expires_at - first_due_at + ? END WHERE id = ? AND NOT maybe_sent`, due, due, due, int64(id))
 		if changed == 1 {
 			_, err = tx.exec(`UPDATE messages SET scheduled_at = ? WHERE id = ?`, micros(at), int64(id))
 		}
@@ -40,9 +40,9 @@ func (s *Store) Reschedule(id ID, at time.Time) (bool, error) {
 func (s *Store) Flush(ctx context.Context) (int, error) {
 	now := micros(s.Now())
 	backingOff := &selection{from: `jobs j`, id: `j.id`}
-	backingOff.where(`j.due_at > ? AND j.fresh_at + 0 <= ?`, now, now)
+	backingOff.where(`j.due_at > ? AND j.first_due_at + 0 <= ?`, now, now)
 	flushed, err := s.inBatches(ctx, backingOff, func(tx *txn, ids []ID) (int, error) {
-		return tx.exec(`UPDATE jobs SET due_at = ? WHERE fresh_at + 0 <= ? AND id IN `+placeholders(len(ids)), append([]any{now, now}, idArgs(ids)...)...)
+		return tx.exec(`UPDATE jobs SET due_at = ? WHERE first_due_at + 0 <= ? AND id IN `+placeholders(len(ids)), append([]any{now, now}, idArgs(ids)...)...)
 	})
 	if err != nil {
 		return flushed, err

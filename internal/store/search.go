@@ -113,11 +113,11 @@ func (s *selection) whereStatus(status Status, now int64) {
 	case Canceled:
 		s.where(`r.status <> 'sent' AND r.status = 'canceled'`)
 	case Delayed:
-		s.where(`r.status <> 'sent' AND r.status = 'delivery_delayed' AND j.fresh_at + 0 <= ?`, now)
+		s.where(`r.status <> 'sent' AND r.status = 'delivery_delayed' AND j.first_due_at + 0 <= ?`, now)
 	case Queued:
-		s.where(`j.fresh_at + 0 <= ? AND coalesce(r.status, '') <> 'delivery_delayed'`, now)
+		s.where(`j.first_due_at + 0 <= ? AND coalesce(r.status, '') <> 'delivery_delayed'`, now)
 	case Scheduled:
-		s.where(`j.fresh_at > ?`, now)
+		s.where(`j.first_due_at > ?`, now)
 	}
 }
 
@@ -129,7 +129,7 @@ func (s *Store) List(ctx context.Context, f Filter, limit int) ([]Record, error)
 		order = ``
 	}
 	records, err := collect(s.query(ctx, `
-		SELECT m.id, m.lane, m.owner, m.domain, m.bulk_id, m.priority, m.size, m.created_at, m.scheduled_at, m.recipients, m.summary, j.due_at, j.fresh_at,
+		SELECT m.id, m.lane, m.owner, m.domain, m.bulk_id, m.priority, m.size, m.created_at, m.scheduled_at, m.recipients, m.summary, j.due_at, j.first_due_at,
 			coalesce(r.status, 'queued'), coalesce(r.reason, ''), coalesce(r.cause, ''), r.at, r.history`+
 		found.sql()+` ORDER BY `+found.id+order+` LIMIT ?`, append(found.args, limit)...),
 		func(scan scanner, r *Record) error {

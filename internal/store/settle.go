@@ -10,7 +10,7 @@ type Outcome struct {
 	Reason  Reason    // if Status is Failed
 	Cause   string    // likewise: plain words, the same for all failures of a kind
 	History []byte
-	Exposed bool
+	Exposed bool    // somebody may have received it
 	Then    []Draft // further messages, stored if and only if the outcome is
 
 	// Settle sets these.
@@ -43,8 +43,8 @@ func (tx *txn) settle(outcomes []*Outcome) error {
 		if o.Status.Final() {
 			o.Recorded = deleted[o.Job]
 		} else {
-			changed, err := tx.exec(`UPDATE jobs SET token = ?, lease_until = 0, due_at = ? WHERE id = ? AND token = ?`,
-				idleToken(o.Exposed), micros(o.DueAt), int64(o.Job.ID), o.Job.token)
+			changed, err := tx.exec(`UPDATE jobs SET token = 0, leased_until = 0, maybe_sent = ?, due_at = ? WHERE id = ? AND token = ?`,
+				o.Exposed, micros(o.DueAt), int64(o.Job.ID), o.Job.token)
 			if err != nil {
 				return err
 			}
@@ -66,9 +66,9 @@ func (tx *txn) settle(outcomes []*Outcome) error {
 }
 
 func (tx *txn) record(o *Outcome) {
-	tx.upsert(`results (id, lane, status, reason, cause, exposed, at, history)`,
+	tx.upsert(`results (id, lane, status, reason, cause, maybe_sent, at, history)`,
 		`ON CONFLICT (id) DO UPDATE SET status = excluded.status, reason = excluded.reason, cause = excluded.cause,
-			exposed = excluded.exposed, at = excluded.at, history = coalesce(excluded.history, results.history)`,
+			maybe_sent = excluded.maybe_sent, at = excluded.at, history = coalesce(excluded.history, results.history)`,
 		int64(o.Job.ID), string(o.Job.Lane), string(o.Status), string(o.Reason), storable(o.Cause), o.Exposed, micros(tx.now), o.History)
 	if o.Status.Final() {
 		tx.countFinished(o.Job, o.Status)

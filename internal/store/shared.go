@@ -36,7 +36,7 @@ func (c *Content) Hash() Hash { return c.hash }
 
 // Content reads shared content from the database. It returns ErrNotFound once no payload of that owner uses it.
 func (s *Store) Content(ctx context.Context, owner string, hash Hash) ([]byte, error) {
-	return readParts(s.query(ctx, `SELECT p.number, p.payload, c.size FROM contents c CROSS JOIN content_parts p
+	return readParts(s.query(ctx, `SELECT p.number, p.payload, c.size FROM contents c CROSS JOIN parts p
 		WHERE c.hash = ? AND c.owner = ? AND p.id = c.id ORDER BY p.number`, hash[:], owner))
 }
 
@@ -102,7 +102,7 @@ func (tx *txn) holdContent(owner string, c *Content) (id ID, err error) {
 			return 0, err
 		}
 		if added == 1 { // or else another node has just stored it
-			return id, tx.addParts(`content_parts`, id, c.packed())
+			return id, tx.addParts(id, c.packed())
 		}
 	}
 }
@@ -144,6 +144,6 @@ func (tx *txn) deleteIfUnused(id ID) error {
 			return err
 		}
 	}
-	_, err := tx.exec(`DELETE FROM content_parts WHERE id = ?`, int64(id))
+	_, err := tx.exec(`DELETE FROM parts WHERE id = ?`, int64(id))
 	return err
 }

@@ -95,7 +95,7 @@ func TestSharedContentGoesWithItsLastPayloadAndNotBefore(t *testing.T) {
 		}
 		_, err := n.Erase(t.Context(), "bo@example.org")
 		ok(t, err)
-		equal(t, "rows left", n.number(`SELECT (SELECT count(*) FROM contents) + (SELECT count(*) FROM content_parts) + (SELECT count(*) FROM content_uses)`), 0)
+		equal(t, "rows left", n.number(`SELECT (SELECT count(*) FROM contents) + (SELECT count(*) FROM parts) + (SELECT count(*) FROM content_uses)`), 0)
 	})
 }
 

@@ -114,7 +114,7 @@ func (tx *txn) spaceForAccepts() (int64, error) {
 		return plenty, nil
 	}
 	var reusable, waiting int64
-	err = tx.query(`SELECT freelist_count * page_size, (SELECT coalesce(sum(total), 0) FROM tallies WHERE scope = ? AND minute = 0 AND status = ?)
+	err = tx.query(`SELECT freelist_count * page_size, (SELECT coalesce(sum(amount), 0) FROM tallies WHERE scope = ? AND minute = 0 AND status = ?)
 		FROM pragma_freelist_count, pragma_page_size`, string(Mail), string(unsent)).one(&reusable, &waiting)
 	// A payload is written twice: to the log, then to the file.
 	return min(free, (free+reusable-min(reserve, total/3)-waiting*outcomeSize)/2), err

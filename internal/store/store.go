@@ -82,7 +82,7 @@ func (s *Store) connect(options Options) (err error) {
 }
 
 func (s *Store) start(ctx context.Context) error {
-	if err := migrate(ctx, s.pool, s.dialect); err != nil {
+	if err := prepare(ctx, s.pool, s.dialect); err != nil {
 		return err
 	}
 	if _, err := s.Survey(ctx); err != nil { // sets the clock
@@ -94,7 +94,7 @@ func (s *Store) start(ctx context.Context) error {
 		}
 		if !s.Shared() {
 			// This process holds the file's lock, so whoever held a lease is gone.
-			if _, err := tx.exec(`UPDATE jobs SET lease_until = 0 WHERE lease_until <> 0`); err != nil {
+			if _, err := tx.exec(`UPDATE jobs SET leased_until = 0 WHERE leased_until <> 0`); err != nil {
 				return err
 			}
 		}

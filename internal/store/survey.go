@@ -15,6 +15,8 @@ const (
 	Paused
 	// Restored is paused because the database is a backup.
 	Restored
+	// upgrading is paused until a migration is over.
+	upgrading
 )
 
 // A Head is when the first job of a track is due, whether or not somebody holds it.

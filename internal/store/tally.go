@@ -42,8 +42,8 @@ func (tx *txn) writeTallies() {
 	for _, t := range slices.SortedFunc(maps.Keys(tx.tallies), func(a, b tally) int {
 		return cmp.Or(strings.Compare(a.scope, b.scope), cmp.Compare(a.minute, b.minute), cmp.Compare(a.status, b.status))
 	}) {
-		tx.upsert(`tallies (scope, minute, status, shard, total)`,
-			`ON CONFLICT (scope, minute, status, shard) DO UPDATE SET total = tallies.total + excluded.total`,
+		tx.upsert(`tallies (scope, minute, status, shard, amount)`,
+			`ON CONFLICT (scope, minute, status, shard) DO UPDATE SET amount = tallies.amount + excluded.amount`,
 			t.scope, t.minute, string(t.status), (2*int64(tx.store.ids.node)+int64(tx.writer))%tallyShards, int64(tx.tallies[t]))
 	}
 }
@@ -66,7 +66,7 @@ func (t *Totals) add(status Status, n int) {
 	}
 }
 
-const totalsQuery = `SELECT status, total FROM tallies WHERE scope = ? AND minute = 0`
+const totalsQuery = `SELECT status, amount FROM tallies WHERE scope = ? AND minute = 0`
 
 func readTotals(found rows) (totals Totals, err error) {
 	err = found.each(func(scan scanner) error {
@@ -100,7 +100,7 @@ func (s *Store) Activity(ctx context.Context, lane Lane, length time.Duration, n
 	for i := range periods {
 		periods[i].Start = first.Add(time.Duration(i) * length)
 	}
-	found := s.query(ctx, `SELECT minute, status, total FROM tallies WHERE scope = ? AND minute >= ?`, string(lane), minuteOf(first))
+	found := s.query(ctx, `SELECT minute, status, amount FROM tallies WHERE scope = ? AND minute >= ?`, string(lane), minuteOf(first))
 	return periods, found.each(func(scan scanner) error {
 		var minute int64
 		var status Status
@@ -128,8 +128,8 @@ func (s *Store) Backlog(ctx context.Context, lane Lane) (b Backlog, err error) {
 	}
 	// Appending to the lane keeps both databases off the index that starts with it.
 	now := micros(s.Now())
-	err = s.query(ctx, `SELECT (SELECT count(*) FROM jobs WHERE fresh_at > ? AND lane || '' = ?),
-		(SELECT fresh_at FROM jobs WHERE fresh_at <= ? AND lane || '' = ? ORDER BY fresh_at LIMIT 1),
+	err = s.query(ctx, `SELECT (SELECT count(*) FROM jobs WHERE first_due_at > ? AND lane || '' = ?),
+		(SELECT first_due_at FROM jobs WHERE first_due_at <= ? AND lane || '' = ? ORDER BY first_due_at LIMIT 1),
 		(SELECT value FROM registers WHERE name = 'paused')`,
 		now, string(lane), now, string(lane)).one(&b.Scheduled, asTime(&b.OldestDue), &b.Pause)
 	return b, err

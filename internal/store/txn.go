@@ -16,7 +16,7 @@ const maxRows = 32
 type txn struct {
 	store       *Store
 	writer      int // of this node's two
-	shelf       shelf
+	segment     segment
 	conn        *sql.Conn
 	connectedAt time.Time
 	statements  map[string]*sql.Stmt

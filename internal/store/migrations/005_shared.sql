@@ -1,4 +1,4 @@
--- What many messages share is stored once for each owner, in parts like a payload's.
+-- What many messages share is stored once for each owner, with its bytes in the table parts.
 CREATE TABLE contents (
     id    {id} PRIMARY KEY,
     owner TEXT NOT NULL,
@@ -6,13 +6,6 @@ CREATE TABLE contents (
     size  BIGINT NOT NULL
 );
 CREATE UNIQUE INDEX contents_by_hash ON contents (hash, owner);
-CREATE TABLE content_parts (
-    id      BIGINT NOT NULL,
-    number  BIGINT NOT NULL,
-    payload {bytes} NOT NULL,
-    PRIMARY KEY (id, number)
-);
-{store_content_as_it_is}
 
 -- A row for each payload that uses a content. A count would be one row that all nodes queue on.
 CREATE TABLE content_uses (

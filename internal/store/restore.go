@@ -1,0 +1,52 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+)
+
+// MarkRestored tells a database that it is an old copy, so the mail that waits in it may have gone out since:
+// sending is paused, and that mail cannot be canceled. The database keeps its format.
+func MarkRestored(ctx context.Context, database string) error {
+	if !IsPostgres(database) {
+		if _, err := os.Stat(database); err != nil {
+			return err
+		}
+	}
+	db, d, err := open(database)
+	if err != nil {
+		return err
+	}
+	return errors.Join(markRestored(ctx, db, d), db.Close())
+}
+
+func markRestored(ctx context.Context, db *sql.DB, d dialect) error {
+	version, err := schemaVersion(ctx, db, d)
+	maybeSent := `maybe_sent = TRUE WHERE NOT maybe_sent`
+	switch {
+	case err != nil:
+		return err
+	case version == 0:
+		return errors.New("the database holds nothing of mailq's")
+	case version < renamedIn:
+		maybeSent = `token = 1`
+	}
+	_, err = db.ExecContext(ctx, fmt.Sprintf(`UPDATE registers SET value = %d WHERE name = 'paused'; UPDATE jobs SET %s`, Restored, maybeSent))
+	return unavailable(err)
+}
+
+// noticeCopy marks a PostgreSQL database that was loaded from a dump since a node last started on it.
+func noticeCopy(ctx context.Context, db *sql.DB, d dialect) error {
+	var isCopy bool
+	err := reader{db, d}.query(ctx, d.isCopy).one(&isCopy)
+	if err == nil && isCopy {
+		err = markRestored(ctx, db, d)
+	}
+	if err == nil {
+		_, err = db.ExecContext(ctx, d.noteOrigin)
+	}
+	return unavailable(err)
+}
