@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	api "mailq/internal/http"
+	"mailq/internal/apps"
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
 	"mailq/templates"
@@ -17,7 +17,7 @@ const shortestKey = 16
 type files struct {
 	templates   *template.Set
 	signers     []mail.Signer
-	secrets     api.Secrets
+	secrets     apps.Secrets
 	passwords   []string         // of config.relays
 	certificate *tls.Certificate // for SMTP submission
 }
@@ -53,7 +53,7 @@ func (c *config) loadSigners(env *environment) (signers []mail.Signer) {
 	return signers
 }
 
-func (c *config) loadSecrets(env *environment) api.Secrets {
+func (c *config) loadSecrets(env *environment) apps.Secrets {
 	uses := map[string]string{}
 	check := func(what, key string) string {
 		switch {
@@ -71,7 +71,7 @@ func (c *config) loadSecrets(env *environment) api.Secrets {
 		return key
 	}
 	before := len(env.problems)
-	secrets := api.Secrets{Admin: check("MAILQ_ADMIN_KEY", env.secret("MAILQ_ADMIN_KEY", c.AdminKey))}
+	secrets := apps.Secrets{Admin: check("MAILQ_ADMIN_KEY", env.secret("MAILQ_ADMIN_KEY", c.AdminKey))}
 	if secrets.Admin == "" && len(env.problems) == before {
 		env.fail("MAILQ_ADMIN_KEY is not set: `openssl rand -hex 24` makes a good one")
 	}
@@ -84,7 +84,7 @@ func (c *config) loadSecrets(env *environment) api.Secrets {
 			continue
 		}
 		// Its place names the entry, since a secret and a name may have been swapped.
-		secrets.Sending = append(secrets.Sending, api.SendingKey{Name: name, Secret: check(fmt.Sprintf("secret %d in MAILQ_API_KEYS", i+1), key)})
+		secrets.Sending = append(secrets.Sending, apps.SendingKey{App: name, Secret: check(fmt.Sprintf("secret %d in MAILQ_API_KEYS", i+1), key)})
 	}
 	return secrets
 }

@@ -15,11 +15,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mailq/internal/apps"
 	"mailq/internal/bulk"
 	api "mailq/internal/http"
+	"mailq/internal/intake"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/mail/relay"
 	"mailq/internal/notify"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/store"
 )
@@ -50,9 +53,10 @@ type service struct {
 	*config
 	store    *store.Store
 	queue    *queue.EmailQueue
+	intake   *intake.Intake
 	bulk     *bulk.Jobs
 	running  []*relay.Relay // in the order of config.relays
-	keys     *api.Keys
+	keys     *apps.Keys
 	server   *http.Server
 	listener net.Listener
 
@@ -61,7 +65,7 @@ type service struct {
 
 // openService has the service listening, but not yet answering. Only `mailq dev` has an inbox.
 func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (s *service, err error) {
-	s = &service{config: c, running: c.newRelays(), keys: &api.Keys{}}
+	s = &service{config: c, running: c.newRelays(), keys: &apps.Keys{}}
 	s.keys.Set(c.secrets)
 
 	if s.store, err = store.Open(ctx, store.Options{Database: c.database, Routes: c.routes()}); err != nil {
@@ -71,8 +75,12 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (s *ser
 	queueConfig.Outlets = s.relayOutlets()
 	c.notify.addLanes(&queueConfig)
 	s.queue = queue.New(s.store, queueConfig, c.log)
-	s.bulk = bulk.New(s.store, s.queue, c.composer, c.log)
-	s.server = api.NewServer(ctx, api.Services{Queue: s.queue, Bulk: s.bulk, Composer: c.composer, Keys: s.keys, Log: c.log, Chats: c.notify.chats, Inbox: testInbox})
+	s.intake = intake.New(s.queue, c.composer)
+	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
+	s.server = api.NewServer(ctx, api.Services{
+		Queue: s.queue, Intake: s.intake, Outbox: outbox.New(s.queue), Bulk: s.bulk, Composer: c.composer,
+		Keys: s.keys, Log: c.log, Chats: c.notify.chats, Inbox: testInbox,
+	})
 	if s.listener, err = net.Listen("tcp", string(c.Listen)); err != nil {
 		return nil, errors.Join(fmt.Errorf("MAILQ_LISTEN: %w", err), s.store.Close())
 	}

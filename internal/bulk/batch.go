@@ -62,7 +62,7 @@ func (r *run) makeBatches(ctx context.Context, batches chan<- *batch) error {
 
 // rejectedRows are those that earlier runs did not queue, and whose address a later row may therefore have.
 func (r *run) rejectedRows(ctx context.Context) (rows []int, err error) {
-	err = r.eachRejection(ctx, r.claim.ID, func(rejection Rejection) error {
+	err = r.EachRejection(ctx, r.claim.ID, func(rejection Rejection) error {
 		rows = append(rows, rejection.Row)
 		return nil
 	})
@@ -79,10 +79,10 @@ func (r *run) add(b *batch, m *merge, next row) error {
 		b.rejected = append(b.rejected, *rejection)
 		return nil
 	}
-	draft, err := r.queue.Draft(r.claim.Owner, message)
+	draft := message.Draft()
 	draft.Bulk = r.claim.ID
 	b.drafts, b.rows, b.bytes = append(b.drafts, draft), append(b.rows, next.number), b.bytes+len(draft.Payload)
-	return err
+	return nil
 }
 
 // commit waits for as long as the queue is half full.

@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"mailq/internal/apps"
+	"mailq/internal/intake"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 	"mailq/internal/store"
@@ -30,6 +32,7 @@ const (
 type Jobs struct {
 	store    *store.Store
 	queue    *queue.EmailQueue
+	intake   *intake.Intake
 	composer *mail.Composer
 	log      *slog.Logger
 
@@ -39,13 +42,17 @@ type Jobs struct {
 }
 
 // New makes Jobs that feed a queue.
-func New(db *store.Store, q *queue.EmailQueue, composer *mail.Composer, log *slog.Logger) *Jobs {
-	return &Jobs{store: db, queue: q, composer: composer, log: log, wake: make(chan struct{}, 1), readers: make(chan struct{}, 2)}
+func New(db *store.Store, q *queue.EmailQueue, in *intake.Intake, composer *mail.Composer, log *slog.Logger) *Jobs {
+	return &Jobs{store: db, queue: q, intake: in, composer: composer, log: log, wake: make(chan struct{}, 1), readers: make(chan struct{}, 2)}
 }
 
-// Get returns queue.ErrNotFound for another owner's job. An empty owner sees all.
-func (j *Jobs) Get(ctx context.Context, owner string, id queue.ID) (Job, error) {
-	return j.store.Bulk(ctx, owner, id)
+// Get returns queue.ErrNotFound for a job that the caller may not see.
+func (j *Jobs) Get(ctx context.Context, caller apps.Caller, id queue.ID) (Job, error) {
+	job, err := j.store.Bulk(ctx, "", id)
+	if err == nil && !caller.Sees(job.Owner) {
+		return Job{}, queue.ErrNotFound
+	}
+	return job, err
 }
 
 // List returns up to limit jobs, newest first, and older than after unless that is zero.

@@ -10,11 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"mailq/internal/apps"
 	"mailq/internal/input"
+	"mailq/internal/intake"
 	"mailq/internal/mail"
 	"mailq/internal/mail/schedule"
 	"mailq/internal/mail/template"
-	"mailq/internal/queue"
 )
 
 // A merge makes one message of each row of a sheet.
@@ -22,7 +23,8 @@ type merge struct {
 	*sheet
 	columns
 	composer *mail.Composer
-	queue    *queue.EmailQueue
+	intake   *intake.Intake
+	caller   apps.Caller
 	email    *mail.Email        // the request, whose address, locale and variables change with each row
 	defaults template.Variables // the request's own
 	locale   string             // likewise
@@ -33,7 +35,7 @@ type merge struct {
 
 // openMerge refuses whatever would be wrong with every row. The caller closes the merge.
 func (j *Jobs) openMerge(file source) (m *merge, err error) {
-	m = &merge{composer: j.composer, queue: j.queue, seen: map[addressHash]int32{}, seed: maphash.MakeSeed()}
+	m = &merge{composer: j.composer, intake: j.intake, caller: file.caller, seen: map[addressHash]int32{}, seed: maphash.MakeSeed()}
 	if err := m.setEmail(file.Email, file.uploadedAt); err != nil {
 		return nil, fmt.Errorf("email: %w", err)
 	}
@@ -82,10 +84,7 @@ func (m *merge) setEmail(request []byte, uploaded time.Time) (err error) {
 		m.defaults, e.Template.Variables = e.Template.Variables, template.Variables{}
 		trial.Template, trial.Text, trial.Subject = nil, new("text"), cmp.Or(e.Subject, "subject")
 	}
-	message, err := m.composer.Accept(&trial, uploaded)
-	if err == nil {
-		_, err = m.queue.Draft("", message)
-	}
+	_, err = m.intake.Admit(m.caller, &trial)
 	return err
 }
 
@@ -111,9 +110,9 @@ func (m *merge) templateVariables() (required, uses []string, err error) {
 }
 
 // message returns a row's message, or else why it has none. An error ends the whole job.
-func (m *merge) message(r row) (*mail.Message, *Rejection, error) {
+func (m *merge) message(r row) (*intake.Admitted, *Rejection, error) {
 	address, cause := m.address(r)
-	var message *mail.Message
+	var message *intake.Admitted
 	if cause == nil {
 		message, cause = m.accept(r, address)
 	}
@@ -152,7 +151,7 @@ func (m *merge) remember(r row) {
 	}
 }
 
-func (m *merge) accept(r row, address mail.Address) (*mail.Message, error) {
+func (m *merge) accept(r row, address mail.Address) (*intake.Admitted, error) {
 	switch first, repeated := m.seen[m.hash(address)]; {
 	case r.hidden:
 		return nil, errors.New("the row is hidden, or filtered out")
@@ -167,7 +166,7 @@ func (m *merge) accept(r row, address mail.Address) (*mail.Message, error) {
 			return nil, err
 		}
 	}
-	message, err := m.composer.Accept(m.email, m.queue.Now())
+	message, err := m.intake.Admit(m.caller, m.email)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 
+	"mailq/internal/apps"
+	"mailq/internal/intake"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 )
@@ -39,8 +41,8 @@ func (j *Jobs) Preview(ctx context.Context, u Upload) (Preview, error) {
 }
 
 // PreviewStaged is Preview for a job that waits for Start.
-func (j *Jobs) PreviewStaged(ctx context.Context, id queue.ID) (Preview, error) {
-	file, err := j.stored(ctx, id, j.queue.Now())
+func (j *Jobs) PreviewStaged(ctx context.Context, caller apps.Caller, id queue.ID) (Preview, error) {
+	file, err := j.stored(ctx, caller, id, j.queue.Now())
 	if err != nil {
 		return Preview{}, err
 	}
@@ -64,7 +66,7 @@ func (j *Jobs) preview(ctx context.Context, file source) (Preview, error) {
 		if p.Accepted++; p.Accepted > previewEmails {
 			return nil
 		}
-		content, err := j.composer.Content(message)
+		content, err := j.composer.Content(message.Message)
 		p.Emails = append(p.Emails, Sample{r.number, message.From, message.To[0], message.Subject, content.HTML, content.Text})
 		return err
 	})
@@ -72,12 +74,12 @@ func (j *Jobs) preview(ctx context.Context, file source) (Preview, error) {
 }
 
 // RenderStaged returns the mail of one row of a job that waits for Start.
-func (j *Jobs) RenderStaged(ctx context.Context, id queue.ID, number int) (mail.Content, error) {
-	file, err := j.stored(ctx, id, j.queue.Now())
+func (j *Jobs) RenderStaged(ctx context.Context, caller apps.Caller, id queue.ID, number int) (mail.Content, error) {
+	file, err := j.stored(ctx, caller, id, j.queue.Now())
 	if err != nil {
 		return mail.Content{}, err
 	}
-	var message *mail.Message
+	var message *intake.Admitted
 	err = j.inspect(ctx, file, func(m *merge, r row) (err error) {
 		if r.number < number {
 			return nil
@@ -88,5 +90,5 @@ func (j *Jobs) RenderStaged(ctx context.Context, id queue.ID, number int) (mail.
 	if err != nil || message == nil {
 		return mail.Content{}, cmp.Or(err, queue.ErrNotFound)
 	}
-	return j.composer.Content(message)
+	return j.composer.Content(message.Message)
 }

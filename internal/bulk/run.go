@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mailq/internal/apps"
 	"mailq/internal/input"
 	"mailq/internal/store"
 )
@@ -120,7 +121,7 @@ func (r *run) work(ctx context.Context) error {
 }
 
 func (r *run) eachRow(ctx context.Context, visit func(*merge, row) error) error {
-	file, err := r.stored(ctx, r.claim.ID, r.claim.CreatedAt)
+	file, err := r.stored(ctx, apps.Sender(r.claim.Owner), r.claim.ID, r.claim.CreatedAt)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"mailq/internal/apps"
 	"mailq/internal/input"
 	"mailq/internal/queue"
 )
@@ -13,17 +14,18 @@ import (
 // A source is a file that can be read once, from an upload or from the store.
 type source struct {
 	Options
+	caller     apps.Caller
 	content    io.Reader
 	uploadedAt time.Time
 	checked    bool // against the limits, as a file is before it is stored
 }
 
 func (j *Jobs) uploaded(u Upload) source {
-	return source{Options: u.Options, content: u.content(), uploadedAt: j.queue.Now()}
+	return source{Options: u.Options, caller: u.Caller, content: u.content(), uploadedAt: j.queue.Now()}
 }
 
-func (j *Jobs) stored(ctx context.Context, id queue.ID, uploadedAt time.Time) (source, error) {
-	s := source{content: j.store.BulkFile(ctx, id), uploadedAt: uploadedAt, checked: true}
+func (j *Jobs) stored(ctx context.Context, caller apps.Caller, id queue.ID, uploadedAt time.Time) (source, error) {
+	s := source{caller: caller, content: j.store.BulkFile(ctx, id), uploadedAt: uploadedAt, checked: true}
 	instructions, err := j.store.BulkInstructions(ctx, id)
 	if err == nil && json.Unmarshal(instructions, &s.Options) != nil {
 		err = input.Invalidf("the stored job is damaged")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"mailq/internal/apps"
 	"mailq/internal/queue"
 )
 
@@ -27,9 +28,9 @@ func (o Options) marshal() []byte {
 // An Upload is a request for a job.
 type Upload struct {
 	Options
-	Owner string
-	Name  string // the file's
-	File  *io.SectionReader
+	Caller apps.Caller
+	Name   string // the file's
+	File   *io.SectionReader
 }
 
 func (u Upload) content() io.Reader { return io.NewSectionReader(u.File, 0, u.File.Size()) }
@@ -62,7 +63,7 @@ func (j *Jobs) Submit(ctx context.Context, u Upload, once *queue.Once) (queue.ID
 
 // Stage checks an upload and stores it for Start. Unless that follows within an hour, it is deleted.
 func (j *Jobs) Stage(ctx context.Context, u Upload) (queue.ID, error) {
-	job := Job{Owner: u.Owner, Name: fmt.Sprintf("%.200s", u.Name)}
+	job := Job{Owner: u.Caller.App(), Name: fmt.Sprintf("%.200s", u.Name)}
 	// Text is quick to read to its end. A long workbook is not, so its rows are counted when its turn comes.
 	const workbookRows = 10_000
 	err := j.inspect(ctx, j.uploaded(u), func(m *merge, _ row) error {

@@ -2,6 +2,7 @@ package http
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
 	"mailq/internal/notify"
+	"mailq/internal/queue"
 	"mailq/internal/strictjson"
 )
 
@@ -27,13 +29,16 @@ type skippedAlert struct {
 }
 
 func (s *server) sendAlert(c echo.Context) error {
-	receipt, err := s.enqueue(c, func(body []byte) (drafting, error) {
-		if len(s.Chats) == 0 {
-			return drafting{}, invalid("alerts have nowhere to go: set MAILQ_DISCORD_WEBHOOK_URL or MAILQ_SLACK_WEBHOOK_URL")
-		}
-		alert, err := s.readAlert(body)
-		return drafting{drafts: s.Chats.Drafts(alert, mail.Normal)}, err
-	})
+	body, err := s.readBody(c)
+	if err != nil {
+		return err
+	}
+	defer body.Release()
+	once, err := onceFor(c, body.Bytes)
+	if err != nil {
+		return err
+	}
+	receipt, err := s.enqueueAlert(c.Request().Context(), body.Bytes, once)
 	switch {
 	case err != nil:
 		return err
@@ -44,7 +49,18 @@ func (s *server) sendAlert(c echo.Context) error {
 	}
 }
 
+func (s *server) enqueueAlert(ctx context.Context, body []byte, once *queue.Once) (queue.Receipt, error) {
+	alert, err := s.readAlert(body)
+	if err != nil {
+		return s.Intake.Refuse(ctx, once, err)
+	}
+	return s.Queue.Enqueue(ctx, queue.Request{Drafts: s.Chats.Drafts(alert, mail.Normal), Once: once})
+}
+
 func (s *server) readAlert(body []byte) (a notify.Alert, err error) {
+	if len(s.Chats) == 0 {
+		return a, invalid("alerts have nowhere to go: set MAILQ_DISCORD_WEBHOOK_URL or MAILQ_SLACK_WEBHOOK_URL")
+	}
 	var request alertRequest
 	if err := strictjson.Decode(body, &request); err != nil {
 		return a, err

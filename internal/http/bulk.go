@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/bulk"
+	"mailq/internal/http/bulkfiles"
 	"mailq/internal/queue"
 )
 
@@ -27,12 +28,12 @@ type bulkJob struct {
 }
 
 func (s *server) submitBulk(c echo.Context) error {
-	form, err := bulk.ReadForm(c.Response().Writer, c.Request(), "dry_run")
+	form, err := bulkfiles.ReadForm(c.Response().Writer, c.Request(), "dry_run")
 	if err != nil {
 		return err
 	}
 	defer form.Close()
-	form.Owner = ownerOf(c)
+	form.Caller = callerOf(c)
 	if len(form.Email) == 0 {
 		return missing(`email is required: JSON as for /emails, without "to"`)
 	}
@@ -74,7 +75,7 @@ func (s *server) bulkOf(c echo.Context) (bulk.Job, error) {
 	if err != nil {
 		return bulk.Job{}, err
 	}
-	return s.Bulk.Get(c.Request().Context(), ownerOf(c), id)
+	return s.Bulk.Get(c.Request().Context(), callerOf(c), id)
 }
 
 func (s *server) getBulk(c echo.Context) error {
@@ -104,5 +105,5 @@ func (s *server) getBulkRejections(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.Bulk.ServeRejections(c.Request().Context(), c.Response(), job.ID)
+	return bulkfiles.ServeRejections(c.Request().Context(), c.Response(), s.Bulk, job.ID)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -34,7 +35,7 @@ func (s *server) deadLetterFilter(c echo.Context, choice deadLetterChoice) (queu
 		Reason: queue.Reason(cmp.Or(choice.Reason, c.QueryParam("reason"))),
 	}
 	err := cmp.Or(oneOf("reason", filter.Reason, queue.Reasons()), oneOf("lane", filter.Lane, s.Queue.Lanes()))
-	return queue.Search(filter, cmp.Or(choice.Q, c.QueryParam("q"))), err
+	return outbox.Search(filter, cmp.Or(choice.Q, c.QueryParam("q"))), err
 }
 
 func (s *server) listDeadLetters(c echo.Context) error {
@@ -42,7 +43,7 @@ func (s *server) listDeadLetters(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.list(c, filter, s.Queue.DeadLetters)
+	return s.list(c, filter, s.Outbox.DeadLetters)
 }
 
 func (s *server) chosenDeadLetters(c echo.Context) (filter queue.Filter, err error) {

@@ -10,8 +10,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/mail"
 	"mailq/internal/mail/schedule"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -55,7 +57,7 @@ type changedEmail struct {
 	ID     queue.ID `json:"id"`
 }
 
-func listed(r queue.Record) listedEmail {
+func listed(r outbox.Record) listedEmail {
 	e := listedEmail{
 		ID: r.ID, Summary: r.Summary, CreatedAt: r.CreatedAt.UTC(), ScheduledAt: orNull(r.ScheduledAt.UTC()), LastEvent: r.Status,
 		Priority: mail.Priority(r.Priority).String(), Recipients: []recipient{}, Attempts: orEmpty(r.Attempts),
@@ -83,8 +85,8 @@ func orEmpty[T any](list []T) []T {
 }
 
 // emailOf finds the email that a request's path names, among those that its key may see.
-func (s *server) emailOf(c echo.Context) (queue.Record, error) {
-	return s.Queue.GetMail(c.Request().Context(), ownerOf(c), c.Param("id"))
+func (s *server) emailOf(c echo.Context) (outbox.Record, error) {
+	return s.Outbox.GetMail(c.Request().Context(), callerOf(c), c.Param("id"))
 }
 
 func (s *server) getEmail(c echo.Context) error {
@@ -92,12 +94,12 @@ func (s *server) getEmail(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	release, err := s.bodies.reserve(c.Request().Context(), int64(record.Size))
+	release, err := s.memory.Reserve(c.Request().Context(), int64(record.Size))
 	if err != nil {
 		return err
 	}
 	defer release()
-	message, err := s.Queue.Message(c.Request().Context(), record.ID)
+	message, err := s.Outbox.Message(c.Request().Context(), record)
 	if err != nil {
 		return err
 	}
@@ -115,7 +117,7 @@ func (s *server) listEmails(c echo.Context) error {
 	if err := oneOf("status", status, queue.Statuses()); err != nil {
 		return err
 	}
-	return s.list(c, queue.Search(queue.Filter{Lane: queue.Mail, Owner: ownerOf(c), Status: status}, c.QueryParam("q")), s.Queue.List)
+	return s.list(c, outbox.Search(queue.Filter{Lane: queue.Mail, Status: status}, c.QueryParam("q")), s.Outbox.List)
 }
 
 // oneOf lets an empty value pass.
@@ -126,7 +128,7 @@ func oneOf[T ~string](field string, value T, allowed []T) error {
 	return nil
 }
 
-type lister func(context.Context, queue.Filter, int) ([]queue.Record, bool, error)
+type lister func(context.Context, apps.Caller, queue.Filter, int) ([]outbox.Record, bool, error)
 
 // list answers with the page that limit, after and before ask for.
 func (s *server) list(c echo.Context, filter queue.Filter, find lister) error {
@@ -142,7 +144,7 @@ func (s *server) list(c echo.Context, filter queue.Filter, find lister) error {
 	if filter.After != 0 && filter.Before != 0 {
 		return invalid("after and before: give only one of them")
 	}
-	records, more, err := find(c.Request().Context(), filter, limit)
+	records, more, err := find(c.Request().Context(), callerOf(c), filter, limit)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/input"
 	"mailq/internal/queue"
 )
@@ -30,10 +32,6 @@ func missing(message string) *apiError {
 	return &apiError{http.StatusUnprocessableEntity, "missing_required_field", message}
 }
 
-func tooLarge(message string) *apiError {
-	return &apiError{http.StatusRequestEntityTooLarge, "payload_too_large", message}
-}
-
 // describe puts an error as its caller should see it. What went wrong inside goes to the log alone.
 func describe(err error) *apiError {
 	if known, ok := errors.AsType[*apiError](err); ok {
@@ -44,7 +42,7 @@ func describe(err error) *apiError {
 		case input.Missing:
 			return missing(err.Error())
 		case input.TooLarge:
-			return tooLarge(err.Error())
+			return &apiError{http.StatusRequestEntityTooLarge, "payload_too_large", err.Error()}
 		default:
 			return invalid("%s", err)
 		}
@@ -54,6 +52,12 @@ func describe(err error) *apiError {
 		return &apiError{routing.Code, strings.ReplaceAll(text, " ", "_"), text + ": /openapi.yaml lists the calls"}
 	}
 	switch {
+	case errors.Is(err, apps.ErrNoKey):
+		return &apiError{http.StatusUnauthorized, "missing_api_key", err.Error()}
+	case errors.Is(err, apps.ErrWrongKey):
+		return &apiError{http.StatusForbidden, "invalid_api_key", err.Error()}
+	case errors.Is(err, budget.ErrBusy):
+		return &apiError{http.StatusServiceUnavailable, "queue_full", "too many large requests are under way: try again later"}
 	case errors.Is(err, queue.ErrNotFound):
 		return &apiError{http.StatusNotFound, "not_found", "nothing has this id"}
 	case errors.Is(err, queue.ErrKeyReused):

@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/queue"
@@ -35,8 +36,8 @@ func (s *server) waitForMail(c echo.Context) error {
 		filter.To = address.Spec
 	}
 	if text := c.QueryParam("email_id"); text != "" {
-		id, _ := queue.ParseID(text) // what is no id finds nothing
-		record, err := s.Queue.Get(c.Request().Context(), "", id)
+		// The test inbox shows every app's mail to every key.
+		record, err := s.Outbox.Get(c.Request().Context(), apps.Admin(), text)
 		if err != nil {
 			return err
 		}

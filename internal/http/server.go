@@ -1,4 +1,4 @@
-// Package http is mailq's API: routes, keys, wire types and errors.
+// Package http is mailq's API: routes, wire types and errors.
 package http
 
 import (
@@ -14,20 +14,26 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 	"golang.org/x/time/rate"
 
+	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/bulk"
 	pages "mailq/internal/http/admin"
+	"mailq/internal/intake"
 	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/notify"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
 // Services are what the API stands in front of.
 type Services struct {
 	Queue    *queue.EmailQueue
+	Intake   *intake.Intake
+	Outbox   *outbox.Outbox
 	Composer *mail.Composer
 	Bulk     *bulk.Jobs
-	Keys     *Keys
+	Keys     *apps.Keys
 	Log      *slog.Logger
 	Chats    notify.Chats
 	// Inbox is set by `mailq dev` alone.
@@ -36,7 +42,7 @@ type Services struct {
 
 type server struct {
 	Services
-	bodies  *bodies
+	memory  *budget.Uploads
 	metrics *metrics
 	// outageLog keeps an outage under load from flooding the log.
 	outageLog rate.Sometimes
@@ -44,7 +50,7 @@ type server struct {
 
 // NewServer returns a server that is yet to be given a listener. Requests that wait for something end with ctx.
 func NewServer(ctx context.Context, services Services) *http.Server {
-	s := &server{Services: services, bodies: newBodies(), metrics: newMetrics(services.Queue)}
+	s := &server{Services: services, memory: budget.NewUploads(memoryLimits), metrics: newMetrics(services.Queue)}
 	s.outageLog.Interval = 10 * time.Second
 	return &http.Server{
 		Handler:           forgiving(s.routes()),
@@ -62,7 +68,7 @@ func (s *server) routes() *echo.Echo {
 	e := echo.New()
 	e.HTTPErrorHandler = s.answerError
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: s.logPanic}))
-	sender, admin := s.require(sendingKey), s.require(adminKey)
+	sender, admin := s.require(apps.Send), s.require(apps.Operate)
 
 	e.POST("/emails", s.sendEmail, sender, s.metrics.timeAccept)
 	e.POST("/emails/batch", s.sendBatch, sender, s.metrics.timeAccept)
@@ -84,7 +90,7 @@ func (s *server) routes() *echo.Echo {
 	e.POST("/queue/flush", s.flushQueue, admin)
 	e.POST("/erase", s.erase, admin)
 
-	e.GET("/metrics", s.metrics.serve, s.require(metricsKey))
+	e.GET("/metrics", s.metrics.serve, s.require(apps.ReadMetrics))
 	e.GET("/health", s.health)
 	e.GET("/health/queue", s.queueHealth, takes("max_age"))
 	e.GET("/openapi.yaml", serveOpenAPI)
@@ -95,7 +101,8 @@ func (s *server) routes() *echo.Echo {
 		e.DELETE("/inbox", s.clearInbox, sender, takes())
 	}
 	pages.Mount(e, pages.Services{
-		Queue: s.Queue, Composer: s.Composer, Bulk: s.Bulk, Log: s.Log, Key: s.Keys.Admin, Reserve: s.bodies.reserve, Inbox: s.Inbox,
+		Queue: s.Queue, Intake: s.Intake, Outbox: s.Outbox, Composer: s.Composer, Bulk: s.Bulk,
+		Keys: s.Keys, Memory: s.memory, Log: s.Log, Inbox: s.Inbox,
 	})
 	return e
 }

@@ -2,8 +2,6 @@ package queue
 
 import (
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/goccy/go-json"
 
@@ -45,20 +43,6 @@ func (r Record) Reply() string {
 	return r.Attempts[len(r.Attempts)-1].Reply
 }
 
-// Search narrows a filter by what a person typed: an id or a whole address, which an index finds, or else
-// part of a subject or address.
-func Search(f Filter, typed string) Filter {
-	typed = strings.TrimSpace(typed)
-	if id, err := ParseID(typed); err == nil {
-		f.IDs = []ID{id}
-	} else if address, err := mail.ParseAddress(typed); err == nil && strings.Contains(mail.Domain(address.Spec), ".") {
-		f.Address = address.Spec
-	} else {
-		f.Text = typed
-	}
-	return f
-}
-
 // List returns up to limit records, newest first, and whether there are more in the direction of the paging.
 func (q *EmailQueue) List(ctx context.Context, f Filter, limit int) (records []Record, more bool, err error) {
 	stored, err := q.store.List(ctx, f, limit+1)
@@ -84,26 +68,7 @@ func (q *EmailQueue) Get(ctx context.Context, owner string, id ID) (Record, erro
 	return records[0], nil
 }
 
-// GetMail is Get for the Mail lane alone, by an id as a caller wrote it.
-func (q *EmailQueue) GetMail(ctx context.Context, owner, text string) (Record, error) {
-	id, err := ParseID(text)
-	if err != nil {
-		return Record{}, err
-	}
-	record, err := q.Get(ctx, owner, id)
-	if err == nil && record.Lane != Mail {
-		return Record{}, ErrNotFound
-	}
-	return record, err
-}
-
-// Message returns the email of a record in the Mail lane, or nil once retention has removed its body.
-func (q *EmailQueue) Message(ctx context.Context, id ID) (*mail.Message, error) {
-	payload, err := q.store.Payload(ctx, id)
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return mail.Unmarshal(payload)
+// Payload returns ErrNotFound once retention has removed it.
+func (q *EmailQueue) Payload(ctx context.Context, id ID) ([]byte, error) {
+	return q.store.Payload(ctx, id)
 }

@@ -3,6 +3,8 @@ package submit
 import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
+
+	"mailq/internal/apps"
 )
 
 func (s *session) AuthMechanisms() []string { return []string{sasl.Plain, sasl.Login} }
@@ -23,7 +25,7 @@ func (s *session) signIn(password string) error {
 	if s.conn.failedSignIns == maxFailedSignIns { // it was pipelined behind the last try
 		return errTooManyTries
 	}
-	if _, ok := s.Sender(password); ok {
+	if s.Keys.Caller(password).May(apps.Send) {
 		s.password = password
 		s.conn.rest()
 		return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/emersion/go-smtp"
 
+	"mailq/internal/budget"
 	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
@@ -36,6 +37,8 @@ func (s *server) refusal(err error) *smtp.SMTPError {
 		return reply(554, 6, 0, invalid.Message)
 	} else if known, ok := errors.AsType[*smtp.SMTPError](err); ok {
 		return known
+	} else if errors.Is(err, budget.ErrBusy) {
+		return errBusy
 	}
 	s.outageLog.Do(func() { s.Log.Warn("a submitted message was not queued", "error", err) })
 	switch {

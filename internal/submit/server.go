@@ -11,8 +11,10 @@ import (
 	"github.com/emersion/go-smtp"
 	"golang.org/x/time/rate"
 
+	"mailq/internal/apps"
+	"mailq/internal/budget"
+	"mailq/internal/intake"
 	"mailq/internal/mail"
-	"mailq/internal/queue"
 )
 
 const (
@@ -26,12 +28,12 @@ const (
 	writeTimeout   = time.Minute
 )
 
+var memoryLimits = budget.Limits{Total: 2 * mail.MaxSize, Share: mail.MaxSize, Patience: time.Minute}
+
 // Config is what a Server works with.
 type Config struct {
-	Queue    *queue.EmailQueue
-	Composer *mail.Composer
-	// Sender returns the owner of the mail that a password sends, if it may send.
-	Sender func(password string) (owner string, ok bool)
+	Intake *intake.Intake
+	Keys   *apps.Keys
 	// TLS, if set, is offered by STARTTLS, or spoken from the first byte with ImplicitTLS.
 	TLS         *tls.Config
 	ImplicitTLS bool
@@ -45,7 +47,7 @@ type server struct {
 	Config
 	stopping  context.Context
 	cutOff    context.Context // ends when the grace is over
-	memory    *memory
+	memory    *budget.Uploads
 	outageLog rate.Sometimes
 }
 
@@ -55,7 +57,7 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	stopping, stop := context.WithCancel(ctx)
 	cutOff, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()
-	s := &server{Config: config, stopping: stopping, cutOff: cutOff, memory: newMemory(), outageLog: rate.Sometimes{Interval: 10 * time.Second}}
+	s := &server{Config: config, stopping: stopping, cutOff: cutOff, memory: budget.NewUploads(memoryLimits), outageLog: rate.Sometimes{Interval: 10 * time.Second}}
 
 	protocol := smtp.NewServer(smtp.BackendFunc(s.newSession))
 	protocol.Domain = "mailq"

@@ -9,6 +9,8 @@ import (
 
 	"github.com/emersion/go-smtp"
 
+	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 )
@@ -26,8 +28,9 @@ type session struct {
 }
 
 type envelope struct {
-	owner, sender string
-	recipients    []string
+	caller     apps.Caller
+	sender     string
+	recipients []string
 }
 
 func (s *server) newSession(c *smtp.Conn) (smtp.Session, error) {
@@ -39,11 +42,11 @@ func (s *server) newSession(c *smtp.Conn) (smtp.Session, error) {
 
 func (s *session) Mail(from string, _ *smtp.MailOptions) error {
 	// Checked for each message, so that a revoked key does not live on in an open connection.
-	owner, signedIn := s.Sender(s.password)
+	caller := s.Keys.Caller(s.password)
 	switch _, valid := mail.ParsePath(from); {
 	case s.needsTLS:
 		return errEncryptFirst
-	case s.password == "" || !signedIn:
+	case !caller.May(apps.Send):
 		return errSignInFirst
 	case s.stopping.Err() != nil:
 		return errStopping
@@ -53,7 +56,7 @@ func (s *session) Mail(from string, _ *smtp.MailOptions) error {
 	s.conn.beginMessage()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.envelope = envelope{owner: owner, sender: from}
+	s.envelope = envelope{caller: caller, sender: from}
 	return nil
 }
 
@@ -72,15 +75,8 @@ func (s *session) Data(source io.Reader) error {
 	s.mu.Lock()
 	e := s.envelope
 	s.mu.Unlock()
-	var id queue.ID
-	err := s.memory.use(s.cutOff, messageReader{source, s.conn}, func(raw []byte) (err error) {
-		if len(raw) < s.announcedSize() {
-			return io.ErrUnexpectedEOF
-		}
-		id, err = s.enqueue(e, raw)
-		return err
-	})
-	if errors.Is(err, smtp.ErrDataTooLarge) || errors.Is(err, errBusy) {
+	id, err := s.receive(e, source)
+	if errors.Is(err, smtp.ErrDataTooLarge) || errors.Is(err, budget.ErrBusy) {
 		s.conn.allow(maxSkipped)
 	}
 	if err != nil {
@@ -89,28 +85,24 @@ func (s *session) Data(source io.Reader) error {
 	return reply(250, 0, 0, "OK: queued as "+id.String())
 }
 
+// receive returns once the message is on disk.
+func (s *session) receive(e envelope, source io.Reader) (queue.ID, error) {
+	raw, err := s.memory.Read(s.cutOff, budget.Source{Reader: messageReader{source, s.conn}, Limit: mail.MaxSize})
+	if err != nil {
+		return 0, err
+	}
+	defer raw.Release()
+	if len(raw.Bytes) < s.announcedSize() {
+		return 0, io.ErrUnexpectedEOF
+	}
+	return s.Intake.SendRaw(s.cutOff, e.caller, e.sender, e.recipients, raw.Bytes)
+}
+
 // announcedSize is the sum of the sizes that BDAT commands gave. go-smtp takes a client's hanging up for the end of
 // its chunk, and has no other way to tell half a message from a whole one.
 // TestOnlyWholeSubmissionsAreQueued fails if its private field changes.
 func (s *session) announcedSize() int {
 	return int(reflect.ValueOf(s.protocol).Elem().FieldByName("bytesReceived").Int())
-}
-
-// enqueue returns once the message is on disk.
-func (s *server) enqueue(e envelope, raw []byte) (id queue.ID, err error) {
-	message, err := s.Composer.AcceptRaw(e.sender, e.recipients, raw, s.Queue.Now())
-	if err != nil {
-		return id, err
-	}
-	draft, err := s.Queue.Draft(e.owner, message)
-	if err != nil {
-		return id, err
-	}
-	receipt, err := s.Queue.Enqueue(s.cutOff, queue.Request{Drafts: []queue.Draft{draft}})
-	if err != nil {
-		return id, err
-	}
-	return receipt.IDs[0], nil
 }
 
 func (s *session) Reset() {

@@ -15,6 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"mailq/internal/apps"
 	"mailq/internal/testenv"
 )
 
@@ -51,7 +52,8 @@ type fixture struct {
 func start(t *testing.T, ip string, config Config) *fixture {
 	open, closeDoor := context.WithCancel(context.Background())
 	door := &pipes{net.ParseIP(ip), make(chan net.Conn), open.Done(), closeDoor}
-	config.Sender = func(password string) (string, bool) { return "app", password == key }
+	config.Keys = new(apps.Keys)
+	config.Keys.Set(apps.Secrets{Sending: []apps.SendingKey{{App: "app", Secret: key}}})
 	config.Grace, config.Log = 25*time.Second, slog.New(slog.DiscardHandler)
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
@@ -261,34 +263,6 @@ func TestShutdownEndsIdleConnectionsAtOnceAndStalledMessagesAfterTheGrace(t *tes
 		}
 		if stalled.expectHangUp(); time.Since(began) != 25*time.Second {
 			t.Errorf("the stalled message had %v", time.Since(began))
-		}
-	})
-}
-
-func TestLargeMessagesWaitForAPlaceWhileSmallOnesPass(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		m, finish := newMemory(), make(chan struct{})
-		receive := func(size int, then func()) error {
-			sent := strings.Repeat("0123456", size/7+1)[:size]
-			return m.use(t.Context(), strings.NewReader(sent), func(message []byte) error {
-				if then(); string(message) != sent {
-					t.Errorf("a message of %d bytes was changed", size)
-				}
-				return nil
-			})
-		}
-		for range 2 {
-			go func() { _ = receive(5<<20, func() { <-finish }) }()
-		}
-		synctest.Wait()
-		for size, want := range map[int]error{0: nil, smallMessage: nil, smallMessage + 1: nil, 5 << 20: errBusy} {
-			if err := receive(size, func() {}); err != want { //nolint:errorlint // the very reply
-				t.Errorf("%d bytes: got %v, want %v", size, err, want)
-			}
-		}
-		close(finish)
-		if err := receive(5<<20, func() {}); err != nil {
-			t.Errorf("with places free again: %v", err)
 		}
 	})
 }

@@ -4,7 +4,6 @@
 package admin
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -12,23 +11,27 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/bulk"
 	"mailq/internal/input"
+	"mailq/internal/intake"
 	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
 // Services are what the pages stand in front of.
 type Services struct {
 	Queue    *queue.EmailQueue
+	Intake   *intake.Intake
+	Outbox   *outbox.Outbox
 	Composer *mail.Composer
 	Bulk     *bulk.Jobs
+	Keys     *apps.Keys
+	Memory   *budget.Uploads // for the messages that are shown
 	Log      *slog.Logger
-	// Key returns the admin key that is in force.
-	Key func() string
-	// Reserve waits until size bytes of mail may be held in memory.
-	Reserve func(ctx context.Context, size int64) (release func(), err error)
 	// Inbox is set by `mailq dev` alone.
 	Inbox *inbox.Inbox
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/bulk"
+	"mailq/internal/http/bulkfiles"
 	"mailq/internal/queue"
 )
 
@@ -33,7 +34,7 @@ func withBulkID(handle func(echo.Context, queue.ID) error) echo.HandlerFunc {
 
 func (s *site) withBulkJob(handle func(echo.Context, bulk.Job) error) echo.HandlerFunc {
 	return withBulkID(func(c echo.Context, id queue.ID) error {
-		job, err := s.Bulk.Get(c.Request().Context(), "", id)
+		job, err := s.Bulk.Get(c.Request().Context(), callerOf(c), id)
 		if err != nil {
 			return err
 		}
@@ -124,5 +125,5 @@ func (s *site) cancelBulk(c echo.Context, job bulk.Job) error {
 }
 
 func (s *site) exportRejections(c echo.Context, job bulk.Job) error {
-	return s.Bulk.ServeRejections(c.Request().Context(), c.Response(), job.ID)
+	return bulkfiles.ServeRejections(c.Request().Context(), c.Response(), s.Bulk, job.ID)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/bulk"
+	"mailq/internal/http/bulkfiles"
 	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
@@ -29,11 +30,12 @@ func (s *site) stageBulk(c echo.Context) error {
 
 func (s *site) stage(c echo.Context, typed map[string]string) (queue.ID, error) {
 	fields := []string{"template", "from", "subject", "variables", "charset", "sheet", "to_column"}
-	form, err := bulk.ReadForm(c.Response().Writer, c.Request(), fields...)
+	form, err := bulkfiles.ReadForm(c.Response().Writer, c.Request(), fields...)
 	if err != nil {
 		return 0, err
 	}
 	defer form.Close()
+	form.Caller = callerOf(c)
 	for _, name := range fields {
 		typed[name] = form.Value(name)
 	}
@@ -57,10 +59,10 @@ type bulkPreviewView struct {
 
 func (s *site) previewBulk(c echo.Context, id queue.ID) error {
 	ctx := c.Request().Context()
-	if _, err := s.Bulk.Get(ctx, "", id); err == nil {
+	if _, err := s.Bulk.Get(ctx, callerOf(c), id); err == nil {
 		return c.Redirect(http.StatusSeeOther, bulkPath(id)) // it has been started
 	}
-	preview, err := s.Bulk.PreviewStaged(ctx, id)
+	preview, err := s.Bulk.PreviewStaged(ctx, callerOf(c), id)
 	if err != nil {
 		return err
 	}
@@ -73,7 +75,7 @@ func (s *site) openBulkRow(c echo.Context) (letter, error) {
 		return letter{}, err
 	}
 	row, _ := strconv.Atoi(c.Param("row")) // what is not a number gives the first
-	content, err := s.Bulk.RenderStaged(c.Request().Context(), id, row)
+	content, err := s.Bulk.RenderStaged(c.Request().Context(), callerOf(c), id, row)
 	return letter{Content: content}, err
 }
 
@@ -88,7 +90,7 @@ func (s *site) discardBulk(c echo.Context, id queue.ID) error {
 	if err := s.Bulk.Discard(c.Request().Context(), id); err != nil {
 		return err
 	}
-	if _, err := s.Bulk.Get(c.Request().Context(), "", id); err == nil {
+	if _, err := s.Bulk.Get(c.Request().Context(), callerOf(c), id); err == nil {
 		return &refusal{http.StatusConflict, "This job has been started already. Cancel it on its own page."}
 	}
 	return done(c, "/admin/bulk", "The file is deleted, and nothing was sent.")

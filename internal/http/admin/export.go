@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/sheetsafe"
 )
@@ -15,7 +16,7 @@ import (
 func (s *site) exportFailed(c echo.Context) error {
 	const batch = 1000
 	ctx, filter := c.Request().Context(), readSearch(c.QueryParams()).filter()
-	records, more, err := s.Queue.List(ctx, filter, batch)
+	records, more, err := s.Outbox.List(ctx, callerOf(c), filter, batch)
 	if err != nil {
 		return err
 	}
@@ -26,12 +27,12 @@ func (s *site) exportFailed(c echo.Context) error {
 			break
 		}
 		filter.After = records[len(records)-1].ID
-		records, more, err = s.Queue.List(ctx, filter, batch)
+		records, more, err = s.Outbox.List(ctx, callerOf(c), filter, batch)
 	}
 	return err
 }
 
-func writeFailures(sheet *sheetsafe.Writer, records []queue.Record) error {
+func writeFailures(sheet *sheetsafe.Writer, records []outbox.Record) error {
 	for _, r := range records {
 		recipients := failedRecipients(r)
 		if len(recipients) == 0 {
@@ -48,7 +49,7 @@ func writeFailures(sheet *sheetsafe.Writer, records []queue.Record) error {
 	return sheet.Flush()
 }
 
-func failedRecipients(r queue.Record) (failed []queue.Recipient) {
+func failedRecipients(r outbox.Record) (failed []queue.Recipient) {
 	for _, to := range r.Recipients {
 		if to.Status == queue.Failed {
 			failed = append(failed, to)

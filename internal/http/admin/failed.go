@@ -9,6 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -27,7 +28,7 @@ func readSearch(values url.Values) search {
 }
 
 func (s search) filter() queue.Filter {
-	return queue.Search(queue.Filter{Lane: s.Lane, Status: queue.Failed, Reason: s.Reason, Cause: s.Cause}, s.Q)
+	return outbox.Search(queue.Filter{Lane: s.Lane, Status: queue.Failed, Reason: s.Reason, Cause: s.Cause}, s.Q)
 }
 
 // At is the URL of path with this search.

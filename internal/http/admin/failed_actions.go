@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -68,7 +69,7 @@ func (s *site) retryFailed(c echo.Context) error {
 
 type deletionView struct {
 	Count  int // 0 if unknown
-	Sample []queue.Record
+	Sample []outbox.Record
 	More   bool
 	Search search
 	Fields url.Values
@@ -96,7 +97,7 @@ func (s *site) deleteFailed(c echo.Context) error {
 func (s *site) confirmDeletion(c echo.Context, chosen choice) error {
 	const sampleSize = 5
 	ctx := c.Request().Context()
-	records, more, err := s.Queue.List(ctx, chosen.Filter, pageSize)
+	records, more, err := s.Outbox.List(ctx, callerOf(c), chosen.Filter, pageSize)
 	if err != nil {
 		return err
 	}

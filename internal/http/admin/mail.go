@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -21,7 +22,7 @@ func (s *site) allMail(c echo.Context) (err error) {
 	if status := queue.Status(c.QueryParam("status")); slices.Contains(view.Statuses, status) {
 		view.Status = status
 	}
-	if view.listing, err = s.list(c, queue.Search(queue.Filter{Lane: queue.Mail, Status: view.Status}, view.Q)); err != nil {
+	if view.listing, err = s.list(c, outbox.Search(queue.Filter{Lane: queue.Mail, Status: view.Status}, view.Q)); err != nil {
 		return err
 	}
 	return show(s, c, page{File: "mail", Title: "All mail", Section: "mail"}, view)

@@ -10,11 +10,12 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/mail"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
 type messageView struct {
-	queue.Record
+	outbox.Record
 	Path    string
 	IsMail  bool
 	Urgency mail.Priority
@@ -35,7 +36,7 @@ func (v messageView) Holdup() string {
 
 // message shows a record of any lane.
 func (s *site) message(c echo.Context) error {
-	record, err := s.recordOf(c)
+	record, err := s.Outbox.Get(c.Request().Context(), callerOf(c), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -61,16 +62,8 @@ func (s *site) message(c echo.Context) error {
 
 func messagePath(id queue.ID) string { return "/admin/mail/" + id.String() }
 
-func (s *site) recordOf(c echo.Context) (queue.Record, error) {
-	id, err := queue.ParseID(c.Param("id"))
-	if err != nil {
-		return queue.Record{}, err
-	}
-	return s.Queue.Get(c.Request().Context(), "", id)
-}
-
-func (s *site) mailOf(c echo.Context) (queue.Record, error) {
-	return s.Queue.GetMail(c.Request().Context(), "", c.Param("id"))
+func (s *site) mailOf(c echo.Context) (outbox.Record, error) {
+	return s.Outbox.GetMail(c.Request().Context(), callerOf(c), c.Param("id"))
 }
 
 func (s *site) openMessage(c echo.Context) (letter, error) {
@@ -82,13 +75,13 @@ func (s *site) openMessage(c echo.Context) (letter, error) {
 }
 
 // open holds its share of the memory budget until ctx ends, which a request's does with its answer.
-func (s *site) open(ctx context.Context, record queue.Record) (letter, error) {
-	release, err := s.Reserve(ctx, int64(record.Size))
+func (s *site) open(ctx context.Context, record outbox.Record) (letter, error) {
+	release, err := s.Memory.Reserve(ctx, int64(record.Size))
 	if err != nil {
 		return letter{}, &refusal{http.StatusServiceUnavailable, "Too many large messages are in use. Try again later."}
 	}
 	context.AfterFunc(ctx, release)
-	message, err := s.Queue.Message(ctx, record.ID)
+	message, err := s.Outbox.Message(ctx, record)
 	if err != nil {
 		return letter{}, err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -12,7 +13,7 @@ const pageSize = 50
 
 // A listing is one page of records, with links to the pages beside it, if there are any.
 type listing struct {
-	Records      []queue.Record
+	Records      []outbox.Record
 	Newer, Older string
 }
 
@@ -22,14 +23,14 @@ func (s *site) list(c echo.Context, filter queue.Filter) (l listing, err error) 
 	if filter.After, _ = queue.ParseID(c.QueryParam("after")); filter.After == 0 {
 		filter.Before, _ = queue.ParseID(c.QueryParam("before"))
 	}
-	records, more, err := s.Queue.List(c.Request().Context(), filter, pageSize)
+	records, more, err := s.Outbox.List(c.Request().Context(), callerOf(c), filter, pageSize)
 	if err != nil {
 		return l, err
 	}
 	// At the newest end, or past an end because the rest was retried or deleted, a full first page is more use.
 	if filter.Before != 0 && !more || filter.After != 0 && len(records) == 0 {
 		filter.After, filter.Before = 0, 0
-		records, more, err = s.Queue.List(c.Request().Context(), filter, pageSize)
+		records, more, err = s.Outbox.List(c.Request().Context(), callerOf(c), filter, pageSize)
 	}
 	l.Records = records
 	if filter.After != 0 || filter.Before != 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/queue"
 )
 
@@ -54,7 +55,7 @@ const noticeCookie = "mailq_notice"
 
 // show answers with a page, whose "main" template gets view.
 func show[View any](s *site, c echo.Context, p page, view View) error {
-	f := frame[View]{page: p, View: view, SignedIn: c.Get(signedInField) != nil, Dev: s.Inbox != nil}
+	f := frame[View]{page: p, View: view, SignedIn: callerOf(c).May(apps.Operate), Dev: s.Inbox != nil}
 	if f.SignedIn {
 		for _, lane := range s.laneCounts(c) {
 			f.Failed += lane.Count

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"mailq/internal/apps"
+
 	"github.com/labstack/echo/v4"
 	"golang.org/x/time/rate"
 )
@@ -18,7 +20,7 @@ import (
 const (
 	sessionCookie = "mailq_admin"
 	sessionLength = 12 * time.Hour
-	signedInField = "signed in"
+	callerField   = "caller"
 )
 
 // newSession is an expiry time, signed with the admin key. So every node knows it, and a new key ends it.
@@ -35,25 +37,27 @@ func validSession(key, session string, now time.Time) bool {
 	return err == nil && now.Unix() < seconds && hmac.Equal([]byte(session), []byte(newSession(key, time.Unix(seconds, 0))))
 }
 
-// isKey compares hashes, so that not even the key's length shows in the time that it takes.
-func (s *site) isKey(typed string) bool {
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(typed))), sha256.Sum256([]byte(s.Key()))
-	return hmac.Equal(got[:], want[:])
+// identify returns the zero Caller for a request with neither a session nor a key.
+func (s *site) identify(r *http.Request) apps.Caller {
+	if cookie, err := r.Cookie(sessionCookie); err == nil && validSession(s.Keys.AdminSecret(), cookie.Value, s.Queue.Now()) {
+		return apps.Admin()
+	}
+	caller, _ := s.Keys.Bearer(r.Header.Get(echo.HeaderAuthorization))
+	return caller
 }
 
-func (s *site) isAdmin(r *http.Request) bool {
-	if scheme, secret, _ := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " "); strings.EqualFold(scheme, "Bearer") && s.isKey(secret) {
-		return true
-	}
-	cookie, err := r.Cookie(sessionCookie)
-	return err == nil && validSession(s.Key(), cookie.Value, s.Queue.Now())
+// callerOf is the zero Caller on the pages that need no sign-in.
+func callerOf(c echo.Context) apps.Caller {
+	caller, _ := c.Get(callerField).(apps.Caller)
+	return caller
 }
 
 func (s *site) requireAdmin(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		switch request := c.Request(); {
-		case s.isAdmin(request):
-			c.Set(signedInField, true)
+		request := c.Request()
+		switch caller := s.identify(request); {
+		case caller.May(apps.Operate):
+			c.Set(callerField, caller)
 			return next(c)
 		case request.Method == http.MethodGet:
 			return s.askForKey(c, http.StatusUnauthorized, signInView{Next: request.URL.RequestURI()})
@@ -91,12 +95,12 @@ func (s *site) signIn(c echo.Context) error {
 }
 
 func (s *site) tryKey(c echo.Context, form url.Values) error {
-	right := s.isKey(form.Get("key"))
+	right := s.Keys.Caller(strings.TrimSpace(form.Get("key"))).May(apps.Operate)
 	s.guessing.slow(right)
 	if !right {
 		return s.askForKey(c, http.StatusUnauthorized, signInView{form.Get("next"), "That is not the admin key."})
 	}
-	setCookie(c, sessionCookie, newSession(s.Key(), s.Queue.Now().Add(sessionLength)), sessionLength)
+	setCookie(c, sessionCookie, newSession(s.Keys.AdminSecret(), s.Queue.Now().Add(sessionLength)), sessionLength)
 	return c.Redirect(http.StatusSeeOther, ownPage(form.Get("next")))
 }
 

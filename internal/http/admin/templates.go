@@ -109,34 +109,26 @@ func (s *site) sendTest(c echo.Context) error {
 		return err
 	}
 	c.Request().URL.RawQuery = form.Encode() // so that the preview beside a refusal is of what was typed
-	draft, err := s.draftTest(c)
+	id, err := s.queueTest(c)
 	if errors.As(err, new(*input.Error)) || errors.As(err, new(*refusal)) {
 		return s.showTemplates(c, describe(err))
 	} else if err != nil {
 		return err
 	}
-	receipt, err := s.Queue.Enqueue(c.Request().Context(), queue.Request{Drafts: []queue.Draft{draft}})
-	if err != nil {
-		return err
-	}
-	return done(c, messagePath(receipt.IDs[0]), "The test is queued.")
+	return done(c, messagePath(id), "The test is queued.")
 }
 
-func (s *site) draftTest(c echo.Context) (queue.Draft, error) {
+func (s *site) queueTest(c echo.Context) (queue.ID, error) {
 	t, err := s.trialOf(c)
 	if err != nil {
-		return queue.Draft{}, err
+		return 0, err
 	}
 	variables, err := t.variables()
 	if err != nil {
-		return queue.Draft{}, err
+		return 0, err
 	}
-	message, err := s.Composer.Accept(&mail.Email{
+	return s.Intake.Send(c.Request().Context(), callerOf(c), &mail.Email{
 		From: c.FormValue("from"), To: mail.Addresses{c.FormValue("to")}, Locale: t.Locale,
 		Template: &mail.TemplateRef{ID: t.Name, Variables: variables},
-	}, s.Queue.Now())
-	if err != nil {
-		return queue.Draft{}, err
-	}
-	return s.Queue.Draft("", message)
+	}, nil)
 }

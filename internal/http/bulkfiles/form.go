@@ -1,4 +1,5 @@
-package bulk
+// Package bulkfiles carries a bulk job's files over HTTP, for the API and the admin pages alike.
+package bulkfiles
 
 import (
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"mailq/internal/bulk"
 	"mailq/internal/input"
 )
 
@@ -20,7 +22,7 @@ const (
 
 // A Form is an Upload as it comes over HTTP. Close deletes its temporary files.
 type Form struct {
-	Upload
+	bulk.Upload
 	form *multipart.Form
 	file multipart.File
 }
@@ -70,7 +72,7 @@ func (f *Form) read(known []string) (err error) {
 	}
 	files := f.form.File["file"]
 	if len(files) == 0 {
-		return &input.Error{Kind: input.Missing, Message: "file is required, as an upload with a file name"}
+		return input.Missingf("file is required, as an upload with a file name")
 	}
 	if files[0].Size > maxFileSize {
 		return errFileTooLarge()
@@ -79,7 +81,7 @@ func (f *Form) read(known []string) (err error) {
 		return err
 	}
 	f.Name, f.File = files[0].Filename, io.NewSectionReader(f.file, 0, files[0].Size)
-	f.Options = Options{Email: []byte(f.Value("email")), Charset: f.Value("charset"), Sheet: f.Value("sheet"), ToColumn: f.Value("to_column")}
+	f.Options = bulk.Options{Email: []byte(f.Value("email")), Charset: f.Value("charset"), Sheet: f.Value("sheet"), ToColumn: f.Value("to_column")}
 	if parts := f.form.File["email"]; len(parts) > 0 {
 		f.Email, err = readEmailPart(parts[0])
 	}

@@ -1,0 +1,108 @@
+// Package outbox reads back the mail that was accepted, as far as a caller may see it.
+package outbox
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"mailq/internal/apps"
+	"mailq/internal/mail"
+	"mailq/internal/queue"
+
+	"github.com/goccy/go-json"
+)
+
+// An Outbox is safe for concurrent use.
+type Outbox struct {
+	queue *queue.EmailQueue
+}
+
+// New returns the Outbox of a queue.
+func New(q *queue.EmailQueue) *Outbox { return &Outbox{q} }
+
+// A Record is a message and what has become of it. In other lanes than Mail, the summary says what the job is about.
+type Record struct {
+	queue.Record
+	Summary mail.Summary
+}
+
+func newRecord(stored queue.Record) Record {
+	r := Record{Record: stored}
+	_ = json.Unmarshal(stored.Record.Summary, &r.Summary) // we wrote it
+	return r
+}
+
+// Search narrows a filter by what a person typed: an id or a whole address, which an index finds, or else
+// part of a subject or address.
+func Search(f queue.Filter, typed string) queue.Filter {
+	typed = strings.TrimSpace(typed)
+	if id, err := queue.ParseID(typed); err == nil {
+		f.IDs = []queue.ID{id}
+	} else if address, err := mail.ParseAddress(typed); err == nil && strings.Contains(mail.Domain(address.Spec), ".") {
+		f.Address = address.Spec
+	} else {
+		f.Text = typed
+	}
+	return f
+}
+
+// List returns up to limit records, newest first, and whether there are more in the direction of the paging.
+func (o *Outbox) List(ctx context.Context, caller apps.Caller, f queue.Filter, limit int) (records []Record, more bool, err error) {
+	return list(ctx, caller, f, limit, o.queue.List)
+}
+
+// DeadLetters is List for the messages that failed.
+func (o *Outbox) DeadLetters(ctx context.Context, caller apps.Caller, f queue.Filter, limit int) (records []Record, more bool, err error) {
+	return list(ctx, caller, f, limit, o.queue.DeadLetters)
+}
+
+type finder func(context.Context, queue.Filter, int) ([]queue.Record, bool, error)
+
+func list(ctx context.Context, caller apps.Caller, f queue.Filter, limit int, find finder) (records []Record, more bool, err error) {
+	if f, err = caller.Narrow(f); err != nil {
+		return nil, false, err
+	}
+	found, more, err := find(ctx, f, limit)
+	records = make([]Record, len(found))
+	for i, stored := range found {
+		records[i] = newRecord(stored)
+	}
+	return records, more, err
+}
+
+// Get returns a record of any lane, by an id as a caller wrote it. What the caller may not see is queue.ErrNotFound.
+func (o *Outbox) Get(ctx context.Context, caller apps.Caller, text string) (Record, error) {
+	id, err := queue.ParseID(text)
+	if err != nil {
+		return Record{}, err
+	}
+	stored, err := o.queue.Get(ctx, "", id)
+	if err != nil {
+		return Record{}, err
+	}
+	if !caller.Sees(stored.Owner) {
+		return Record{}, queue.ErrNotFound
+	}
+	return newRecord(stored), nil
+}
+
+// GetMail is Get for the Mail lane alone.
+func (o *Outbox) GetMail(ctx context.Context, caller apps.Caller, text string) (Record, error) {
+	record, err := o.Get(ctx, caller, text)
+	if err == nil && record.Lane != queue.Mail {
+		return Record{}, queue.ErrNotFound
+	}
+	return record, err
+}
+
+// Message returns the email of a record in the Mail lane, or nil once retention has removed its body.
+func (o *Outbox) Message(ctx context.Context, r Record) (*mail.Message, error) {
+	payload, err := o.queue.Payload(ctx, r.ID)
+	if errors.Is(err, queue.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return mail.Unmarshal(payload)
+}
