@@ -231,7 +231,7 @@ func TestAdminSaysWhatIsWrongWithARelayAndWhatToDo(t *testing.T) {
 	}})
 	m := serve(t, relay, settings{"SMTP_USERNAME": "app", "SMTP_PASSWORD": "wrong"})
 	id := m.send(plain("ana@example.org"))
-	testenv.Eventually(t, "the relay to pause", func() bool { return m.health().RelaysUp == 0 })
+	m.waitForLog(`"msg":"paused"`)
 	for _, path := range []string{"/admin", "/admin/mail/" + id} {
 		if strings.Contains(m.adminPage(path, refusal, "MAILQ_SMTP_PASSWORD", "Next probe").body, "<b>") {
 			t.Errorf("%s takes the relay's words for markup", path)

@@ -46,7 +46,7 @@ func TestABackupUnderLoadHoldsAllThatWasAcceptedAndStartsPaused(t *testing.T) {
 	}
 	restored.call(appKey, "POST /emails/"+waiting+"/cancel", "").refused(http.StatusConflict, "too_late", "may have")
 	health := restored.health()
-	if !health.Paused || second.Connections().Total > 0 {
+	if !health.Paused || len(second.Messages()) > 0 {
 		t.Fatalf("the copy is not paused: %+v", health)
 	}
 

@@ -192,7 +192,7 @@ func TestLogsHoldNoSubjectsBodiesVariablesOrKeys(t *testing.T) {
 	t.Parallel()
 	relay := smtptest.Start(t, smtptest.Options{Auth: []string{"LOGIN"}})
 	m := serve(t, relay, submissionOn, settings{"LOG_LEVEL": "debug", "MAX_ATTEMPTS": "2", "SMTP_USERNAME": "app", "SMTP_PASSWORD": hush})
-	for _, line := range []string{"", "451 4.3.0 Later", "554 5.7.1 Never"} {
+	for _, line := range []string{"", "452 4.3.4 Too big for now", "552 5.3.4 Too big"} {
 		relay.SetScript(replyingAt(smtptest.Dot, smtptest.Reply{Line: line}))
 		m.send(plain("ana@example.org", fields{"subject": hush, "text": hush}))
 		m.send(fields{"to": "ana@example.org", "template": fields{"id": "login-code", "variables": fields{"code": hush}}}.String())

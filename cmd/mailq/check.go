@@ -100,8 +100,8 @@ func sendTest(ctx context.Context, c *config, r *relay.Relay, domains []string, 
 		return "", err
 	}
 	t := session.Prepare(message.Sender, message.Recipients, data.Bytes(), needs)
-	if !t.Hopeless() && session.Begin(t) {
-		session.Finish(t, nil)
+	if !t.Hopeless() && session.Begin(t) && session.Send(t, nil) {
+		session.Finish(t)
 	}
 	if failure := cmp.Or(t.Failures...); failure != nil {
 		return "", explain(r, failure)

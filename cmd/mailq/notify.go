@@ -53,10 +53,10 @@ func loadNotify(env *environment, s *settings) (n notifyConfig) {
 
 func (n notifyConfig) addLanes(c *queue.Config) {
 	for _, chat := range n.chats {
-		c.Outlets = append(c.Outlets, chat.Outlet(c.RetryMax))
+		c.Outlets = append(c.Outlets, chat.Outlet())
 	}
 	if n.webhook != nil {
-		c.Outlets, c.Hook = append(c.Outlets, n.webhook.Outlet(c.RetryMax)), notify.Events
+		c.Outlets, c.Hook = append(c.Outlets, n.webhook.Outlet()), notify.Events
 	}
 }
 

@@ -11,9 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"mailq/internal/courier"
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
+	"mailq/internal/store"
 )
 
 type relayConfig struct {
@@ -21,6 +23,7 @@ type relayConfig struct {
 	password     secret // as set, before its _FILE form
 	domains      []string
 	perRecipient time.Duration
+	limits       courier.Limits
 	sound        bool // its settings have no problem
 }
 
@@ -51,10 +54,12 @@ func loadRelays(env *environment, s *settings) (relays []relayConfig) {
 func loadRelay(env *environment, all *settings, name, prefix string, s *relaySettings) relayConfig {
 	problems := len(env.problems)
 	fail := func(format string, args ...any) { env.fail(strings.ReplaceAll(format, "$", prefix+"_"), args...) }
-	r := relayConfig{password: s.Password, perRecipient: time.Duration(s.Rate), Config: relay.Config{
+	provider := relay.FindProvider(string(s.Provider), s.Host)
+	limits := courier.Limits{Workers: int(all.Workers), Connections: cmp.Or(int(s.Connections), provider.Connections), MaxRecipients: int(s.MaxRecipients)}
+	r := relayConfig{password: s.Password, perRecipient: cmp.Or(s.Rate, rate(provider.PerRecipient)).spacing(), limits: limits, Config: relay.Config{
 		Name: name, Settings: prefix, Host: strings.Trim(s.Host, "[]"), Port: int(s.Port), TLS: s.tlsMode(), Helo: cmp.Or(s.Helo, fullHostName()),
 		Username: s.Username, Pipelining: bool(s.Pipelining),
-		Connections: int(min(all.Workers, cmp.Or(s.Connections, all.Workers))), MaxPause: all.RetryMax.Duration,
+		Habits: provider.Habits, Connections: limits.MostConnections(), IdleTimeout: provider.IdleTimeout,
 	}}
 	if _, notIP := netip.ParseAddr(r.Host); s.Host == "" {
 		fail("$HOST is not set: name the relay that takes the mail, or run `mailq dev` to try mailq without one")
@@ -148,7 +153,9 @@ func fullHostName() string {
 // newRelays does not connect.
 func (c *config) newRelays() (relays []*relay.Relay) {
 	for i, r := range c.relays {
-		r.Password = c.passwords[i]
+		if r.Password = c.passwords[i]; r.OAuth != nil {
+			r.OAuth.Store = store.RefreshTokens(c.database)
+		}
 		relays = append(relays, relay.New(r.Config, c.log))
 	}
 	return relays
@@ -163,11 +170,19 @@ func (c *config) routes() (domains []string) {
 }
 
 func (s *service) relayOutlets() (outlets []queue.Outlet) {
-	mailer := queue.NewMailer(s.composer)
 	for i, r := range s.relays {
-		outlet := mailer.Outlet(s.running[i])
+		outlet := courier.Outlet(s.running[i], s.composer, r.limits)
 		outlet.Domains, outlet.PerRecipient = r.domains, r.perRecipient
 		outlets = append(outlets, outlet)
 	}
 	return outlets
+}
+
+// setPasswords ends the pauses that an old one may have caused.
+func (s *service) setPasswords(passwords []string) {
+	for i, r := range s.running {
+		if r.SetPassword(passwords[i]) {
+			s.queue.ProbeNow()
+		}
+	}
 }

@@ -166,8 +166,6 @@ func (s *service) reload() {
 	s.composer.Reload(fresh.templates, fresh.signers)
 	s.keys.Set(fresh.secrets)
 	s.submission.certificate.Store(fresh.certificate)
-	for i, r := range s.running {
-		r.SetPassword(fresh.passwords[i])
-	}
+	s.setPasswords(fresh.passwords)
 	s.log.Info("reloaded templates and keys")
 }

@@ -40,17 +40,19 @@ type settings struct {
 }
 
 type relaySettings struct {
-	Host        string  `desc:"the relay's host name"`
-	Port        port    `default:"587" desc:"its port"`
-	Username    string  `desc:"the user to sign in as; with OAuth, the mailbox"`
-	Password    secret  `desc:"its password"`
-	TLS         tlsMode `default:"auto" desc:"starttls, tls, none, or auto: tls on 465 and 2465, none on loopback, else starttls"`
-	CAFile      string  `split_words:"true" desc:"a PEM file of authorities to trust, in place of the system's"`
-	Helo        string  `desc:"the name to greet with; unset is this machine's full name or address"`
-	Rate        rate    `desc:"the most recipients for all nodes together, such as 14/s or 30/m"`
-	Connections count   `desc:"the most connections from this node; unset is MAILQ_WORKERS"`
-	Pipelining  toggle  `default:"on" desc:"off, for a relay that mishandles it"`
-	FromDomains list    `split_words:"true" desc:"the only sender domains that this relay serves"`
+	Host          string   `desc:"the relay's host name"`
+	Provider      provider `desc:"whose habits to follow: ses, postmark, sendgrid, mailgun, brevo, resend, gmail, microsoft or other; unset goes by the host"`
+	Port          port     `default:"587" desc:"its port"`
+	Username      string   `desc:"the user to sign in as; with OAuth, the mailbox"`
+	Password      secret   `desc:"its password"`
+	TLS           tlsMode  `default:"auto" desc:"starttls, tls, none, or auto: tls on 465 and 2465, none on loopback, else starttls"`
+	CAFile        string   `split_words:"true" desc:"a PEM file of authorities to trust, in place of the system's"`
+	Helo          string   `desc:"the name to greet with; unset is this machine's full name or address"`
+	Rate          rate     `desc:"the most recipients for all nodes together, such as 14/s or 30/m; unset is the provider's limit, if any"`
+	Connections   count    `desc:"the most connections from this node, of which one is kept for high mail; unset is the provider's limit, if any"`
+	MaxRecipients count    `split_words:"true" default:"50" desc:"the most recipients in one transaction"`
+	Pipelining    toggle   `default:"on" desc:"off, for a relay that mishandles it"`
+	FromDomains   list     `split_words:"true" desc:"the only sender domains that this relay serves"`
 
 	OauthTokenURL     string `split_words:"true" desc:"where XOAUTH2 tokens come from"`
 	OauthClientID     string `split_words:"true" desc:"the OAuth client"`

@@ -115,10 +115,12 @@ func (r *rate) Decode(text string) error {
 	if err != nil || per == 0 || math.IsNaN(n) || n < 0.001 || n > 1e9 {
 		return errors.New("is not a rate such as 14/s, 30/m or 500/h")
 	}
-	// A little under the limit, so that jitter on the way does not put one too many into the relay's window.
-	*r = rate(1.02 * float64(per) / n)
+	*r = rate(float64(per) / n)
 	return nil
 }
+
+// spacing keeps a little under the limit, so that jitter on the way does not put one too many into the relay's window.
+func (r rate) spacing() time.Duration { return time.Duration(1.02 * float64(r)) }
 
 type toggle bool
 
@@ -153,6 +155,12 @@ type tlsMode relay.TLSMode
 
 func (m *tlsMode) Decode(text string) error {
 	return choose((*relay.TLSMode)(m), text, "auto", relay.UseStartTLS, relay.UseTLS, relay.NoTLS)
+}
+
+type provider string
+
+func (p *provider) Decode(text string) error {
+	return choose((*string)(p), text, relay.ProviderNames()...)
 }
 
 func choose[T ~string](into *T, text string, choices ...T) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"mailq/internal/breaker"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 )
@@ -35,10 +36,17 @@ type reading struct {
 	gone  bool          // the URL must not be used again
 }
 
-// Outlet returns the destination's senders. While it is down they rest between posts, for at most maxRest.
-func (d *Destination) Outlet(maxRest time.Duration) queue.Outlet {
-	s := &sender{Destination: d, client: newClient(d.senders), gate: newGate(maxRest)}
-	return queue.Outlet{Lane: d.lane, Name: string(d.lane), Senders: d.senders, Send: s.send}
+const (
+	unstatedRest = 5 * time.Second // for a 429 that names no wait
+	longestRest  = time.Hour
+)
+
+// Outlet returns the destination's senders.
+func (d *Destination) Outlet() queue.Outlet { return d.outlet(newClient(d.senders)) }
+
+func (d *Destination) outlet(client *http.Client) queue.Outlet {
+	s := &sender{Destination: d, client: client}
+	return queue.Outlet{Lane: d.lane, Name: string(d.lane), Senders: d.senders, Send: queue.Each(s.deliver)}
 }
 
 // draft makes a job for a lane. about is what lists show of it.
@@ -54,77 +62,63 @@ func draft[T any](lane queue.Lane, about string, priority mail.Priority, payload
 type sender struct {
 	*Destination
 	client *http.Client
-	gate   *gate
 	goneAt atomic.Pointer[time.Time] // when the URL was last said not to exist
 }
 
-func (s *sender) send(ctx context.Context, feed *queue.Feed) {
-	for job := feed.Next(); job != nil; job = feed.Next() {
-		if !s.gate.pass(feed.Stopping()) || !feed.MayStart(job) {
-			feed.Release(job)
-			continue
-		}
-		feed.Report(job, s.deliver(ctx, feed, job))
-	}
-}
-
-func (s *sender) deliver(ctx context.Context, feed *queue.Feed, job *queue.Job) queue.Outcome {
+func (s *sender) deliver(ctx context.Context, job *queue.Job, payload []byte) (outcome queue.Outcome, rest time.Duration) {
 	// Only a person's retry, made since, is a reason to think that a URL has come back.
 	if gone := s.goneAt.Load(); gone != nil && (job.FreshAt.Before(*gone) || len(job.History) == 0) {
-		return s.goneOutcome("not posted")
-	}
-	payload, err := feed.Payload(job)
-	if err != nil {
-		return queue.Outcome{Verdict: queue.Postpone, Cause: "It could not be read from the database", Wait: time.Second}
+		return queue.Outcome{Fault: s.gone("not posted")}, 0
 	}
 	request, err := s.compose(job.ID, payload)
 	if err != nil {
-		return queue.Outcome{Verdict: queue.Fail, Reason: queue.Render, Cause: "What was stored cannot be read", Reply: err.Error()}
+		return queue.Outcome{Reason: queue.Render, Fault: &breaker.Fault{Permanent: true, Cause: "What was stored cannot be read", Reply: err.Error()}}, 0
 	}
 	reply, err := post(ctx, s.client, s.url, request)
 	switch {
 	case err == nil:
-		return s.judge(job, reply)
+		return s.judge(reply)
 	case ctx.Err() != nil:
-		return queue.Outcome{Verdict: queue.Continue}
+		return queue.Outcome{Fault: &breaker.Fault{Blame: breaker.Nobody}}, 0
 	default:
-		s.gate.failed(outageRest)
-		return queue.Outcome{Verdict: queue.Retry, Cause: s.name + " could not be reached", Reply: explain(err)}
+		return queue.Outcome{Fault: failure(breaker.Unanswered, s.name+" could not be reached", explain(err))}, 0
 	}
 }
 
-// judge decides what a reply means for the job, and for the lane.
-func (s *sender) judge(job *queue.Job, r reply) queue.Outcome {
-	read := s.read(r)
-	words := r.describe(read.words)
-	wait := min(cmp.Or(read.wait, r.retryAfter()), longestHold)
-	if r.status == http.StatusTooManyRequests {
-		wait = cmp.Or(wait, unstatedHold)
+// judge decides what a reply means for the job, and how long the whole lane must rest.
+func (s *sender) judge(r reply) (outcome queue.Outcome, rest time.Duration) {
+	read, limited := s.read(r), r.status == http.StatusTooManyRequests
+	words, cause := r.describe(read.words), s.name+" answered "+r.describe("")
+	wait := min(cmp.Or(read.wait, r.retryAfter()), longestRest)
+	if limited {
+		wait = cmp.Or(wait, unstatedRest)
 	}
-	if r.status == http.StatusTooManyRequests || r.outage() || read.wait > 0 {
-		s.gate.hold(wait)
+	if limited || r.outage() || read.wait > 0 {
+		rest = wait
 	}
-	cause := s.name + " answered " + r.describe("")
 	switch {
 	case r.status/100 == 2:
-		s.gate.succeeded()
 		s.goneAt.Store(nil)
-		return queue.Outcome{Verdict: queue.Deliver, Reply: words}
-	case r.status == http.StatusTooManyRequests:
-		return queue.Outcome{Verdict: queue.Postpone, Cause: cause, Reply: words, Wait: wait}
+		return queue.Outcome{Reply: words}, rest
+	case limited:
+		return queue.Outcome{Fault: &breaker.Fault{Blame: breaker.Nobody, Cause: cause, Reply: words}, Wait: wait}, rest
 	case read.gone:
 		s.goneAt.Store(new(time.Now()))
-		return s.goneOutcome(words)
+		return queue.Outcome{Fault: s.gone(words)}, rest
 	case read.final:
-		return queue.Outcome{Verdict: queue.Fail, Reason: queue.Rejected, Cause: cause, Reply: words}
+		return queue.Outcome{Fault: &breaker.Fault{Permanent: true, Cause: cause, Reply: words}}, rest
 	case r.outage():
-		s.gate.failed(outageRest)
-	case job.Status != queue.Delayed: // one that fails again says nothing of the others
-		s.gate.failed(errorRest)
+		return queue.Outcome{Fault: failure(breaker.Unanswered, cause, words), Wait: wait}, rest
+	default:
+		return queue.Outcome{Fault: failure(breaker.Unclear, cause, words), Wait: wait}, rest
 	}
-	return queue.Outcome{Verdict: queue.Retry, Cause: cause, Reply: words, Wait: wait}
 }
 
-func (s *sender) goneOutcome(reply string) queue.Outcome {
-	return queue.Outcome{Verdict: queue.Fail, Reason: queue.Rejected, Cause: s.name + " no longer knows this webhook: it needs a new URL", Reply: reply}
+// failure is one that may be the post's or the destination's.
+func failure(blame breaker.Blame, cause, reply string) *breaker.Fault {
+	return &breaker.Fault{Blame: blame, Cause: cause, Reply: reply, Code: reply, Advice: "Check the URL, and the service that answers there."}
+}
+
+func (s *sender) gone(reply string) *breaker.Fault {
+	return &breaker.Fault{Permanent: true, Cause: s.name + " no longer knows this webhook: it needs a new URL", Reply: reply}
 }

@@ -37,9 +37,9 @@ func startApp(t *testing.T, answer func(body string) (int, string)) (*fakeApp, *
 	signer, err := standardwebhooks.NewWebhookRaw([]byte("secret"))
 	check(t, err)
 	app, d := &fakeApp{answer: answer}, Webhook(url.URL{Scheme: "http", Host: "127.0.0.1", Path: "/token"}, signer)
-	s := &sender{Destination: d, client: newClient(1), gate: newGate(time.Hour)}
-	s.client.Transport = app
-	q, _ := startQueue(t, queue.Config{Outlets: []queue.Outlet{{Lane: d.lane, Senders: d.senders, Send: s.send}}})
+	client := newClient(1)
+	client.Transport = app
+	q, _ := startQueue(t, queue.Config{Outlets: []queue.Outlet{d.outlet(client)}})
 	return app, q
 }
 

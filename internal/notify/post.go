@@ -115,7 +115,7 @@ func (r reply) retryAfter() time.Duration {
 // seconds is zero for anything but a number above zero.
 func seconds(text string) time.Duration {
 	if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 {
-		return time.Duration(min(n, longestHold.Seconds()) * float64(time.Second))
+		return time.Duration(min(n, longestRest.Seconds()) * float64(time.Second))
 	}
 	return 0
 }

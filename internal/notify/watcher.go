@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
-	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
 )
 
@@ -29,7 +27,7 @@ type Watcher struct {
 	chats  Chats
 	log    *slog.Logger
 
-	outages      map[string]*incident // by relay
+	pauses       map[string]*incident // by name
 	full, stuck  incident
 	stalledSince time.Time
 	accepted     int64 // Signs.Accepted at the last look at the backlog
@@ -40,7 +38,7 @@ type Watcher struct {
 func NewWatcher(q *queue.EmailQueue, chats Chats, log *slog.Logger) *Watcher {
 	return &Watcher{
 		queue: q, relays: q.Relays, chats: chats, log: log,
-		outages: map[string]*incident{}, full: incident{name: "full"}, stuck: incident{name: "stuck"},
+		pauses: map[string]*incident{}, full: incident{name: "full"}, stuck: incident{name: "stuck"},
 		// The chats' own lanes are left out: a failed alert raises no alert.
 		digests: []*digest{{lane: queue.Mail, noun: "email"}, {lane: webhookLane, noun: "webhook"}},
 	}
@@ -66,32 +64,12 @@ func (w *Watcher) Run(ctx context.Context) {
 func (w *Watcher) look(ctx context.Context) error {
 	err := w.lookAtBacklog(ctx)
 	for _, r := range w.relays() {
-		err = errors.Join(err, w.lookAtRelay(ctx, r))
+		err = errors.Join(err, w.lookAtRelay(ctx, r), w.lookAtPauses(ctx, r))
 	}
 	for _, d := range w.digests {
 		err = errors.Join(err, w.lookAtDeadLetters(ctx, d))
 	}
 	return err
-}
-
-func (w *Watcher) lookAtRelay(ctx context.Context, r queue.RelayHealth) error {
-	if w.outages[r.Name] == nil {
-		w.outages[r.Name] = &incident{name: "relay " + r.Name}
-	}
-	outage, paused := w.outages[r.Name], time.Since(r.Since)
-	switch {
-	case r.State == relay.Up && (outage.reported || r.Proven): // every relay starts as Up, untried
-		return w.close(ctx, outage, "Relay "+r.Name+" is back", "Mail goes through it again.")
-	case r.State.Usable() || paused <= patience:
-		return nil
-	}
-	// The relay's own words are left out, since they may quote an address.
-	message := r.Failure.Cause + "."
-	if r.Failure.Code != 0 {
-		message += strings.TrimRight(fmt.Sprintf(" Its reply: %d %s", r.Failure.Code, r.Failure.Enhanced), " ") + "."
-	}
-	message += " Its mail waits in the queue, unless another relay can take it.\n" + r.Advice
-	return w.open(ctx, outage, w.queue.Now().Add(-paused), Alert{Level: Error, Title: "Relay " + r.Name + " is paused", Message: message})
 }
 
 func (w *Watcher) lookAtBacklog(ctx context.Context) error {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"mailq/internal/breaker"
 	"mailq/internal/mail"
-	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
 	"mailq/internal/store"
 	"mailq/internal/testenv"
@@ -53,11 +53,11 @@ func mailThat(fate string) queue.Draft {
 func mailOutcome(job *queue.Job) queue.Outcome {
 	switch fate := strings.Trim(string(job.Payload), `"`); fate {
 	case "goes":
-		return queue.Outcome{Verdict: queue.Deliver}
+		return queue.Outcome{}
 	case "backs off":
-		return queue.Outcome{Verdict: queue.Retry}
+		return queue.Outcome{Fault: &breaker.Fault{}}
 	default:
-		return queue.Outcome{Verdict: queue.Fail, Reason: queue.Rejected, Cause: fate, Reply: "550 ada@example.org"}
+		return queue.Outcome{Fault: &breaker.Fault{Permanent: true, Cause: fate, Reply: "550 ada@example.org"}}
 	}
 }
 
@@ -67,9 +67,9 @@ func (w *watched) hear(job *queue.Job) queue.Outcome {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.alerts = append(w.alerts, a); w.refuses.Load() {
-		return queue.Outcome{Verdict: queue.Fail, Reason: queue.Rejected}
+		return queue.Outcome{Fault: &breaker.Fault{Permanent: true}}
 	}
-	return queue.Outcome{Verdict: queue.Deliver}
+	return queue.Outcome{}
 }
 
 // expect lets time pass, and checks the titles of the alerts since it was last called.
@@ -95,7 +95,7 @@ type node struct {
 
 func (w *watched) startNode() *node {
 	n := &node{}
-	n.relay.Store(&queue.RelayHealth{Status: relay.Status{Name: "ses"}})
+	n.relay.Store(&queue.RelayHealth{Name: "ses", Status: breaker.Status{Reached: true}})
 	watcher := NewWatcher(w.queue, Chats{{lane: "chat"}}, slog.New(slog.NewTextHandler(&n.log, nil)))
 	watcher.relays = func() []queue.RelayHealth { return []queue.RelayHealth{*n.relay.Load()} }
 	n.stop = background(w.t, watcher.Run)
@@ -103,12 +103,12 @@ func (w *watched) startNode() *node {
 }
 
 func (n *node) loseRelay() {
-	failure := &relay.Failure{Code: 454, Enhanced: "4.7.0", Text: "no more for ada@example.org", Cause: "The quota is used up"}
-	n.relay.Store(&queue.RelayHealth{Status: relay.Status{Name: "ses", State: relay.Paused, Since: time.Now(), Failure: failure}})
+	fault := &breaker.Fault{Code: "454 4.7.0", Reply: "454 4.7.0 no more for ada@example.org", Cause: "The quota is used up"}
+	n.relay.Store(&queue.RelayHealth{Name: "ses", Status: breaker.Status{Reached: true, Stopped: &breaker.Pause{Since: time.Now(), Fault: fault}}})
 }
 
 func (n *node) regainRelay() {
-	n.relay.Store(&queue.RelayHealth{Status: relay.Status{Name: "ses"}, Proven: true})
+	n.relay.Store(&queue.RelayHealth{Name: "ses", Status: breaker.Status{Reached: true, Proven: true}})
 }
 
 func TestOutageIsOneAlertAndOneRecoveryAcrossNodes(t *testing.T) {

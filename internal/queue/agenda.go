@@ -19,6 +19,19 @@ func (s signal) raise() {
 	}
 }
 
+// wait returns when the signal is raised, ctx ends, or the time comes, unless that is zero.
+func (s signal) wait(ctx context.Context, now, until time.Time) {
+	var alarm <-chan time.Time
+	if !until.IsZero() {
+		alarm = time.After(until.Sub(now))
+	}
+	select {
+	case <-s:
+	case <-alarm:
+	case <-ctx.Done():
+	}
+}
+
 // An agenda holds, for each key, the earliest time at which the store may have work. It is what lets an idle
 // queue sleep. Its reader takes an entry before asking the store, and notes the answer afterwards; since noting
 // only ever makes a time earlier, nothing noted meanwhile is lost.
@@ -54,19 +67,6 @@ func (a *agenda[K]) entries() map[K]time.Time {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return maps.Clone(a.times)
-}
-
-// sleep returns when the agenda changes, ctx ends, or the time comes, unless that is zero.
-func (a *agenda[K]) sleep(ctx context.Context, now, until time.Time) {
-	var alarm <-chan time.Time
-	if !until.IsZero() {
-		alarm = time.After(until.Sub(now))
-	}
-	select {
-	case <-a.changed:
-	case <-alarm:
-	case <-ctx.Done():
-	}
 }
 
 // earlier treats the zero time as never.

@@ -3,11 +3,12 @@ package queue
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"mailq/internal/mail/relay"
+	"mailq/internal/breaker"
 	"mailq/internal/store"
 )
 
@@ -18,88 +19,89 @@ type dispatcher struct {
 	due      *agenda[store.Track]
 	signs    signs
 	claiming *semaphore.Weighted // a lock that a shutdown need not wait for
+
+	newcomers sync.Map // the tracks that have got new jobs while there was trouble
+
+	// The dispatching goroutine's alone.
+	claims           int64
+	turns            map[store.Track]int64 // the number of each track's last claim
+	troubledWentLast bool
 }
 
 func newDispatcher(q *EmailQueue) *dispatcher {
-	return &dispatcher{queue: q, due: newAgenda[store.Track](), claiming: semaphore.NewWeighted(1)}
+	return &dispatcher{queue: q, due: newAgenda[store.Track](), claiming: semaphore.NewWeighted(1), turns: map[store.Track]int64{}}
 }
 
 func (d *dispatcher) dispatch(ctx context.Context) {
 	for ctx.Err() == nil {
 		now := d.queue.Now()
-		if track, o, next := d.choose(now); o != nil {
-			d.claim(ctx, track, o)
+		if chosen, next := d.choose(now); chosen != nil {
+			d.claim(ctx, chosen)
 		} else {
-			d.due.sleep(ctx, now, next)
+			d.due.changed.wait(ctx, now, next)
 		}
 	}
-}
-
-// choose returns the most urgent, then oldest, track that is due and whose outlet has room. If there is none,
-// next is when time alone will change that.
-func (d *dispatcher) choose(now time.Time) (best store.Track, chosen *outlet, next time.Time) {
-	var bestDue time.Time
-	for track, due := range d.due.entries() {
-		o := d.outletFor(track)
-		switch {
-		case o == nil || o.room(track.Priority) <= 0:
-		case due.After(now):
-			next = earlier(next, due)
-		case o.rateAllows.After(now):
-			next = earlier(next, o.rateAllows)
-		case chosen == nil || track.Priority < best.Priority || track.Priority == best.Priority && due.Before(bestDue):
-			best, bestDue, chosen = track, due, o
-		}
-	}
-	return best, chosen, next
-}
-
-// outletFor returns the most preferred outlet that is fit for a track, or nil.
-func (d *dispatcher) outletFor(track store.Track) (lastResort *outlet) {
-	if d.queue.holds(track.Lane) {
-		return nil
-	}
-	for _, o := range d.outlets {
-		if !o.serves(track.Route) {
-			continue
-		}
-		switch state := o.state(); {
-		case state == relay.Up, state == relay.OnTrial && o.room(track.Priority) > 0:
-			return o
-		case state == relay.OnTrial, state == relay.Doubted && lastResort == nil: // better to wait out a trial than to try a doubted relay
-			lastResort = o
-		}
-	}
-	return lastResort
 }
 
 func (d *dispatcher) serves(domain string) bool {
 	return slices.ContainsFunc(d.outlets, func(o *outlet) bool { return o.serves(domain) })
 }
 
-func (d *dispatcher) claim(ctx context.Context, track store.Track, o *outlet) {
+func (d *dispatcher) claim(ctx context.Context, c *choice) {
 	if d.claiming.Acquire(ctx, 1) != nil {
 		return
 	}
 	defer d.claiming.Release(1)
-	q := d.queue
-	demand := store.Demand{Track: track, From: d.due.take(track), Jobs: max(o.room(track.Priority), 1), Rate: o.rate()}
+	q, o := d.queue, c.outlet
+	demand := store.Demand{Track: c.track, From: d.due.take(c.track), Jobs: max(o.room(c.channel), 1), Rate: o.rate(), Probe: c.hold != nil}
+	if !d.calm() {
+		demand.Regroup = func(claimed *store.Job) breaker.Group { return d.groupOf(&Job{Job: claimed}) }
+	}
+	d.newcomers.Delete(c.track)
 	q.persist(ctx, "claim jobs", func() error {
 		asked := time.Now()
 		claim, err := q.store.Claim(demand)
 		if err != nil {
 			return err
 		}
-		d.due.note(track, claim.Next)
-		o.rateAllows = claim.RateAllows
+		d.noteClaim(c, claim)
 		o.held.Add(int64(len(claim.Jobs)))
 		for _, claimed := range claim.Jobs {
-			job := &Job{Job: claimed}
+			job := &Job{Job: claimed, isProbe: demand.Probe}
 			q.leases.keep(job, asked)
-			o.jobs[track.Priority] <- job
+			o.jobs[c.channel] <- job
+		}
+		if c.channel == High {
+			o.wakeReserve.raise()
 		}
 		return nil
 	})
+}
+
+// noteClaim takes in what a claim has shown of the store.
+func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
+	d.due.note(c.track, claim.Next)
+	if d.claims++; claim.Next.IsZero() {
+		delete(d.turns, c.track)
+	} else {
+		d.turns[c.track] = d.claims
+	}
+	if len(claim.SetApart) > 0 {
+		d.queue.expect(claim.SetApart)
+	} else {
+		c.outlet.rateAllows = claim.RateAllows
+	}
+	if c.hold == nil {
+		return
+	}
+	if len(claim.Jobs) > 0 {
+		c.outlet.breaker.Probe(time.Now(), c.track.Group)
+	}
+	// Until a probe is of older mail, there may be more that is new.
+	isOld := func(job *store.Job) bool { return len(job.History) > 0 || !job.FreshAt.After(c.hold.Since) }
+	if c.newcomer && !claim.Next.IsZero() && !slices.ContainsFunc(claim.Jobs, isOld) {
+		d.newcomers.Store(c.track, nil)
+	}
 }
 
 // withEmptyChannels gives back the jobs that no sender has taken, and claims none until change has run.
@@ -115,9 +117,13 @@ func (d *dispatcher) withEmptyChannels(ctx context.Context, change func() (bool,
 	return change()
 }
 
-// expect tells whoever sleeps until the next job about these.
+// expect tells whoever sleeps until the next job about these, which are new to their tracks.
 func (q *EmailQueue) expect(jobs []*store.Job) {
 	for _, job := range jobs {
+		if lane := q.lanes[job.Lane]; lane != nil && !lane.calm() {
+			lane.newcomers.Store(job.Track, nil)
+			lane.due.changed.raise()
+		}
 		q.expectAt(job, job.DueAt)
 	}
 }

@@ -153,5 +153,5 @@ func (q *EmailQueue) dropOldest(ctx context.Context, a *store.Acceptance) bool {
 
 func (q *EmailQueue) drop(ctx context.Context, claimed []*store.Job) {
 	// The caller's leaving must not leave these jobs claimed for ever.
-	q.failAll(context.WithoutCancel(ctx), claimed, Outcome{Verdict: Fail, Reason: Dropped, Cause: "The queue was full"})
+	q.failAll(context.WithoutCancel(ctx), claimed, verdict{action: fail, reason: Dropped, cause: "The queue was full"})
 }

@@ -7,17 +7,17 @@ import (
 	"slices"
 	"time"
 
-	"mailq/internal/mail"
-	"mailq/internal/mail/relay"
+	"mailq/internal/breaker"
 	"mailq/internal/store"
 )
 
-// A Feed is one sender's end of the queue. Every job taken from it must be given to Report, Release or Keep.
+// A Feed is one sender's end of the queue. Every job taken from it must be given to Report or Release.
 type Feed struct {
-	ctx    context.Context
-	outlet *outlet
-	kept   *Job
-	inHand []*Job // taken and not given back, the oldest first
+	ctx     context.Context
+	outlet  *outlet
+	reserve *reserve // nil for an ordinary sender
+	kept    *Job     // taken from a channel while waiting
+	inHand  []*Job   // taken and not given back, the oldest first
 }
 
 // run keeps a sender going through panics, each of which costs the job in hand an attempt.
@@ -45,7 +45,7 @@ func (f *Feed) sendToTheEnd() (ended bool) {
 				continue
 			}
 			job.Exposed = true // there is no telling how far it got
-			f.Report(job, Outcome{Verdict: Retry, Cause: "mailq failed while sending it", Reply: fmt.Sprint("panic: ", cause)})
+			f.Report(job, Outcome{Fault: &breaker.Fault{Cause: "mailq failed while sending it", Reply: fmt.Sprint("panic: ", cause)}})
 		}
 	}()
 	f.outlet.Send(f.ctx, f)
@@ -61,29 +61,29 @@ func (f *Feed) queue() *EmailQueue { return f.outlet.lane.queue }
 // Next waits for a job. It returns nil when the queue is stopping.
 func (f *Feed) Next() *Job {
 	for {
-		if job := f.Ready(); job != nil {
+		if job := f.Ready(); job != nil || !f.await() {
 			return job
-		}
-		select {
-		case f.kept = <-f.outlet.jobs[mail.High]:
-		case f.kept = <-f.outlet.jobs[mail.Normal]:
-		case f.kept = <-f.outlet.jobs[mail.Low]:
-		case <-f.queue().stopping:
-			return nil
 		}
 	}
 }
 
+func (f *Feed) await() bool {
+	if f.reserve != nil {
+		return f.reserve.await(f.outlet, f.queue().stopping)
+	}
+	select {
+	case f.kept = <-f.outlet.jobs[High]:
+	case f.kept = <-f.outlet.jobs[Normal]:
+	case f.kept = <-f.outlet.jobs[Low]:
+	case <-f.queue().stopping:
+		return false
+	}
+	return true
+}
+
 // Ready returns a job that can start now, or nil.
 func (f *Feed) Ready() *Job {
-	for {
-		job := f.kept
-		if f.kept = nil; job == nil {
-			job = f.outlet.take()
-		}
-		if job == nil {
-			return nil
-		}
+	for job := f.take(); job != nil; job = f.take() {
 		f.outlet.lane.due.changed.raise() // there is room for another
 		if f.MayStart(job) {
 			f.inHand = append(f.inHand, job)
@@ -91,24 +91,32 @@ func (f *Feed) Ready() *Job {
 		}
 		f.Release(job)
 	}
+	return nil
 }
 
-// Stopping is closed when the queue stops, for a sender that waits for something other than a job.
-func (f *Feed) Stopping() <-chan struct{} { return f.queue().stopping }
-
-// Keep makes a job the one that this sender gets next.
-func (f *Feed) Keep(job *Job) {
-	f.putDown(job)
-	f.kept = job
+func (f *Feed) take() (job *Job) {
+	job, f.kept = f.kept, nil
+	switch o := f.outlet; {
+	case f.reserve == nil:
+		if job == nil {
+			job = take(o.jobs[:])
+		}
+		if job != nil {
+			o.taken.Add(1)
+		}
+	case job == nil && f.reserve.onDuty(o):
+		job = take(o.jobs[:High+1])
+	}
+	return job
 }
 
-// MayStart is false once the queue is stopping or paused, or the outlet is.
+// MayStart is false once the queue is stopping or paused, or a pause holds the job.
 func (f *Feed) MayStart(job *Job) bool {
 	select {
 	case <-f.queue().stopping:
 		return false
 	default:
-		return !f.queue().holds(job.Lane) && f.outlet.state() != relay.Paused && f.MayFinish(job)
+		return !f.queue().holds(job.Lane) && (job.isProbe || f.outlet.hold(job) == nil) && f.MayFinish(job)
 	}
 }
 
@@ -121,7 +129,7 @@ func (f *Feed) inTime(job *Job) bool { return f.queue().Now().Before(f.queue().d
 
 // Payload reads what was too large to come with the job.
 func (f *Feed) Payload(job *Job) ([]byte, error) {
-	if job.Size <= store.MaxInline {
+	if job.Payload != nil {
 		return job.Payload, nil
 	}
 	return f.queue().store.Payload(f.ctx, job.ID)
@@ -130,24 +138,20 @@ func (f *Feed) Payload(job *Job) ([]byte, error) {
 // Report returns once the outcome is on disk, however long that takes: it is the write that is repeated, never the send.
 func (f *Feed) Report(job *Job, outcome Outcome) {
 	f.putDown(job)
-	defer f.outlet.letGo(job)
-	f.queue().settle(f.ctx, f.queue().conclude(job, f.outlet.Name, outcome))
+	f.settle(job, f.queue().conclude(job, f.outlet.Name, f.outlet.judge(job, outcome)))
 }
 
 // Release gives a job back untried. One that has expired ends here, or it would only be claimed again.
 func (f *Feed) Release(job *Job) {
-	if !f.inTime(job) {
-		f.Report(job, expired())
-		return
-	}
 	f.putDown(job)
-	defer f.outlet.letGo(job)
-	f.queue().settle(f.ctx, job.untouched())
+	if f.inTime(job) {
+		f.settle(job, job.untouched())
+	} else {
+		f.settle(job, f.queue().conclude(job, f.outlet.Name, expired()))
+	}
 }
 
-// hasAlternative reports whether another outlet could take a job right now.
-func (f *Feed) hasAlternative(job *Job) bool {
-	return slices.ContainsFunc(f.outlet.lane.outlets, func(o *outlet) bool {
-		return o != f.outlet && o.serves(job.Route) && o.state().Usable()
-	})
+func (f *Feed) settle(job *Job, outcome store.Outcome) {
+	defer f.outlet.letGo(job)
+	f.queue().settle(f.ctx, outcome)
 }

@@ -1,12 +1,13 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"time"
 
-	"mailq/internal/mail/relay"
+	"mailq/internal/breaker"
 	"mailq/internal/store"
 )
 
@@ -25,15 +26,14 @@ type Health struct {
 
 // RelayHealth is a relay as this node sees it.
 type RelayHealth struct {
-	relay.Status
-	Advice string // what to change, if anything would help
-	Proven bool   // mail has got through since this node started
+	Name string
+	breaker.Status
 }
 
-// RelaysUp counts the relays that are not waiting for a probe.
+// RelaysUp counts the relays that have been reached, and are taking mail.
 func (h Health) RelaysUp() (up int) {
 	for _, r := range h.Relays {
-		if r.State.Usable() {
+		if r.Up() {
 			up++
 		}
 	}
@@ -57,16 +57,39 @@ func (q *EmailQueue) Health(ctx context.Context) (Health, error) {
 func (q *EmailQueue) Relays() []RelayHealth {
 	var all []RelayHealth
 	for o := range q.outlets {
-		if o.Relay == nil {
-			continue
+		if o.Lane == Mail {
+			all = append(all, RelayHealth{o.Name, o.breaker.Status(time.Now())})
 		}
-		health := RelayHealth{Status: o.Relay.Status(), Proven: o.Relay.DeliveredSince(time.Time{})}
-		if health.Failure != nil {
-			health.Advice = o.Relay.Advice(health.Failure)
-		}
-		all = append(all, health)
 	}
 	return all
+}
+
+// A RelayPause is a pause, and the relay that it is at.
+type RelayPause struct {
+	Relay string
+	breaker.Pause
+}
+
+// PausesHolding returns what keeps a message from going at each of its relays, or nothing if one would take it.
+func (q *EmailQueue) PausesHolding(record Record) (pauses []RelayPause) {
+	r, lane := record.Record, q.lanes[record.Lane]
+	if lane == nil || r.Status.Final() {
+		return nil
+	}
+	job := &Job{Job: &store.Job{
+		Track: store.Track{Route: r.Domain, Priority: r.Priority}, Owner: r.Owner, Domain: r.Domain, Bulk: r.Bulk,
+		Recipients: r.Recipients, Status: r.Status, History: r.History,
+	}}
+	job.Group = lane.groupOf(job)
+	free, held := lane.outletsFor(job.Track)
+	if free != nil {
+		return nil
+	}
+	for _, c := range held {
+		c.hold.NextProbe = cmp.Or(c.hold.NextProbe, c.outlet.breaker.NextDial())
+		pauses = append(pauses, RelayPause{c.outlet.Name, c.hold.Pause})
+	}
+	return pauses
 }
 
 // Ping fails if the database is out.

@@ -5,74 +5,23 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goccy/go-json"
-
 	"mailq/internal/store"
+)
+
+// The priorities of jobs. Lower goes first.
+const (
+	High = iota
+	Normal
+	Low
 )
 
 // A Job is a message that this node has claimed.
 type Job struct {
 	*store.Job
 	past      *history
+	isProbe   bool // it goes although a pause holds its group
 	heldUntil atomic.Pointer[time.Time]
 	lost      atomic.Bool // erased, or taken over by another claim
-}
-
-// An Attempt is one try at sending a message.
-type Attempt struct {
-	At    time.Time `json:"at"`
-	Relay string    `json:"relay"`
-	Reply string    `json:"reply"`
-}
-
-// A Recipient is how far a message has got with one address.
-type Recipient struct {
-	Address string `json:"address"`
-	Status  Status `json:"status"`
-	Reply   string `json:"reply"`
-	Cause   string `json:"cause,omitempty"`
-}
-
-// history is what the queue remembers of a message between attempts.
-type history struct {
-	Attempts   []Attempt   `json:"attempts,omitempty"`
-	Recipients []Recipient `json:"recipients,omitempty"`
-	Delayed    bool        `json:"delayed,omitempty"`
-	Tries      int         `json:"tries,omitempty"`  // attempts that count against the limit
-	Doubts     int         `json:"doubts,omitempty"` // sends that may have arrived
-	Strikes    strikes     `json:"strikes,omitzero"`
-}
-
-// strikes is a run of one and the same relay fault.
-type strikes struct {
-	Code  int       `json:"code"`
-	Count int       `json:"count"`
-	Since time.Time `json:"since"`
-}
-
-// keptAttempts bounds a history, since a relay's faults cost no attempt and so have no limit of their own.
-const keptAttempts = 50
-
-func readHistory(encoded []byte, status Status, addresses []string) *history {
-	h := &history{}
-	if len(encoded) > 0 {
-		_ = json.Unmarshal(encoded, h) // we wrote it, and at worst a message starts afresh
-	}
-	if len(h.Recipients) == 0 {
-		h.Recipients = make([]Recipient, len(addresses))
-		for i, address := range addresses {
-			h.Recipients[i] = Recipient{Address: address, Status: Queued}
-		}
-	}
-	if status == store.Requeued {
-		h = &history{Attempts: h.Attempts, Recipients: h.Recipients}
-		for i, r := range h.Recipients {
-			if r.Status == Failed {
-				h.Recipients[i] = Recipient{Address: r.Address, Status: Queued}
-			}
-		}
-	}
-	return h
 }
 
 func (j *Job) history() *history {
@@ -82,33 +31,17 @@ func (j *Job) history() *history {
 	return j.past
 }
 
-func (h *history) add(attempt Attempt) {
-	if len(h.Attempts) >= keptAttempts {
-		h.Attempts = slices.Delete(h.Attempts, 1, 2) // the first often says the most
+// Pending returns the addresses that are next to be tried. An Outcome follows their order.
+func (j *Job) Pending() (addresses []string) {
+	for _, r := range j.history().pending() {
+		addresses = append(addresses, r.Address)
 	}
-	h.Attempts = append(h.Attempts, attempt)
+	return addresses
 }
 
-// waiting returns the recipients that have neither got the message nor failed.
-func (h *history) waiting() []*Recipient {
-	waiting := make([]*Recipient, 0, len(h.Recipients))
-	for i := range h.Recipients {
-		if !h.Recipients[i].Status.Final() {
-			waiting = append(waiting, &h.Recipients[i])
-		}
-	}
-	return waiting
-}
-
-// recipients shows those that still wait with the status of their message.
-func (h *history) recipients(waiting Status) []Recipient {
-	shown := slices.Clone(h.Recipients)
-	for i := range shown {
-		if !shown[i].Status.Final() {
-			shown[i].Status = waiting
-		}
-	}
-	return shown
+// Suspect reports whether the job has drawn a fault that was not plainly its own, or lost a reply.
+func (j *Job) Suspect() bool {
+	return slices.ContainsFunc(j.history().Recipients, func(r progress) bool { return r.Streak.Tries > 0 || r.Unconfirmed > 0 })
 }
 
 // untouched is the outcome that changes nothing but the lease.

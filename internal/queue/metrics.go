@@ -45,15 +45,15 @@ func (m *metrics) countAccepted(jobs []*store.Job) {
 	}
 }
 
-func (m *metrics) countOutcome(job *Job, o Outcome, now time.Time) {
-	switch lane := string(job.Lane); o.Verdict {
-	case Deliver:
+func (m *metrics) countVerdict(job *Job, v verdict, now time.Time) {
+	switch lane := string(job.Lane); v.action {
+	case deliver:
 		m.sent.WithLabelValues(lane).Inc()
 		m.delivery.WithLabelValues(lane).Observe(now.Sub(job.FreshAt).Seconds())
-	case Retry, Postpone:
+	case retry, postpone:
 		m.retried.WithLabelValues(lane).Inc()
-	case Fail:
-		m.dead.WithLabelValues(lane, string(o.Reason)).Inc()
+	case fail:
+		m.dead.WithLabelValues(lane, string(v.reason)).Inc()
 	}
 }
 
@@ -78,7 +78,8 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	defer cancel()
 	health, err := g.queue.Health(ctx)
 	for _, r := range health.Relays {
-		gauge("mailq_relay_up", "Whether this node is using the relay.", flag[r.State.Usable()], prometheus.Labels{"relay": r.Name})
+		gauge("mailq_relay_up", "Whether this node is using the relay.", flag[r.Up()], prometheus.Labels{"relay": r.Name})
+		gauge("mailq_relay_pauses", "The pauses that hold some or all of the relay's mail on this node.", float64(len(r.All())), prometheus.Labels{"relay": r.Name})
 	}
 	if gauge("mailq_database_up", "Whether the database answers.", flag[err == nil], nil); err != nil {
 		return

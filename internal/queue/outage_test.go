@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"mailq/internal/mail"
-	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
@@ -33,7 +32,7 @@ func TestOutageLongerThanTheRetryScheduleLosesNothing(t *testing.T) {
 			r.run()
 			probes := map[time.Time]bool{}
 			testenv.Eventually(t, "several pauses", func() bool {
-				probes[r.Relays()[0].NextProbe] = true
+				probes[r.awaitStopped(0).NextProbe] = true
 				return len(probes) > pauses
 			})
 			// Before the first pause, each sender may have dialled for two messages.
@@ -51,10 +50,10 @@ func TestOutageLongerThanTheRetryScheduleLosesNothing(t *testing.T) {
 
 func TestWrongPasswordIsTriedOnceNotOnceForEachSender(t *testing.T) {
 	options := smtptest.Options{Auth: []string{"PLAIN"}, Script: answer(smtptest.AUTH, "535 5.7.8 No")}
-	r := withRelays(t, relayPlan{Options: options, connections: 8, pause: never})
+	r := withLongWaits(t, relayPlan{Options: options, connections: 8})
 	r.sendMany(20)
 	start := time.Now()
-	r.run().awaitRelay(0, relay.Paused)
+	r.run().awaitStopped(0)
 	r.stop()
 	if logins := len(r.server.Logins()); logins > 1+int(time.Since(start).Seconds()) {
 		t.Errorf("%d logins", logins)
@@ -141,7 +140,7 @@ func TestRandomFaultsLoseNothingAndRepeatOnlyWhatIsInDoubt(t *testing.T) {
 		for seed := range uint64(4) {
 			c := &chaos{random: rand.New(rand.NewPCG(seed, 1)), confirmed: map[string][]string{}, doubts: map[string]int{}, refused: map[string]bool{}}
 			r := newRig(t, plan{Config: queue.Config{MaxAttempts: 100, RetryMin: time.Millisecond}, database: database, relays: []relayPlan{{
-				Options: smtptest.Options{Script: c.script, DataAnyway: seed >= 2}, connections: 4, pause: time.Millisecond, noPipelining: seed%2 == 1,
+				Options: smtptest.Options{Script: c.script, DataAnyway: seed >= 2}, connections: 4, noPipelining: seed%2 == 1,
 			}}})
 			var drafts []queue.Draft
 			for i := range 60 {

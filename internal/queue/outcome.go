@@ -2,152 +2,135 @@ package queue
 
 import (
 	"cmp"
-	"context"
-	"math/rand/v2"
-	"runtime/debug"
+	"slices"
 	"time"
 
-	"github.com/goccy/go-json"
-
+	"mailq/internal/breaker"
 	"mailq/internal/store"
 )
 
-// A Verdict is what a sender makes of an attempt.
-type Verdict int
-
-const (
-	// Deliver ends a job as sent.
-	Deliver Verdict = iota
-	// Retry costs an attempt, and backs off. When attempts run out, it is a dead letter.
-	Retry
-	// Postpone costs nothing, since the fault was not the job's.
-	Postpone
-	// Continue costs nothing and is no delay: the job goes on at once, elsewhere or with its other recipients.
-	Continue
-	// Fail makes a dead letter.
-	Fail
-)
-
-// An Outcome is a sender's report on a job.
+// An Outcome is a sender's report on one send. The zero Outcome says that all pending recipients got the job.
 type Outcome struct {
-	Verdict Verdict
-	Reply   string        // the other side's words
-	Cause   string        // unless delivered: plain words, the same for all failures of a kind
-	Reason  Reason        // for Fail; for Retry, in place of Exhausted
-	Wait    time.Duration // for Retry and Postpone: at least this long
+	Began time.Time // zero means just now
+	Reply string    // the other side's words, if it took the job for anybody
+	// Fault is why nobody got it. Or else Faults has an entry for each of the first pending recipients, which is
+	// nil for those that did.
+	Fault  *breaker.Fault
+	Faults []*breaker.Fault
+	Reason Reason        // of the dead letter, if it comes to that and the usual ones would not do
+	Wait   time.Duration // before the job's next send, at least
 }
 
-// An Event is an outcome as Config.Hook sees it, before the commit.
-type Event struct {
-	Job *Job
-	At  time.Time
-	// Status is Sent, Failed, or Delayed for a job's first delay.
-	Status     Status
-	Recipients []Recipient
-	Outcome
-}
+// maxUnconfirmed is how many copies may be out when none has been confirmed.
+const maxUnconfirmed = 2
 
-// conclude applies the retry policy.
-func (q *EmailQueue) conclude(job *Job, via string, o Outcome) store.Outcome {
-	now, h := q.Now(), job.history()
-	if o.Reply != "" {
-		h.add(Attempt{At: now.UTC(), Relay: via, Reply: o.Reply})
+// judge shows the breaker a send, records what it did for each recipient, and decides what becomes of the job.
+func (o *outlet) judge(job *Job, outcome Outcome) verdict {
+	now, h := time.Now(), job.history()
+	tried, faults := h.pending(), outcome.Faults
+	if faults == nil {
+		faults = slices.Repeat([]*breaker.Fault{outcome.Fault}, len(tried))
 	}
-	if o.Verdict == Retry {
-		if h.Tries++; h.Tries >= q.config.MaxAttempts {
-			o.Verdict, o.Reason = Fail, cmp.Or(o.Reason, Exhausted)
+	send := breaker.Send{Job: int64(job.ID), Stream: job.Stream(), Began: cmp.Or(outcome.Began, now)}
+	for i, f := range faults {
+		send.Results = append(send.Results, breaker.Result{Address: tried[i].Address, Fault: f, Streak: &tried[i].Streak})
+	}
+	if o.breaker.Record(now, send) {
+		o.breakerChanged()
+	}
+
+	reply := outcome.Reply
+	for i, f := range faults {
+		if r := tried[i]; f == nil {
+			r.Status, r.Reply, r.Cause, job.Exposed = Sent, outcome.Reply, "", true
+		} else {
+			reply = cmp.Or(reply, f.Reply)
+			o.blame(job, r, f, outcome.Wait > 0)
 		}
-		o.Wait = max(o.Wait, q.backoff(h.Tries))
 	}
-	result := store.Outcome{Job: job.Job, Status: Queued, DueAt: job.DueAt, Exposed: job.Exposed}
-	if o.Wait > 0 {
-		result.DueAt = now.Add(o.Wait)
+	if reply != "" {
+		h.add(Attempt{At: o.lane.queue.Now().UTC(), Relay: o.Name, Reply: reply})
 	}
-	news := true
-	switch o.Verdict {
-	case Deliver:
-		result.Status = Sent
-	case Fail:
-		result.Status, result.Reason, result.Cause = Failed, o.Reason, o.Cause
-		for _, r := range h.waiting() {
-			r.Status, r.Cause = Failed, o.Cause
-		}
-	case Retry, Postpone:
-		news, h.Delayed = !h.Delayed, true
-	case Continue:
-		news = false
+	v := o.decide(job)
+	if v.action != deliver {
+		v.wait, v.reason = max(v.wait, outcome.Wait), cmp.Or(outcome.Reason, v.reason)
 	}
-	if h.Delayed && !result.Status.Final() {
-		result.Status = Delayed
-	}
-	if news && q.config.Hook != nil {
-		result.Then = q.followUps(Event{Job: job, At: now, Status: result.Status, Recipients: h.Recipients, Outcome: o})
-	}
-	result.History, _ = json.Marshal(h) // plain data, so it cannot fail
-	q.metrics.countOutcome(job, o, now)
-	q.logOutcome(job, via, o)
-	return result
+	return v
 }
 
-// followUps survives a panic in the hook: an outcome that went unrecorded would have its mail sent again.
-func (q *EmailQueue) followUps(event Event) []Draft {
-	defer func() {
-		if recover() != nil {
-			q.log.Error("the hook panicked, so nobody is told of this outcome", "id", event.Job.ID, "stack", string(debug.Stack()))
-		}
-	}()
-	return q.config.Hook(event)
-}
-
-// backoff doubles from RetryMin to RetryMax. Up to a fifth is taken off at random, so that messages that
-// failed together do not come back together.
-func (q *EmailQueue) backoff(tries int) time.Duration {
-	wait := q.config.RetryMin
-	for ; tries > 1 && wait < q.config.RetryMax; tries-- {
-		wait *= 2
-	}
-	wait = min(wait, q.config.RetryMax)
-	return wait - rand.N(wait/5+1)
-}
-
-// logOutcome leaves out the reply, which often quotes an address.
-func (q *EmailQueue) logOutcome(job *Job, via string, o Outcome) {
-	switch o.Verdict {
-	case Deliver:
-		q.log.Debug("sent", "id", job.ID, "lane", job.Lane, "via", via)
-	case Fail:
-		q.log.Warn("dead letter", "id", job.ID, "lane", job.Lane, "reason", o.Reason, "cause", o.Cause)
-	case Retry:
-		q.log.Info("will retry", "id", job.ID, "lane", job.Lane, "cause", o.Cause, "in", o.Wait.Round(time.Millisecond))
-	}
-}
-
-// failAll makes dead letters of claimed jobs that no sender has seen.
-func (q *EmailQueue) failAll(ctx context.Context, claimed []*store.Job, o Outcome) {
-	outcomes := make([]store.Outcome, len(claimed))
-	for i, job := range claimed {
-		outcomes[i] = q.conclude(&Job{Job: job}, "", o)
-	}
-	q.settle(ctx, outcomes...)
-}
-
-// settle commits outcomes, and wakes whoever they concern.
-func (q *EmailQueue) settle(ctx context.Context, outcomes ...store.Outcome) {
-	if len(outcomes) == 0 || !q.persist(ctx, "record an outcome", func() error { return q.store.Settle(outcomes) }) {
+// blame applies a fault to one recipient. One that is neither failed nor deferred is tried again at once.
+func (o *outlet) blame(job *Job, r *progress, f *breaker.Fault, mustWait bool) {
+	if f.Blame == breaker.Nobody && !mustWait {
 		return
 	}
-	for _, o := range outcomes {
-		q.expect(o.Added)
-		if o.Status == Failed {
-			q.noteDeath(o.Job.Lane)
-		}
-		switch {
-		case !o.Recorded:
-			q.log.Warn("outcome not recorded: the job was erased, or another node has taken it over", "id", o.Job.ID)
-		case o.Status.Final():
-			q.roomMade.raise()
-		default:
-			q.expectAt(o.Job, o.DueAt)
+	r.Reply, r.Cause = f.Reply, f.Cause
+	if f.Blame == breaker.Lost {
+		r.Unconfirmed, job.Exposed = r.Unconfirmed+1, true
+	}
+	switch {
+	case f.Blame == breaker.Own && f.Permanent, r.Unconfirmed >= maxUnconfirmed:
+		r.Status = Failed
+	case f.Blame == breaker.Own:
+		r.Deferred = charged
+	case f.Blame == breaker.Nobody, f.Blame == breaker.Down:
+		r.Deferred = spared
+	case o.holdsRecipient(job, r):
+		r.Deferred = spared
+		job.history().excuse(r)
+	case f.Blame != breaker.Lost:
+		switch o.breaker.Rule(time.Now(), job.Stream(), r.Streak) {
+		case breaker.Final:
+			r.Status = Failed
+		case breaker.BackOff:
+			r.Deferred = charged
+		case breaker.Spare:
+			r.Deferred = spared
 		}
 	}
+}
+
+func (o *outlet) holdsRecipient(job *Job, r *progress) bool {
+	return o.breaker.Hold(job.Stream().Group().To(r.Address), false) != nil
+}
+
+// decide sums a job's recipients up.
+func (o *outlet) decide(job *Job) verdict {
+	h := job.history()
+	waiting := h.waiting()
+	if len(waiting) == 0 {
+		return h.ending()
+	}
+	hold := o.hold(job)
+	if hold == nil && len(h.pending()) > 0 {
+		return verdict{action: goOn}
+	}
+	worst := *slices.MaxFunc(waiting, func(a, b *progress) int { return int(a.Deferred - b.Deferred) })
+	for _, r := range waiting {
+		r.Deferred = notDeferred
+	}
+	v := verdict{action: postpone, cause: worst.Cause, reply: worst.Reply}
+	switch {
+	case worst.Deferred == charged:
+		if v.action, v.reason = retry, Exhausted; worst.Streak.Permanent {
+			v.reason = Rejected
+		}
+	case hold != nil && o.lane.hasOutletFor(store.Track{Route: job.Route, Priority: job.Priority, Group: o.lane.groupOf(job)}):
+		v.action = goOn
+	case hold == nil && worst.Streak.Tries > 0:
+		v.wait = o.lane.queue.spareWait(time.Since(worst.Streak.Since))
+	}
+	return v
+}
+
+// ending is the verdict on a job for which no recipient waits.
+func (h *history) ending() verdict {
+	for _, r := range h.Recipients {
+		switch {
+		case r.Status == Failed && r.Unconfirmed >= maxUnconfirmed:
+			return verdict{action: fail, reason: Unconfirmed, cause: r.Cause, reply: r.Reply}
+		case r.Status == Failed:
+			return verdict{action: fail, reason: Rejected, cause: r.Cause, reply: r.Reply}
+		}
+	}
+	return verdict{action: deliver}
 }

@@ -1,17 +1,19 @@
 package queue
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
-	"mailq/internal/mail"
-	"mailq/internal/mail/relay"
+	"mailq/internal/breaker"
 	"mailq/internal/store"
 )
 
-// An Outlet is one place where a lane's jobs can go, with sender goroutines of its own.
+// An Outlet is one place where a lane's jobs can go, with sender goroutines and a breaker of its own.
 type Outlet struct {
 	Lane    Lane
 	Name    string
@@ -20,9 +22,18 @@ type Outlet struct {
 	// ctx ends when a shutdown can wait no longer.
 	Send func(ctx context.Context, feed *Feed)
 
-	Domains      []string      // the only sender domains that it serves, if any
-	PerRecipient time.Duration // its rate limit, if any
-	Relay        *relay.Relay  // whose health it shares, if any
+	// Reserve adds a sender for high jobs alone. It starts once the others have taken no job for ReserveAfter.
+	Reserve      bool
+	ReserveAfter time.Duration
+
+	Domains       []string      // the only sender domains that it serves, if any
+	PerRecipient  time.Duration // its rate limit, if any
+	MaxRecipients int           // in one send, for the rate limit to count
+
+	// Dial, if set, tries to connect without sending: at the start, and as the probe after a breaker.Down.
+	Dial func(context.Context) *breaker.Fault
+	// Close, if set, is called when the senders have ended.
+	Close func()
 }
 
 // jobsAhead is how many jobs of one priority may wait in a channel for each sender.
@@ -31,15 +42,25 @@ const jobsAhead = 3
 // outlet is an Outlet at work.
 type outlet struct {
 	Outlet
-	lane *dispatcher
+	lane    *dispatcher
+	breaker *breaker.Breaker
 	// A channel for each priority, so that urgent mail passes what was claimed before it.
-	jobs       [mail.Low + 1]chan *Job
+	jobs       [Low + 1]chan *Job
 	held       atomic.Int64 // jobs in the channels and with senders
+	taken      atomic.Int64 // by senders other than the reserve, so far
 	rateAllows time.Time    // the dispatcher's alone
+
+	wakeReserve, wakeReviews, wakeDialer signal
 }
 
 func (d *dispatcher) add(config Outlet) {
-	o := &outlet{Outlet: config, lane: d}
+	o := &outlet{
+		Outlet: config, lane: d, breaker: breaker.New(config.Name, d.queue.config.RetryMax),
+		wakeReserve: newSignal(), wakeReviews: newSignal(), wakeDialer: newSignal(),
+	}
+	if o.Dial == nil {
+		o.breaker.Dialed(time.Now(), nil)
+	}
 	depth := jobsAhead * o.Senders
 	if o.PerRecipient > 0 {
 		// Jobs that pile up here would leave in a burst, so a rate allows only a tenth of a second's worth.
@@ -51,22 +72,40 @@ func (d *dispatcher) add(config Outlet) {
 	d.outlets = append(d.outlets, o)
 }
 
+// run returns when the queue is stopping and the senders have ended.
+func (o *outlet) run(ctx, sending context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { o.watchBreaker(ctx, sending) })
+	if o.Dial != nil {
+		o.dial(ctx, sending)
+		running.Go(func() { o.redial(ctx, sending) })
+	}
+	for range o.Senders {
+		running.Go((&Feed{ctx: sending, outlet: o}).run)
+	}
+	if o.Reserve {
+		running.Go((&Feed{ctx: sending, outlet: o, reserve: &reserve{stuckAt: -1}}).run)
+	}
+	running.Wait()
+	if o.Close != nil {
+		o.Close()
+	}
+}
+
 func (o *outlet) serves(domain string) bool {
 	return len(o.Domains) == 0 || slices.Contains(o.Domains, domain)
 }
 
-func (o *outlet) state() relay.State {
-	if o.Relay == nil {
-		return relay.Up
+// hold is nil unless a pause holds a job here.
+func (o *outlet) hold(job *Job) *breaker.Hold {
+	if o.breaker.Calm() {
+		return nil
 	}
-	return o.Relay.Status().State
+	return o.breaker.Hold(o.lane.groupOf(job), job.Priority == Low)
 }
 
 // room is how many more jobs of a priority could go soon.
 func (o *outlet) room(priority int) int {
-	if o.state() != relay.Up {
-		return 1 - int(o.held.Load())
-	}
 	room := cap(o.jobs[priority])
 	for _, ahead := range o.jobs[:priority+1] {
 		room -= len(ahead)
@@ -78,12 +117,14 @@ func (o *outlet) room(priority int) int {
 }
 
 func (o *outlet) rate() store.Rate {
-	return store.Rate{Name: o.Name, PerRecipient: o.PerRecipient, Recipients: func(job *store.Job) int { return max(len(job.Recipients), 1) }}
+	return store.Rate{Name: o.Name, PerRecipient: o.PerRecipient, Recipients: func(claimed *store.Job) int {
+		return min(len((&Job{Job: claimed}).Pending()), cmp.Or(o.MaxRecipients, math.MaxInt))
+	}}
 }
 
-// take returns the most urgent job in the channels, if any.
-func (o *outlet) take() *Job {
-	for _, jobs := range o.jobs {
+// take returns the most urgent job in some channels, if any.
+func take(channels []chan *Job) *Job {
+	for _, jobs := range channels {
 		select {
 		case job := <-jobs:
 			return job
@@ -96,7 +137,7 @@ func (o *outlet) take() *Job {
 // recall gives back every job that no sender has taken.
 func (o *outlet) recall(ctx context.Context) {
 	var outcomes []store.Outcome
-	for job := o.take(); job != nil; job = o.take() {
+	for job := take(o.jobs[:]); job != nil; job = take(o.jobs[:]) {
 		outcomes = append(outcomes, job.untouched())
 		defer o.letGo(job)
 	}

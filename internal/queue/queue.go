@@ -76,14 +76,9 @@ func (q *EmailQueue) Run(ctx context.Context) {
 	renewal.Go(func() { q.leases.keepRenewing(sending) })
 	for _, lane := range q.lanes {
 		background.Go(func() { lane.dispatch(ctx) })
-		for _, o := range lane.outlets {
-			if o.Relay != nil {
-				background.Go(func() { o.Relay.Watch(ctx, lane.due.changed.raise) })
-			}
-			for range o.Senders {
-				senders.Go((&Feed{ctx: sending, outlet: o}).run)
-			}
-		}
+	}
+	for o := range q.outlets {
+		senders.Go(func() { o.run(ctx, sending) })
 	}
 
 	<-ctx.Done()
@@ -94,11 +89,6 @@ func (q *EmailQueue) Run(ctx context.Context) {
 		o.recall(sending)
 	}
 	senders.Wait()
-	for o := range q.outlets {
-		if o.Relay != nil {
-			o.Relay.Close()
-		}
-	}
 	cutOff()
 	renewal.Wait()
 }

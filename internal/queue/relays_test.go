@@ -8,9 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"mailq/internal/breaker"
 	"mailq/internal/mail"
-	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
+	"mailq/internal/store"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )
@@ -27,38 +28,20 @@ func TestMailFailsOverAndReturnsToThePreferredRelay(t *testing.T) {
 		"many, at the dot":      {answer(smtptest.Dot, "550 5.1.8 Access denied, bad outbound sender"), 20},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := withRelays(t, relayPlan{Options: smtptest.Options{Script: c.script}, connections: 2, pause: never}, relayPlan{}).run()
+			r := withLongWaits(t, relayPlan{Options: smtptest.Options{Script: c.script}, connections: 2}, relayPlan{}).run()
 			r.awaitSent(r.sendMany(c.messages)...)
 			equal(t, "copies at the backup", len(r.servers[1].Messages()), c.messages)
 
 			r.server.SetScript(nil)
 			must(r.Flush(t.Context()))
-			testenv.Eventually(t, "a probe", func() bool { return r.Relays()[0].State.Usable() })
+			testenv.Eventually(t, "a probe to be due", func() bool {
+				pause := r.Relays()[0].Stopped
+				return pause == nil || pause.Fault.Blame != breaker.Down && time.Until(pause.NextProbe) <= 0
+			})
 			r.awaitSent(r.send("back"))
 			inOrder(t, subjects(r.server), "back")
-			equal(t, "the preferred relay", r.Relays()[0].State, relay.Up)
+			equal(t, "the preferred relay is up", r.Relays()[0].Up(), true)
 		})
-	}
-}
-
-func TestDoubtedRelayIsLeftAloneWhileAnotherIsOnTrial(t *testing.T) {
-	refuse := answer(smtptest.Dot, "454 Throttling failure")
-	r := withRelays(t, scripted(refuse), relayPlan{pause: never}).run()
-	r.awaitSent(r.send("failed over"))
-	r.awaitRelay(0, relay.OnTrial)
-	slow, reached, release := stall(t, smtptest.Dot)
-	r.server.SetScript(slow)
-	r.send("trial")
-	<-reached
-
-	r.servers[1].SetScript(refuse)
-	second := r.send("second")
-	r.awaitRelay(1, relay.Doubted)
-	time.Sleep(5 * brief) // nothing should happen, so there is nothing to wait on
-	release()
-	// One refusal and the success, and perhaps a trial once the second relay's pause is over.
-	if attempts := r.await(second, queue.Sent).Attempts; len(attempts) > 3 {
-		t.Errorf("%d attempts", len(attempts))
 	}
 }
 
@@ -75,7 +58,7 @@ func TestStuckRelayOfOneDomainDoesNotHoldBackAnother(t *testing.T) {
 		r.awaitSent(r.sendMany(10)...)
 
 		r.server.Down()
-		r.awaitRelay(0, relay.Paused)
+		r.awaitStopped(0)
 		r.awaitSent(r.sendMany(10)...)
 
 		release()
@@ -135,7 +118,7 @@ func TestOneConnectionTooManyClosesAndTheOthersGoOn(t *testing.T) {
 			// The first two connections wait for the third to be refused, so that there is a third.
 			hold, _, release := stall(t, smtptest.Dot)
 			release = sync.OnceFunc(release)
-			r := withRelays(t, relayPlan{connections: 3, pause: never, Options: smtptest.Options{Script: func(s smtptest.Step) smtptest.Reply {
+			r := withLongWaits(t, relayPlan{connections: 3, Options: smtptest.Options{Script: func(s smtptest.Step) smtptest.Reply {
 				if s.Connection <= 2 {
 					return hold(s)
 				} else if s.Stage == stage {
@@ -151,14 +134,14 @@ func TestOneConnectionTooManyClosesAndTheOthersGoOn(t *testing.T) {
 }
 
 func TestLargeMailAtAHangingRelayDoesNotHoldBackAnothers(t *testing.T) {
-	script, reached, _ := stall(t, smtptest.Greeting)
+	script, reached, _ := stall(t, smtptest.MAIL)
 	hanging := scripted(script)
 	hanging.domains = []string{"stuck.example"}
 	r := withRelays(t, hanging, relayPlan{}).run()
-	huge := r.draft(mail.Email{From: "app@stuck.example", Subject: "huge"})
-	huge.Payload = make([]byte, 32<<20) // a whole budget
+	huge := r.draft(mail.Email{From: "app@stuck.example", Subject: "huge", Text: new(strings.Repeat("Hello\n", 50_000))})
+	huge.Shared = append(huge.Shared, store.NewContent(store.Hash{}, make([]byte, 32<<20))) // a whole budget
 	r.enqueue(huge)
 	<-reached
 	r.awaitSent(r.post(mail.Email{Subject: "large", Text: new(strings.Repeat("Hello\n", 50_000))}))
-	equal(t, "the hanging relay, which a timeout would have paused", r.Relays()[0].State, relay.Up)
+	equal(t, "the hanging relay, which a timeout would have paused, is up", r.Relays()[0].Up(), true)
 }

@@ -8,59 +8,24 @@ import (
 	"testing"
 
 	"mailq/internal/mail"
-	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )
-
-func TestRelaysFaultPausesItAndCostsNoAttempt(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct {
-		stage   smtptest.Stage
-		line    string
-		trouble relay.Trouble
-	}{
-		{smtptest.Greeting, "554 5.7.1 No SMTP service here", relay.Other},
-		{smtptest.EHLO, "421 4.7.0 Try again later, closing connection.", relay.Other},
-		{smtptest.AUTH, "451 Authentication failed: Maximum credits exceeded", relay.Quota},
-		{smtptest.MAIL, "550 5.7.0 Mail relay denied", relay.Credentials},
-		{smtptest.RCPT, "550 5.7.1 Relaying denied", relay.Credentials},
-		{smtptest.DATA, "550 5.4.5 Daily user sending limit exceeded.", relay.Quota},
-		{smtptest.Dot, "454 Throttling failure: Maximum sending rate exceeded.", relay.Throttled},
-	} {
-		t.Run(string(c.stage), func(t *testing.T) {
-			t.Parallel()
-			options := smtptest.Options{Auth: []string{"PLAIN"}, Script: answer(c.stage, c.line)}
-			r := newRig(t, plan{Config: queue.Config{MaxAttempts: 1}, relays: []relayPlan{{Options: options, pause: never}}}).run()
-			ids := r.sendMany(3)
-			failure := r.awaitRelay(0, relay.Paused).Failure
-			equal(t, "the relay's words", failure.Error(), c.line)
-			equal(t, "the trouble", failure.Trouble, c.trouble)
-			r.await(ids[0], queue.Delayed)
-
-			r.server.SetScript(nil)
-			must(r.Flush(t.Context()))
-			r.awaitSent(ids...)
-			equal(t, "copies", len(r.server.Messages()), 3)
-			equal(t, "the relay", r.Relays()[0].State, relay.Up)
-		})
-	}
-}
 
 func TestRefusedMessageIsADeadLetterWithTheRelaysWords(t *testing.T) {
 	r := withRelays(t).run()
 	for stage, line := range map[smtptest.Stage]string{
 		smtptest.MAIL: "552 5.3.4 Message size exceeds fixed limit",
 		smtptest.RCPT: "553 5.7.1 <app@example.com>: Sender address rejected: not owned by user",
-		smtptest.DATA: "554 5.7.1 Message refused as spam",
+		smtptest.DATA: "554 5.3.4 Message too big",
 		smtptest.Dot:  "554 Message rejected: Email address is not verified.",
 	} {
 		r.server.SetScript(answer(stage, line))
 		record := r.awaitDead(r.send("refused"), queue.Rejected)
 		equal(t, "the reply", record.Reply(), line)
 		equal(t, "attempts", len(record.Attempts), 1)
-		equal(t, "the relay", r.Relays()[0].State, relay.Up)
+		equal(t, "the relay", r.Relays()[0].Up(), true)
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"mailq/internal/breaker"
+	"mailq/internal/courier"
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
@@ -40,11 +42,12 @@ type plan struct {
 
 type relayPlan struct {
 	smtptest.Options
-	connections  int
-	pause        time.Duration
-	perRecipient time.Duration
-	domains      []string
-	noPipelining bool
+	connections   int
+	limit         int // on connections, as an operator sets it
+	maxRecipients int
+	perRecipient  time.Duration
+	domains       []string
+	noPipelining  bool
 }
 
 func scripted(script smtptest.Script) relayPlan {
@@ -69,18 +72,22 @@ func newRig(t *testing.T, p plan) *rig {
 		p.relays = []relayPlan{{}}
 	}
 	r := &rig{t: t, composer: must(mail.NewComposer("app@example.com", nil, nil))}
-	log, mailer := cmp.Or(p.log, slog.New(slog.DiscardHandler)), queue.NewMailer(r.composer)
+	log := cmp.Or(p.log, slog.New(slog.DiscardHandler))
 	options := store.Options{Database: cmp.Or(p.database, filepath.Join(t.TempDir(), "mailq.db"))}
 	for i, rp := range p.relays {
 		server := smtptest.Start(t, rp.Options)
+		limits := courier.Limits{Workers: max(rp.connections, 1), Connections: rp.limit, MaxRecipients: cmp.Or(rp.maxRecipients, 50)}
 		config := relay.Config{
 			Name: fmt.Sprint("relay", i), Host: server.Host(), Port: server.Port(), TLS: relay.NoTLS,
-			Pipelining: !rp.noPipelining, Connections: max(rp.connections, 1), MaxPause: cmp.Or(rp.pause, brief),
+			Pipelining: !rp.noPipelining, Connections: limits.MostConnections(),
+		}
+		if rp.InMemory {
+			config.DialContext = server.Dial
 		}
 		if rp.Auth != nil {
 			config.Username, config.Password = "app", "secret"
 		}
-		outlet := mailer.Outlet(relay.New(config, log))
+		outlet := courier.Outlet(relay.New(config, log), r.composer, limits)
 		outlet.Domains, outlet.PerRecipient = rp.domains, rp.perRecipient
 		p.Outlets, options.Routes = append(p.Outlets, outlet), append(options.Routes, rp.domains...)
 		r.servers = append(r.servers, server)
@@ -194,13 +201,20 @@ func (r *rig) awaitDead(id queue.ID, reason queue.Reason) queue.Record {
 	return record
 }
 
-func (r *rig) awaitRelay(i int, state relay.State) (health queue.RelayHealth) {
+// awaitStopped returns the pause that keeps a relay from taking any mail.
+func (r *rig) awaitStopped(relay int) (pause *breaker.Pause) {
 	r.t.Helper()
-	testenv.Eventually(r.t, "the relay to be "+state.String(), func() bool {
-		health = r.Relays()[i]
-		return health.State == state
+	testenv.Eventually(r.t, "the relay to be paused", func() bool {
+		pause = r.Relays()[relay].Stopped
+		return pause != nil
 	})
-	return health
+	return pause
+}
+
+// withLongWaits is withRelays where no backoff ends during the test, and pauses have their real lengths.
+func withLongWaits(t *testing.T, relays ...relayPlan) *rig {
+	t.Parallel()
+	return newRig(t, plan{Config: queue.Config{RetryMin: never}, relays: relays})
 }
 
 func subjects(server *smtptest.Server) (all []string) {

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"mailq/internal/breaker"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 )
@@ -76,7 +77,7 @@ func TestIdleQueueMakesNoQueryButRetention(t *testing.T) {
 
 func TestBackoffDoublesUpToItsLimit(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
-		lane := laneOf(queue.Mail, func(*queue.Job) queue.Outcome { return queue.Outcome{Verdict: queue.Retry, Reply: "451 Later"} })
+		lane := laneOf(queue.Mail, func(*queue.Job) queue.Outcome { return queue.Outcome{Fault: &breaker.Fault{Reply: "451 Later"}} })
 		r := offline(t, plan{Config: queue.Config{Outlets: lane, RetryMin: 10 * time.Second, RetryMax: time.Minute, MaxAttempts: 6}}).run()
 		id := r.send("deferred")
 		time.Sleep(time.Hour)
@@ -122,7 +123,7 @@ func TestHookHearsOfTheFirstDelayAndTheEnd(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
 		var heard []string
 		outlets := append(
-			laneOf(queue.Mail, func(*queue.Job) queue.Outcome { return queue.Outcome{Verdict: queue.Retry} }),
+			laneOf(queue.Mail, func(*queue.Job) queue.Outcome { return queue.Outcome{Fault: &breaker.Fault{}} }),
 			laneOf("news", func(job *queue.Job) queue.Outcome { heard = append(heard, string(job.Payload)); return queue.Outcome{} })...)
 		r := offline(t, plan{Config: queue.Config{Outlets: outlets, Hook: func(e queue.Event) []queue.Draft {
 			if e.Job.Lane != queue.Mail {

@@ -137,7 +137,7 @@ func TestMailExpiresDuringAPause(t *testing.T) {
 	check(r.Pause())
 	lasting := r.send("lasting")
 	r.awaitDead(r.sendExpiring(brief), queue.Expired)
-	equal(t, "connections", r.server.Connections().Total, 0)
+	inOrder(t, subjects(r.server))
 	check(r.Resume())
 	r.awaitSent(lasting)
 	inOrder(t, subjects(r.server), "lasting")

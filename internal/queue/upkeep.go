@@ -34,11 +34,7 @@ func (q *EmailQueue) surveyOnce(ctx context.Context) error {
 	}
 	if survey.FlushedAt.After(q.flushedAt) {
 		q.flushedAt = survey.FlushedAt
-		for o := range q.outlets {
-			if o.Relay != nil {
-				o.Relay.ProbeNow()
-			}
-		}
+		q.ProbeNow()
 	}
 	for _, head := range survey.Heads {
 		if lane := q.lanes[head.Lane]; lane != nil {
@@ -58,8 +54,8 @@ func (q *EmailQueue) deadline(job *store.Job) time.Time {
 	return earlier(job.FreshAt.Add(q.config.MaxAge), job.ExpiresAt)
 }
 
-func expired() Outcome {
-	return Outcome{Verdict: Fail, Reason: Expired, Cause: "It could not be sent in time"}
+func expired() verdict {
+	return verdict{action: fail, reason: Expired, cause: "It could not be sent in time"}
 }
 
 // expire makes dead letters of jobs that are too old, whatever is paused.
@@ -67,7 +63,7 @@ func (q *EmailQueue) expire(ctx, settling context.Context) {
 	for ctx.Err() == nil {
 		now, next := q.Now(), q.overdue.entries()[struct{}{}]
 		if next.IsZero() || next.After(now) {
-			q.overdue.sleep(ctx, now, next)
+			q.overdue.changed.wait(ctx, now, next)
 			continue
 		}
 		q.overdue.take(struct{}{})

@@ -49,13 +49,13 @@ func (q *EmailQueue) noteDeath(lane Lane) {
 	}
 }
 
-// Stalled reports whether mail has awaited its turn for some whole minutes in which none was sent. Neither a
-// long line that moves nor a message that is backing off is a stall.
+// Stalled reports whether mail has awaited its turn for some whole minutes in which none was sent. A long line
+// that moves is no stall, nor is mail that backs off or that a relay's pause holds.
 func (q *EmailQueue) Stalled(ctx context.Context, span time.Duration) (bool, error) {
 	survey, err := q.store.Survey(ctx)
 	overdue := false
 	for _, head := range survey.Heads {
-		overdue = overdue || head.Lane == Mail && q.Now().Sub(head.DueAt) > span
+		overdue = overdue || head.Lane == Mail && q.Now().Sub(head.DueAt) > span && q.lanes[Mail].hasOutletFor(head.Track)
 	}
 	if err != nil || !overdue {
 		return false, err

@@ -22,6 +22,7 @@ type messageView struct {
 	Preview preview
 	// Health is set while mail waits, to say what for.
 	Health *queue.Health
+	Pauses []queue.RelayPause
 }
 
 // Holdup is why the first recipient that is still waiting was put off.
@@ -55,7 +56,7 @@ func (s *site) message(c echo.Context) error {
 		if err != nil {
 			return err
 		}
-		view.Health = &health
+		view.Health, view.Pauses = &health, s.Queue.PausesHolding(record.Record)
 	}
 	return show(s, c, p, view)
 }

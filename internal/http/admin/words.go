@@ -27,6 +27,7 @@ func (s *site) functions() template.FuncMap {
 		"status":  statusName,
 		"reason":  explain,
 		"lane":    laneName,
+		"holds":   queue.Describe,
 		"failed":  failedRecipients,
 	}
 }

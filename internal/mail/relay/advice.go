@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Advice says what to change about a failure of the relay, or is empty if there is only waiting to do.
+// Advice says what to do about a failure, should it pause mail.
 func (r *Relay) Advice(f *Failure) string {
 	return strings.ReplaceAll(r.advice(f), "$", r.Settings+"_")
 }
@@ -40,8 +40,12 @@ func (r *Relay) advice(f *Failure) string {
 		return "The port is open but gives no greeting. It may speak TLS from the first byte: set $TLS to tls, or $PORT to 587."
 	case f.means(wantsTLS):
 		return "Set $TLS to starttls."
+	case f.Stage == StartTLS:
+		return "mailq never falls back on plaintext. If this goes on, check $PORT and $TLS, or ask the relay's operator."
 	case f.Stage == Hello, f.means(badHello):
 		return "The relay may dislike the name that we greet it with: set $HELO to this machine's full name."
+	case f.means(noRelaying) && r.Username != "":
+		return "Check that the account in $USERNAME may send from this sender to these recipients."
 	case f.Trouble == Credentials && r.OAuth != nil:
 		return "Check the $OAUTH_ settings, and that the app may send as the mailbox in $USERNAME."
 	case errors.Is(f, errWantsOAuth), f.Enhanced == "5.7.30", f.Enhanced == "5.7.139":
@@ -52,11 +56,19 @@ func (r *Relay) advice(f *Failure) string {
 		return "The relay wants us to sign in, or does not trust this machine: set $USERNAME and $PASSWORD."
 	case f.Trouble == Credentials:
 		return "Check $USERNAME and $PASSWORD, and that the account may send."
+	case f.Trouble == Quota:
+		return "Wait for the quota to renew, have it raised, or add a backup in MAILQ_RELAYS."
 	case f.Trouble == Throttled:
-		return "Set $RATE to the account's limit."
+		return "If the limit is the account's, set $RATE to it. If it is a recipient's, look for what sends them so much."
 	case f.Trouble == TooManyConnections:
 		return "Set $CONNECTIONS to the account's limit."
+	case f.means(spam):
+		return "Look at what this mail says and who gets it, and cancel it if it should not go."
+	case f.Code == 0:
+		return "If this goes on, look in the relay's log, and for a firewall or proxy that cuts connections."
+	case f.Permanent():
+		return "Read the reply, and check the account and the sender with the provider. Cancel the mail if it can never go."
 	default:
-		return ""
+		return "This often passes by itself. If it goes on, check the provider's status and the account's limits."
 	}
 }

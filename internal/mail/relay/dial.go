@@ -42,7 +42,7 @@ func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }
 
-// Check opens a session and closes it again, without touching the relay's health.
+// Check opens a session and closes it again, apart from all others.
 func (r *Relay) Check(ctx context.Context) *Failure {
 	session, failure := r.dial(ctx)
 	if failure == nil {
@@ -52,8 +52,7 @@ func (r *Relay) Check(ctx context.Context) *Failure {
 }
 
 func (r *Relay) dial(ctx context.Context) (*Session, *Failure) {
-	dialer := net.Dialer{Timeout: connectTimeout}
-	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(r.Host, strconv.Itoa(r.Port)))
+	conn, err := r.DialContext(ctx, "tcp", net.JoinHostPort(r.Host, strconv.Itoa(r.Port)))
 	if err != nil {
 		return nil, newFailure(Connect, err)
 	}
@@ -127,7 +126,7 @@ func (r *Relay) signIn(ctx context.Context, client *smtp.Client, conn net.Conn) 
 		err = errNoAuth
 	case r.OAuth != nil:
 		var token string
-		token, err = r.OAuth.accessToken(ctx)
+		token, err = r.OAuth.accessToken(ctx, r.log)
 		auth = smtp.XOAuth2Auth(r.Username, token)
 	case slices.Contains(mechanisms, "PLAIN"):
 		auth = smtp.PlainAuth("", r.Username, r.password(), r.Host, true)
@@ -154,14 +153,12 @@ func (r *Relay) password() string {
 	return r.Password
 }
 
-// SetPassword applies to new connections, and ends a pause that the old password may have caused.
-func (r *Relay) SetPassword(password string) {
-	if password != r.password() {
-		r.mu.Lock()
-		r.Password = password
-		r.mu.Unlock()
-		r.ProbeNow()
-	}
+// SetPassword applies to new connections, and reports whether it is a new one.
+func (r *Relay) SetPassword(password string) (changed bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	changed, r.Password = password != r.Password, password
+	return changed
 }
 
 // offers are the extensions that a relay has announced.

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/wneessen/go-mail/smtp"
 
+	"mailq/internal/breaker"
 	"mailq/internal/testenv/smtptest"
 )
 
@@ -72,8 +74,8 @@ func TestNothingGoesInPlaintextAfterATLSFailure(t *testing.T) {
 		r := newRelay(t, server, func(config *Config) { config.TLS, config.Username, config.Password = c.mode, "app", "secret" })
 		_, err := r.Session(t.Context(), false)
 		var f *Failure
-		if !errors.As(err, &f) || !f.means(noTLS) || r.Status().State != Paused || !strings.Contains(r.Advice(f), c.advice) {
-			t.Errorf("%s: %v, and the relay is %v", name, err, r.Status().State)
+		if !errors.As(err, &f) || !f.means(noTLS) || f.Blame != breaker.Down || !strings.Contains(r.Advice(f), c.advice) {
+			t.Errorf("%s: %#v", name, err)
 		}
 		if len(server.Logins()) > 0 || server.Connections().Total != 1 {
 			t.Errorf("%s: logins %v, connections %+v", name, server.Logins(), server.Connections())
@@ -104,13 +106,28 @@ func TestCredentialsNeverCrossANetworkUnencrypted(t *testing.T) {
 	}
 }
 
+// A tokenStore holds one token.
+type tokenStore struct {
+	token []byte
+	err   error
+}
+
+func (s *tokenStore) Load(context.Context, string) ([]byte, error) { return s.token, s.err }
+
+func (s *tokenStore) Save(_ context.Context, _ string, token []byte) error {
+	if s.err == nil {
+		s.token = token
+	}
+	return s.err
+}
+
 func oauthRelay(t *testing.T, refreshToken string, tokens http.HandlerFunc) (*Relay, *smtptest.Server) {
 	issuer := httptest.NewServer(tokens)
 	t.Cleanup(issuer.Close)
 	server := smtptest.Start(t, smtptest.Options{Auth: []string{"LOGIN", "XOAUTH2"}})
 	return newRelay(t, server, func(c *Config) {
 		c.Username = "app@example.com"
-		c.OAuth = &OAuth{TokenURL: issuer.URL, ClientID: "id", ClientSecret: "hush", Scope: "mail", RefreshToken: refreshToken}
+		c.OAuth = &OAuth{TokenURL: issuer.URL, ClientID: "id", ClientSecret: "hush", Scope: "mail", RefreshToken: refreshToken, Store: &tokenStore{}}
 	}), server
 }
 
@@ -145,15 +162,22 @@ func TestTokenIsKeptUntilTheRelayRefusesIt(t *testing.T) {
 	}
 }
 
-func TestExpiredTokenIsRefreshedWithTheLatestRefreshToken(t *testing.T) {
+func TestExpiredTokenIsRefreshedWithTheLatestRefreshTokenThoughTheDatabaseWasOut(t *testing.T) {
 	t.Parallel()
 	r, server := oauthRelay(t, "r", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"access_token":"from %s","refresh_token":"%[1]s+","expires_in":1}`, r.FormValue("refresh_token"))
 	})
-	first, second := r.Check(t.Context()), r.Check(t.Context())
-	if got := tokensSeen(server); first != nil || second != nil || !slices.Equal(got, []string{"from r", "from r+"}) {
-		t.Errorf("checks gave %v and %v, and the relay saw %q", first, second, got)
+	database := r.OAuth.Store.(*tokenStore)
+	for _, err := range []error{nil, errors.New("out"), errors.New("out"), nil} {
+		if database.err = err; r.Check(t.Context()) != nil {
+			t.Fatal("signing in failed")
+		}
+	}
+	r.OAuth = &OAuth{TokenURL: r.OAuth.TokenURL, RefreshToken: "r", Store: database} // a restart
+	_ = r.Check(t.Context())
+	if got := tokensSeen(server); !slices.Equal(got, []string{"from r", "from r+", "from r++", "from r+++", "from r++++"}) {
+		t.Errorf("the relay saw %q", got)
 	}
 }
 

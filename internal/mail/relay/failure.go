@@ -6,7 +6,8 @@ import (
 	"net/textproto"
 	"regexp"
 	"strings"
-	"time"
+
+	"mailq/internal/breaker"
 )
 
 // A Stage is a step of SMTP.
@@ -26,21 +27,18 @@ const (
 
 func (s Stage) opensSession() bool { return s != Mail && s != Rcpt && s != Data && s != Dot }
 
-// Blame is whose fault a failure is.
-type Blame int
-
-const (
-	// BlameRelay pauses the relay, and costs the message nothing.
-	BlameRelay Blame = iota
-	// BlameMessage costs an attempt, or is final.
-	BlameMessage
-	// BlameRecipient is the same for one recipient.
-	BlameRecipient
-	// BlameUnknown is a connection lost after the dot: the message may have arrived.
-	BlameUnknown
-	// BlameNobody means try again at once.
-	BlameNobody
-)
+func (s Stage) step() breaker.Step {
+	switch s {
+	case Rcpt:
+		return breaker.Recipient
+	case Data:
+		return breaker.Envelope
+	case Dot:
+		return breaker.Content
+	default:
+		return breaker.Sender
+	}
+}
 
 // Trouble tells apart the failures that are handled in a way of their own.
 type Trouble int
@@ -61,7 +59,7 @@ type Failure struct {
 	Code     int    // 0 if there was no reply
 	Enhanced string // RFC 3463, such as 5.1.1, if the reply had one
 	Text     string // the relay's words, or ours if there were none
-	Blame    Blame
+	Blame    breaker.Blame
 	Trouble  Trouble
 	Cause    string // plain words, the same for all failures of a kind
 	err      error
@@ -76,19 +74,21 @@ func (f *Failure) Error() string {
 
 func (f *Failure) Unwrap() error { return f.err }
 
-// Permanent reports whether trying again would be no use. Too many recipients never is (RFC 5321, 4.5.3.1.10).
-func (f *Failure) Permanent() bool { return f.Code >= 500 && f.Trouble != TooManyRecipients }
+// Permanent reports whether the reply says that trying again would be no use.
+func (f *Failure) Permanent() bool { return f.Code >= 500 }
 
-// IsLimit reports whether the relay is rationing us, which no message can be the cause of.
-func (f *Failure) IsLimit() bool {
-	return f.Trouble == Quota || f.Trouble == Throttled || f.Trouble == TooManyConnections
-}
-
-func (f *Failure) longestPause() time.Duration {
-	if f.Trouble == Credentials || f.Trouble == Quota {
-		return 5 * time.Minute
+// Fault is a failure as the breaker takes it. It is nil for none.
+func (r *Relay) Fault(f *Failure) *breaker.Fault {
+	if f == nil {
+		return nil
 	}
-	return 30 * time.Second
+	fault := &breaker.Fault{
+		Blame: f.Blame, Step: f.Stage.step(), Permanent: f.Permanent(), Reply: f.Error(), Cause: f.Cause, Advice: r.Advice(f),
+	}
+	if f.Code != 0 {
+		fault.Code = strings.TrimSpace(fmt.Sprint(f.Code, " ", f.Enhanced))
+	}
+	return fault
 }
 
 var enhancedCode = regexp.MustCompile(`^[45]\.\d{1,3}\.\d{1,3}\b`)

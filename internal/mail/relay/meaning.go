@@ -4,50 +4,68 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mailq/internal/breaker"
 )
 
+// A meaning is what a reply hints at. Only what is plainly the mail's own is acted on without evidence.
 type meaning struct {
-	blame   Blame
+	blame   breaker.Blame
 	trouble Trouble
 	cause   string
 }
 
 var (
-	unreachable       = meaning{BlameRelay, Other, "The relay cannot be reached"}
-	outOfService      = meaning{BlameRelay, Other, "The relay is not taking mail"}
-	hungUp            = meaning{BlameRelay, Other, "The relay drops the connection"}
-	noTLS             = meaning{BlameRelay, Other, "No secure connection to the relay"}
-	wantsTLS          = meaning{BlameRelay, Other, "The relay takes mail only over TLS"}
-	badHello          = meaning{BlameRelay, Other, "The relay does not accept the name that we greet it with"}
-	notAllowed        = meaning{BlameRelay, Credentials, "The relay does not accept our credentials"}
-	overQuota         = meaning{BlameRelay, Quota, "The account's sending quota is used up"}
-	throttled         = meaning{BlameRelay, Throttled, "The relay wants mail more slowly"}
-	crowded           = meaning{BlameRelay, TooManyConnections, "The relay wants fewer connections"}
-	unconfirmed       = meaning{BlameUnknown, Other, "The connection was lost before the relay confirmed it, so it may have arrived"}
-	stale             = meaning{BlameNobody, StaleConnection, "The relay closed a connection"}
-	tooManyRecipients = meaning{BlameRecipient, TooManyRecipients, "The relay takes no more recipients"}
-	senderRefused     = meaning{BlameMessage, Other, "The relay does not accept this sender"}
-	tooBig            = meaning{BlameMessage, Other, "The message is too big for the relay"}
-	spam              = meaning{BlameMessage, Other, "The message was refused as spam"}
+	unreachable       = meaning{breaker.Outlet, Other, "The relay cannot be reached"}
+	outOfService      = meaning{breaker.Outlet, Other, "The relay is not taking mail"}
+	hungUp            = meaning{breaker.Outlet, Other, "The relay drops the connection"}
+	noTLS             = meaning{breaker.Outlet, Other, "No secure connection to the relay"}
+	wantsTLS          = meaning{breaker.Outlet, Other, "The relay takes mail only over TLS"}
+	badHello          = meaning{breaker.Outlet, Other, "The relay does not accept the name that we greet it with"}
+	notAllowed        = meaning{breaker.Outlet, Credentials, "The relay does not accept our credentials"}
+	noRelaying        = meaning{breaker.Outlet, Credentials, "The relay does not let us send there"}
+	overQuota         = meaning{breaker.Limit, Quota, "The account's sending quota is used up"}
+	throttled         = meaning{breaker.Limit, Throttled, "The relay wants mail more slowly"}
+	crowded           = meaning{breaker.Limit, TooManyConnections, "The relay wants fewer connections"}
+	unconfirmed       = meaning{breaker.Lost, Other, "The connection was lost before the relay confirmed it, so it may have arrived"}
+	stale             = meaning{breaker.Nobody, StaleConnection, "The relay wants a new connection"}
+	cutShort          = meaning{breaker.Nobody, Other, "The relay hung up on another recipient"}
+	tooManyRecipients = meaning{breaker.Nobody, TooManyRecipients, "The relay takes no more recipients"}
+	unverifiedSender  = meaning{breaker.Own, Other, senderRefused.cause}
+	tooBig            = meaning{breaker.Own, Other, "The message is too big for the relay"}
+	noSuchUser        = meaning{breaker.Own, Other, mailboxCauses[".1.1"]}
+	mailboxFull       = meaning{breaker.Own, Other, mailboxCauses[".2.2"]}
+	greylisted        = meaning{breaker.Own, Other, "The relay put the recipient off"}
+	senderRefused     = meaning{breaker.Unclear, Other, "The relay does not accept this sender"}
+	spam              = meaning{breaker.Unclear, Other, "The message was refused as spam"}
 )
 
-// telltales decide where codes cannot: the same 550 5.7.1 can mean a quota, a password or spam.
+// telltales decide where codes cannot: the same 550 5.7.1 can mean a quota, a password or spam. No such table knows
+// every relay, and a reply that it lacks is judged by evidence, so there is little to gain by adding to it.
 var telltales = []struct {
 	meaning
 	phrases []string
 }{
-	{crowded, []string{"concurrent connections", "too many connections", "too many concurrent"}},
+	{crowded, []string{"concurrent connections", "too many connections", "too many concurrent", "thread limit"}},
 	{overQuota, []string{"message quota", "sending quota", "sending limit", "relay limit", "daily limit", "quotaexceededexception",
 		"credits exceeded", "not allowed to send: recipient limit"}},
 	{throttled, []string{"throttl", "rate limit", "sending rate", "submission rate", "too much mail"}},
-	{notAllowed, []string{"relay access denied", "relaying denied", "relay denied", "relay not permitted", "unable to relay",
-		"authentication required", "unauthenticated senders", "invalid credentials", "not authorized to perform", "bad outbound sender",
-		"sending paused", "sending suspended", "traffic not accepted", "client host rejected", "blocked using"}},
+	{noRelaying, []string{"relay access denied", "relaying denied", "relay denied", "relay not permitted", "unable to relay"}},
+	{notAllowed, []string{"authentication required", "unauthenticated senders", "invalid credentials", "not authorized to perform",
+		"bad outbound sender", "sending paused", "sending suspended", "traffic not accepted", "client host rejected", "blocked using"}},
 	{badHello, []string{"helo command rejected"}},
-	{wantsTLS, []string{"must issue a starttls"}},
+	{wantsTLS, []string{"must issue a starttls", "starttls is required"}},
 	{hungUp, []string{"timeout waiting"}},
 	{tooManyRecipients, []string{"too many recipients"}},
-	{senderRefused, []string{"sender address rejected", "sender verify failed", "not verified", "verified sender", "sendasdenied"}},
+	{unverifiedSender, []string{"not owned by", "sender verify failed", "address is not verified", "domain is not verified", "verified sender",
+		"sendasdenied"}},
+	{senderRefused, []string{"sender address rejected"}},
+	{tooBig, []string{"message size", "too large", "too big"}},
+	{noSuchUser, []string{"user unknown", "unknown user", "no such user", "user not found", "unknown recipient", "no such recipient",
+		"recipient not found", "invalid recipient", "no such mailbox", "mailbox not found", "mailbox unavailable", "unrouteable address",
+		"user does not exist", "mailbox does not exist", "address does not exist"}},
+	{mailboxFull, []string{"mailbox full", "mailbox is full"}},
+	{greylisted, []string{"greylist", "graylist"}},
 	{spam, []string{"spam"}},
 }
 
@@ -68,43 +86,79 @@ func (f *Failure) meaning(envelope []string) meaning {
 	if f.Code == 0 {
 		return f.Stage.silence()
 	}
-	detail := strings.TrimLeft(f.Enhanced, "45")
 	told := telltale(f.Text, envelope)
-	switch {
-	case f.Enhanced == "5.4.5", f.Enhanced == "4.2.1" && told == overQuota: // Gmail's relay borrows a mailbox's code
-		return overQuota
-	case f.Stage == Rcpt && mailboxCauses[detail] != "":
-		return meaning{BlameRecipient, Other, mailboxCauses[detail]}
-	case f.Stage == Rcpt && detail == ".5.3":
-		return tooManyRecipients
-	case told.cause != "" && told.blame == BlameRelay:
-		return told
+	if f.Stage == Rcpt {
+		return f.ofRecipient(told)
+	}
+	switch detail := strings.TrimLeft(f.Enhanced, "45"); {
+	case f.relaysTrouble(told) != meaning{}:
+		return f.relaysTrouble(told)
 	case f.Stage == StartTLS:
 		return noTLS
-	case f.Stage == Auth && f.Permanent(), slices.Contains([]int{530, 534, 535, 538}, f.Code):
+	case f.Stage == Auth && f.Permanent():
 		return notAllowed
-	case f.Stage == Mail && f.Enhanced == "4.4.2":
-		return hungUp
-	case f.Stage.opensSession(), f.Code == 421, f.Code == 503, f.Enhanced == "4.3.5",
-		f.Stage == Mail && (f.Enhanced == "4.3.1" || f.Enhanced == "4.3.2"):
+	case f.Stage.opensSession():
 		return outOfService
-	case detail == ".3.4", f.Code == 552 && f.Stage != Rcpt && (detail == "" || detail == ".2.3"):
+	case detail == ".3.4", detail == ".2.3", told == tooBig:
 		return tooBig
-	case f.Stage == Rcpt && (told == tooManyRecipients || f.Code == 452 && detail == ""):
-		return tooManyRecipients
-	case told == senderRefused, told == spam && f.Stage != Rcpt:
-		return told
-	case f.Stage == Rcpt && f.Permanent():
-		return meaning{BlameRecipient, Other, "The relay refused the recipient"}
-	case f.Stage == Rcpt:
-		return meaning{BlameRecipient, Other, "The relay put the recipient off"}
+	case told == unverifiedSender, f.Stage == Mail && detail == ".6.7":
+		return unverifiedSender
+	case told == spam:
+		return spam
 	case f.Stage == Mail:
 		return senderRefused
 	case f.Permanent():
-		return meaning{BlameMessage, Other, "The relay refused the message"}
+		return meaning{breaker.Unclear, Other, "The relay refused the message"}
 	default:
-		return meaning{BlameMessage, Other, "The relay put the message off"}
+		return meaning{breaker.Unclear, Other, "The relay put the message off"}
 	}
+}
+
+// relaysTrouble is the zero meaning unless the reply sounds like the relay's own trouble, or the account's.
+func (f *Failure) relaysTrouble(told meaning) meaning {
+	switch {
+	case f.Enhanced == "5.4.5":
+		return overQuota
+	case told.blame == breaker.Outlet, told.blame == breaker.Limit:
+		return told
+	case slices.Contains([]int{530, 534, 535, 538}, f.Code):
+		return notAllowed
+	case f.Stage == Mail && f.Enhanced == "4.4.2":
+		return hungUp
+	case f.Code == 421, f.Code == 503, f.Enhanced == "4.3.5", f.Stage == Mail && (f.Enhanced == "4.3.1" || f.Enhanced == "4.3.2"):
+		return outOfService
+	default:
+		return meaning{}
+	}
+}
+
+func (f *Failure) ofRecipient(told meaning) meaning {
+	switch detail := strings.TrimLeft(f.Enhanced, "45"); {
+	case mailboxCauses[detail] != "" && (f.Enhanced != "4.2.1" || told != overQuota): // Gmail's relay borrows that code
+		return meaning{breaker.Own, Other, mailboxCauses[detail]}
+	case detail == ".5.3":
+		return tooManyRecipients
+	case f.relaysTrouble(told) != meaning{}:
+		return f.relaysTrouble(told).unclear()
+	case told == tooManyRecipients, f.Code == 452 && detail == "" && told == meaning{}:
+		return tooManyRecipients
+	case detail == ".3.4":
+		return tooBig
+	case f.Enhanced == "4.2.0":
+		return greylisted
+	case told == spam, told == meaning{}:
+		return meaning{breaker.Unclear, Other, map[bool]string{true: "The relay refused the recipient", false: greylisted.cause}[f.Permanent()]}
+	default:
+		return told
+	}
+}
+
+// unclear is a meaning at RCPT, where relays say of one address just what they say of a whole account.
+func (m meaning) unclear() meaning {
+	if m.trouble == TooManyConnections || m.trouble == TooManyRecipients {
+		m.trouble = Throttled
+	}
+	return meaning{breaker.Unclear, m.trouble, m.cause}
 }
 
 // silence is what it means to get no reply at a stage.
@@ -114,6 +168,8 @@ func (s Stage) silence() meaning {
 		return unreachable
 	case StartTLS:
 		return noTLS
+	case Rcpt:
+		return hungUp.unclear()
 	case Dot:
 		return unconfirmed
 	default:
@@ -143,5 +199,8 @@ func (f *Failure) means(m meaning) bool { return f.Cause == m.cause }
 // as gives a failure another meaning, in the light of more than its own reply.
 func (f *Failure) as(m meaning) *Failure {
 	f.Blame, f.Trouble, f.Cause = m.blame, m.trouble, m.cause
+	if f.Stage.opensSession() {
+		f.Blame = breaker.Down
+	}
 	return f
 }

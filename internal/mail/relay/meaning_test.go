@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"mailq/internal/breaker"
 )
 
 // said is the failure that a reply makes. An empty reply is a closed connection.
@@ -19,21 +21,20 @@ func said(stage Stage, reply string, envelope ...string) *Failure {
 }
 
 func consequence(f *Failure) string {
-	switch {
-	case f.Blame == BlameUnknown:
+	switch f.Blame {
+	case breaker.Lost:
 		return "doubt"
-	case f.Trouble == TooManyRecipients && !f.Permanent():
+	case breaker.Nobody:
 		return "another transaction"
-	case f.Blame == BlameRelay:
+	case breaker.Unclear:
+		return "evidence"
+	case breaker.Own:
+		return map[bool]string{true: "fails", false: "waits"}[f.Permanent()]
+	default:
 		return map[Trouble]string{
 			Other: "pause", Credentials: "credentials", Quota: "quota", Throttled: "throttle", TooManyConnections: "fewer connections",
 		}[f.Trouble]
 	}
-	who := map[Blame]string{BlameMessage: "message", BlameRecipient: "recipient"}[f.Blame]
-	if f.Permanent() {
-		return who + " fails"
-	}
-	return who + " waits"
 }
 
 type heard struct {
@@ -56,8 +57,6 @@ func realReplies() map[string][]heard {
 			{Mail, "421 4.7.0 Too many messages on this connection"},
 			{Mail, "452 4.3.1 Insufficient system storage"},
 			{Mail, "530 5.7.0 Must issue a STARTTLS command first"},
-			{Rcpt, "504 5.5.2 <app>: Helo command rejected: need fully-qualified hostname"},
-			{Rcpt, "451 4.3.5 Server configuration problem"},
 			{Dot, "421 4.3.0 Temporary System Problem. Try again later."},
 			{Dot, "421 Domain mg.example.com is not allowed to send: Please activate your Mailgun account."},
 		},
@@ -70,11 +69,6 @@ func realReplies() map[string][]heard {
 			{Mail, "550 5.7.0 Mail relay denied"},
 			{Mail, "550 5.7.1 Invalid credentials for relay [192.0.2.1]."},
 			{Mail, "550 Unauthenticated senders not allowed"},
-			{Rcpt, "550 5.7.1 Relaying denied"},
-			{Rcpt, "550 relay not permitted"},
-			{Rcpt, "454 4.7.1 <a@example.org>: Relay access denied"},
-			{Rcpt, "554 5.7.1 <unknown[192.0.2.1]>: Client host rejected: Access denied"},
-			{Rcpt, "554 5.7.1 Service unavailable; Client host [192.0.2.1] blocked using list.example.net"},
 			{Dot, "554 Access denied: User is not authorized to perform ses:SendRawEmail"},
 			{Dot, "554 Message rejected: Sending paused for this account."},
 			{Dot, "550 5.1.8 Access denied, bad outbound sender"},
@@ -84,7 +78,6 @@ func realReplies() map[string][]heard {
 			{Auth, "451 Authentication failed: Maximum credits exceeded"},
 			{Mail, "550 5.7.1 Daily SMTP relay limit exceeded for user."},
 			{Mail, "550 5.7.1 Daily SMTP relay\n5.7.1 limit exceeded for user."},
-			{Rcpt, "450 4.2.1 Peak SMTP relay limit exceeded for customer."},
 			{Data, "550 5.4.5 Daily user sending limit exceeded."},
 			{Data, "421 Domain mg.example.com is not allowed to send: recipient limit exceeded"},
 			{Dot, "454 Throttling failure: Daily message quota exceeded."},
@@ -94,7 +87,6 @@ func realReplies() map[string][]heard {
 		},
 		"throttle": {
 			{Mail, "450 4.7.1 Error: too much mail from 192.0.2.1"},
-			{Rcpt, "452 Too many recipients received this hour (throttled)"},
 			{Dot, "454 Throttling failure: Maximum sending rate exceeded."},
 		},
 		"fewer connections": {
@@ -102,26 +94,42 @@ func realReplies() map[string][]heard {
 			{Greeting, "421 4.7.0 mail.example.com Error: too many connections from 192.0.2.1"},
 			{Dot, "432 4.3.2 Concurrent connections limit exceeded"},
 		},
-		"message fails": {
+		"evidence": {
+			{Rcpt, "504 5.5.2 <app>: Helo command rejected: need fully-qualified hostname"},
+			{Rcpt, "451 4.3.5 Server configuration problem"},
+			{Rcpt, "550 5.7.1 Relaying denied"},
+			{Rcpt, "550 relay not permitted"},
+			{Rcpt, "454 4.7.1 <a@example.org>: Relay access denied"},
+			{Rcpt, "554 5.7.1 <unknown[192.0.2.1]>: Client host rejected: Access denied"},
+			{Rcpt, "554 5.7.1 Service unavailable; Client host [192.0.2.1] blocked using list.example.net"},
+			{Rcpt, "450 4.2.1 Peak SMTP relay limit exceeded for customer."},
+			{Rcpt, "452 Too many recipients received this hour (throttled)"},
+			{Rcpt, ""},
+			{Rcpt, "450 4.7.1 <a@example.org>: Recipient address rejected: Rate limit exceeded"},
+			{Rcpt, "421 4.7.1 Messages to a@example.org deferred due to excessive volume"},
+			{Rcpt, "552 Your account has been suspended"},
+			{Rcpt, "554 5.7.1 <app@example.com>: Sender address rejected: Access denied"},
+			{Mail, "502 5.7.0 Please authenticate first"},
+			{Dot, "550 Your account is not verified"},
+			{Dot, "552 Your account has been suspended"},
+			{Dot, "554 5.7.1 Message refused as spam"},
+			{Dot, "554 Sandbox subdomains are for test purposes only."},
+			{Dot, "451 4.3.0 Temporary local problem"},
+		},
+		"fails": {
 			{Mail, "552 5.3.4 Message size exceeds fixed limit"},
+			{Dot, "552 Message too large"},
 			{Rcpt, "553 5.7.1 <app@example.com>: Sender address rejected: not owned by user"},
 			{Rcpt, "550 Sender verify failed"},
 			{Dot, "554 Message rejected: Email address is not verified."},
 			{Dot, "554 5.2.0 STOREDRV.Submission.Exception:SendAsDeniedException"},
 			{Dot, "550 The from address does not match a verified Sender Identity."},
-			{Dot, "554 5.7.1 Message refused as spam"},
-			{Dot, "554 Sandbox subdomains are for test purposes only."},
-		},
-		"message waits": {
-			{Dot, "451 4.3.0 Temporary local problem"},
-			{Dot, "451 Temporary service failure"},
-		},
-		"recipient fails": {
 			{Rcpt, "550 5.1.1 User unknown"},
+			{Rcpt, "550 No such user here"},
 			{Rcpt, "550 Unrouteable address"},
 			{Rcpt, "552 5.2.2 mailbox full; QuotaExceededException"},
 		},
-		"recipient waits": {
+		"waits": {
 			{Rcpt, "450 4.2.0 Greylisted, try again later"},
 			{Rcpt, "450 4.2.1 The user you are trying to contact is receiving mail too quickly."},
 			{Rcpt, "452 4.2.2 The email account that you tried to reach is over quota."},
@@ -155,8 +163,8 @@ func TestAnAddressNeverPassesForTheRelaysWords(t *testing.T) {
 		{`"relay denied"@example.org`, "550 User relay denied is unknown"},
 		{"ana@throttle.example", "550 Domain throttle.example not found"},
 	} {
-		if got := consequence(said(Rcpt, c.reply, c.recipient)); got != "recipient fails" {
-			t.Errorf("%q: %s", c.reply, got)
+		if got := said(Rcpt, c.reply, c.recipient); got.Trouble != Other {
+			t.Errorf("%q: %s", c.reply, got.Cause)
 		}
 	}
 }
@@ -189,9 +197,10 @@ func FuzzReplyMeaning(f *testing.F) {
 		switch {
 		case got.Cause == "", !utf8.ValidString(got.Text), strings.Contains(got.Text, "\n"), len(got.Text) > 3000:
 			t.Errorf("unfit to show: %+v", got)
-		case stage.opensSession() && got.Blame != BlameRelay:
+		case stage.opensSession() && got.Blame != breaker.Down:
 			t.Errorf("no message was involved, yet: %+v", got)
-		case got.Blame == BlameUnknown, got.Blame == BlameNobody, got.Blame == BlameRecipient && stage != Rcpt:
+		case got.Blame == breaker.Lost, got.Blame == breaker.Nobody && stage != Rcpt,
+			stage == Rcpt && (got.Blame == breaker.Outlet || got.Blame == breaker.Limit):
 			t.Errorf("blame that this reply cannot carry: %+v", got)
 		}
 		// The same text as a recipient's name says nothing at all.

@@ -1,5 +1,5 @@
-// Package relay talks to one SMTP relay: it keeps connections open, pipelines transactions over them, says what
-// each reply means, and tracks whether the relay is fit to use.
+// Package relay talks to one SMTP relay: it keeps connections open, pipelines transactions over them, and says
+// what each reply hints at.
 package relay
 
 import (
@@ -7,9 +7,14 @@ import (
 	"crypto/x509"
 	"errors"
 	"log/slog"
+	"math"
+	"net"
 	"slices"
 	"sync"
 	"time"
+
+	"mailq/internal/breaker"
+	"mailq/internal/mail"
 )
 
 // Config describes a relay.
@@ -27,36 +32,50 @@ type Config struct {
 	OAuth      *OAuth
 	Pipelining bool
 
+	Habits mail.Habits
+
 	Connections int
-	MaxPause    time.Duration
 	// IdleTimeout is how long an unused connection stays open. Zero means 20 seconds.
 	IdleTimeout time.Duration
+	// DialContext opens the TCP connection. Nil means the network's.
+	DialContext func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// crowdedFor is how long a connection stays closed after the relay called it one too many.
-const crowdedFor = time.Minute
-
-// ErrPaused means that the relay was paused before a session could be had.
-var ErrPaused = errors.New("the relay is paused")
+const (
+	// crowdedFor is how long a connection stays closed after the relay called it one too many.
+	crowdedFor = time.Minute
+	// cappedFor is how long a cap on the messages of a connection is taken on trust.
+	cappedFor = 10 * time.Minute
+)
 
 // A Relay is safe for use by many goroutines.
 type Relay struct {
 	Config
 	log *slog.Logger
 
-	mu sync.Mutex
-	health
+	mu      sync.Mutex
+	down    *Failure      // why the last dial failed, until a Probe
 	changed chan struct{} // closed and replaced when a waiter should look again
 	line    []int         // the tickets of those who wait for a session, in the order of their coming
 	tickets int
 	idle    []*Session // the most recently used last
 	open    int        // connections, with those being dialled
 	dialing int
-	crowded struct {
-		limit int
-		until time.Time
+	crowded learnt // the most connections
+	capped  learnt // the most messages on one
+}
+
+// learnt is a limit that the relay's replies have shown.
+type learnt struct {
+	limit int
+	until time.Time
+}
+
+func (l learnt) or(otherwise int) int {
+	if time.Now().Before(l.until) {
+		return l.limit
 	}
-	stateChanged chan struct{}
+	return otherwise
 }
 
 // New does not connect.
@@ -64,32 +83,43 @@ func New(config Config, log *slog.Logger) *Relay {
 	if config.IdleTimeout == 0 {
 		config.IdleTimeout = 20 * time.Second
 	}
-	return &Relay{
-		Config: config, log: log.With("relay", config.Name),
-		changed: make(chan struct{}), stateChanged: make(chan struct{}, 1),
+	if config.DialContext == nil {
+		config.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
 	}
+	return &Relay{Config: config, log: log.With("relay", config.Name), changed: make(chan struct{})}
 }
 
-// Session returns an open connection for the caller alone, until Release. With fresh it is a new one.
-// The error is ErrPaused, or a *Failure that has paused the relay or lowered its connection limit.
-// Ending ctx cuts the connection.
+// Session returns an open connection for the caller alone, until Release. With fresh it is a new one. The error is
+// ctx's, or a *Failure; once a dial has failed, all get that failure until the next Probe. Ending ctx cuts the
+// connection.
 func (r *Relay) Session(ctx context.Context, fresh bool) (*Session, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	session, ok := r.awaitTurn(ctx, fresh)
-	switch {
-	case !ok:
-		return nil, ErrPaused
-	case session == nil:
-		return r.connect(ctx)
-	default:
-		return session, nil
+	if session, err := r.awaitTurn(ctx, fresh); session != nil || err != nil {
+		return session, err
 	}
+	return r.connect(ctx)
+}
+
+// Probe dials, even if that failed before, and keeps the connection for the next message.
+func (r *Relay) Probe(ctx context.Context) *Failure {
+	r.Close()
+	r.mu.Lock()
+	r.down = nil
+	r.mu.Unlock()
+	session, err := r.Session(ctx, false)
+	if err == nil {
+		session.Release()
+	}
+	if failure, ok := errors.AsType[*Failure](err); ok && failure.Blame == breaker.Down {
+		return failure
+	}
+	return nil
 }
 
 // awaitTurn returns an idle session, or nil for leave to dial. Callers are served in order: else a busy sender
 // would take back each connection that it releases, and the others' messages would wait for ever.
-func (r *Relay) awaitTurn(ctx context.Context, fresh bool) (idle *Session, ok bool) {
+func (r *Relay) awaitTurn(ctx context.Context, fresh bool) (idle *Session, err error) {
 	r.tickets++
 	ticket := r.tickets
 	r.line = append(r.line, ticket)
@@ -97,16 +127,18 @@ func (r *Relay) awaitTurn(ctx context.Context, fresh bool) (idle *Session, ok bo
 		r.line = slices.DeleteFunc(r.line, func(other int) bool { return other == ticket })
 		r.wakeWaiters()
 	}()
-	for r.state != Paused && ctx.Err() == nil {
+	for ctx.Err() == nil {
 		// Until one dial has worked, no other starts: a wrong password is tried once, not once for each sender.
-		mayDial := r.open < r.connectionLimit() && (r.dialing == 0 || r.open > r.dialing)
+		mayDial := r.open < r.crowded.or(r.Connections) && (r.dialing == 0 || r.open > r.dialing)
 		switch {
+		case r.down != nil:
+			return nil, r.down
 		case r.line[0] != ticket, len(r.idle) == 0 && !mayDial:
 			r.wait(ctx)
 		case len(r.idle) > 0 && !fresh:
-			return r.takeIdle(), true
+			return r.takeIdle(), nil
 		case mayDial:
-			return nil, true
+			return nil, nil
 		default:
 			inTheWay := r.takeIdle()
 			r.mu.Unlock()
@@ -114,7 +146,7 @@ func (r *Relay) awaitTurn(ctx context.Context, fresh bool) (idle *Session, ok bo
 			r.mu.Lock()
 		}
 	}
-	return nil, false
+	return nil, ctx.Err()
 }
 
 func (r *Relay) takeIdle() *Session {
@@ -123,13 +155,6 @@ func (r *Relay) takeIdle() *Session {
 	session.idleTimer.Stop()
 	session.used = true
 	return session
-}
-
-func (r *Relay) connectionLimit() int {
-	if time.Now().Before(r.crowded.until) {
-		return r.crowded.limit
-	}
-	return r.Connections
 }
 
 // connect, like awaitTurn and wait, is called with the lock held, and lets go of it meanwhile.
@@ -146,10 +171,10 @@ func (r *Relay) connect(ctx context.Context) (*Session, error) {
 	}
 	r.open--
 	if ctx.Err() != nil {
-		return nil, ErrPaused
+		return nil, ctx.Err()
 	}
 	if !r.makeRoom(failure, r.open) {
-		r.pause(failure, Paused)
+		r.down = failure
 	}
 	return nil, failure
 }
@@ -171,15 +196,33 @@ func (r *Relay) wakeWaiters() {
 	}
 }
 
-// makeRoom answers "too many connections" by keeping to the others, if there are any.
+// makeRoom answers "too many connections" by keeping to the others, if there are any. Nobody is then to blame.
 func (r *Relay) makeRoom(f *Failure, others int) bool {
 	if f.Trouble != TooManyConnections || others == 0 {
 		return false
 	}
-	others = min(others, r.connectionLimit())
-	r.crowded.limit, r.crowded.until = others, time.Now().Add(crowdedFor)
+	others = min(others, r.crowded.or(r.Connections))
+	r.crowded, f.Blame = learnt{others, time.Now().Add(crowdedFor)}, breaker.Nobody
 	r.log.Warn("the relay wants fewer connections", "connections", others, "for", crowdedFor)
 	return true
+}
+
+// noteCap hears that a connection was refused after so many messages. The same number twice running is a cap.
+func (r *Relay) noteCap(messages int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if messages == 0 || messages != r.capped.limit {
+		r.capped = learnt{limit: messages}
+	} else {
+		r.capped.until = time.Now().Add(cappedFor)
+	}
+}
+
+// roomLeft is how many more messages the connection may carry.
+func (s *Session) roomLeft() int {
+	s.relay.mu.Lock()
+	defer s.relay.mu.Unlock()
+	return s.relay.capped.or(math.MaxInt) - s.carried
 }
 
 // Release keeps the connection for the next message, if it is still good. It abandons any unfinished transaction.
@@ -188,7 +231,7 @@ func (s *Session) Release() {
 	if s.unfinished > 0 {
 		s.Abort()
 	}
-	if s.lost || s.spent {
+	if s.lost || s.spent || s.roomLeft() <= 0 {
 		s.close()
 		return
 	}

@@ -2,11 +2,11 @@ package relay
 
 import (
 	"log/slog"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"mailq/internal/breaker"
 	"mailq/internal/testenv/smtptest"
 )
 
@@ -48,43 +48,31 @@ func TestFreshSessionReplacesAnIdleOneAtTheLimit(t *testing.T) {
 func TestOneConnectionTooManyStaysClosedForAMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := New(Config{Connections: 4}, slog.New(slog.DiscardHandler))
-		r.open = 4
-		(&Session{relay: r}).Blame(said(Dot, "432 4.3.2 Concurrent connections limit exceeded"), 1)
+		f := said(Dot, "432 4.3.2 Concurrent connections limit exceeded")
+		r.makeRoom(f, 3)
 		time.Sleep(59 * time.Second)
-		during := r.connectionLimit()
+		during := r.crowded.or(r.Connections)
 		time.Sleep(time.Second)
-		if during != 3 || r.connectionLimit() != 4 || r.Status().State != Up {
-			t.Errorf("the limit was %d, then %d, and the relay is %v", during, r.connectionLimit(), r.Status().State)
+		if after := r.crowded.or(r.Connections); during != 3 || after != 4 || f.Blame != breaker.Nobody {
+			t.Errorf("the limit was %d, then %d, and the failure is %+v", during, after, f)
 		}
 	})
 }
 
-func TestPausesDoubleUpToALimitThatFitsTheTrouble(t *testing.T) {
-	for _, c := range []struct {
-		reply    string
-		maxPause time.Duration
-		want     []int
-	}{
-		{"421 4.3.2 Service not available", time.Hour, []int{1, 2, 4, 8, 16, 30, 30}},
-		{"550 5.4.5 Daily user sending limit exceeded", time.Hour, []int{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300}},
-		{"530 5.7.0 Authentication required", 3 * time.Second, []int{1, 2, 3, 3}},
+func TestProviderIsKnownByNameOrElseByHost(t *testing.T) {
+	for given, want := range map[[2]string]string{
+		{"", "email-smtp.eu-west-1.amazonaws.com"}:      "ses",
+		{"", "SMTP.Office365.com."}:                     "microsoft",
+		{"", "example-com.mail.protection.outlook.com"}: "other",
+		{"", "smtp-broadcasts.postmarkapp.com"}:         "postmark",
+		{"", "smtp.eu.mailgun.org"}:                     "mailgun",
+		{"", "smtp.gmail.com.example.net"}:              "other",
+		{"", "ec2-192-0-2-1.compute-1.amazonaws.com"}:   "other",
+		{"ses", "127.0.0.1"}:                            "ses",
+		{"other", "email-smtp.us-east-1.amazonaws.com"}: "other",
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			r := New(Config{MaxPause: c.maxPause}, slog.New(slog.DiscardHandler))
-			changed := make(chan struct{}, 100)
-			go r.Watch(t.Context(), func() { changed <- struct{}{} })
-			var got []int
-			for message := range c.want {
-				start := time.Now()
-				(&Session{relay: r}).Blame(said(Mail, c.reply), int64(message))
-				for r.Status().State != OnTrial {
-					<-changed
-				}
-				got = append(got, int(time.Since(start).Seconds()))
-			}
-			if r.delivered(time.Now()); !slices.Equal(got, c.want) || r.Status().State != Up {
-				t.Errorf("%q: pauses of %v s, and then the relay is %v", c.reply, got, r.Status().State)
-			}
-		})
+		if got := FindProvider(given[0], given[1]).Name; got != want {
+			t.Errorf("%q: got %s, want %s", given, got, want)
+		}
 	}
 }

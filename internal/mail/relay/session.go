@@ -8,8 +8,11 @@ import (
 	"io"
 	"net"
 	"net/textproto"
+	"os"
 	"strconv"
 	"time"
+
+	"mailq/internal/breaker"
 )
 
 const (
@@ -19,7 +22,10 @@ const (
 	slowestUpload  = 50_000 // bytes a second
 )
 
-// A Session is one connection. Each transaction is a Begin and, if that allows, a Finish.
+// maxRefusals running retire a connection, since relays slow down a client that makes many errors.
+const maxRefusals = 10
+
+// A Session is one connection. Each transaction is a Begin and, if that allows, a Send and a Finish.
 type Session struct {
 	offers offers
 
@@ -31,24 +37,30 @@ type Session struct {
 	idleTimer *time.Timer
 
 	used       bool // it has been open for a while, so the relay may have closed it for no fault of anyone's
-	unfinished int  // transactions begun and not ended
+	carried    int  // messages that the relay took
+	refusals   int  // transactions that it has refused since
+	lastEnded  time.Time
+	unfinished int // transactions begun and not ended
 	needsReset bool
 	spent      bool // to be closed politely
 	lost       bool // closed
 }
 
-// CanOverlap reports whether Finish may be given the next transaction.
+// CanOverlap reports whether Send may be given the next transaction.
 func (s *Session) CanOverlap() bool {
+	if !s.offers.Pipelining || s.spent || s.roomLeft() <= 1 {
+		return false
+	}
 	s.relay.mu.Lock()
 	defer s.relay.mu.Unlock()
 	// A sender that waits for a connection holds a message that was due earlier.
-	return s.offers.Pipelining && !s.spent && len(s.relay.line) == 0
+	return len(s.relay.line) == 0
 }
 
 // Lost reports whether the connection is known to be closed.
 func (s *Session) Lost() bool { return s.lost }
 
-// Begin sends the envelope, unless the last Finish has, and reports whether the relay now waits for the data.
+// Begin sends the envelope, unless the last Send has, and reports whether the relay now waits for the data.
 // If not, the transaction is over.
 func (s *Session) Begin(t *Transaction) (wantsData bool) {
 	s.allow(commandTimeout)
@@ -71,14 +83,13 @@ func (s *Session) Begin(t *Transaction) (wantsData bool) {
 			s.allow(commandTimeout)
 		}
 		_, err := s.reply(c.stage)
-		if err == nil {
-			wantsData = c.stage == Data
-			continue
-		}
-		if f := s.failure(t, c.stage, err); c.stage == Rcpt && !s.lost && t.Failures[c.recipient] == nil {
-			t.Failures[c.recipient] = f
-		} else {
-			t.fail(f)
+		switch {
+		case err != nil:
+			t.refuse(c, s.failure(t, c.stage, err), s.lost)
+		case c.stage == Rcpt:
+			t.accepted++
+		case c.stage == Data:
+			wantsData = true
 		}
 		if s.lost {
 			break
@@ -98,11 +109,9 @@ func (s *Session) Begin(t *Transaction) (wantsData bool) {
 	return wantsData
 }
 
-// Finish sends the data and the dot, and reads the reply. The envelope of next, if any, leaves in the same
-// write, which makes one round trip a message. If t is no longer wanted, it hangs up in place of the dot, and
-// reports false.
-func (s *Session) Finish(t, next *Transaction) (tried bool) {
-	defer s.end(t)
+// Send writes the data and the dot. The envelope of next, if any, leaves in the same write, which makes one round
+// trip a message. If t is no longer wanted, it hangs up in place of the dot, and reports false.
+func (s *Session) Send(t, next *Transaction) (tried bool) {
 	s.allow(commandTimeout + time.Duration(len(t.data)/slowestUpload)*time.Second)
 	if err := writeStuffed(s.out, t.data); err != nil {
 		// A relay that stops reading may have said why.
@@ -124,39 +133,56 @@ func (s *Session) Finish(t, next *Transaction) (tried bool) {
 		s.write(next.commands...)
 	}
 	s.flush()
+	return true
+}
+
+// Hangs waits a while for the reply to the dot, and reports whether there is still no sign of it.
+func (s *Session) Hangs(patience time.Duration) bool {
+	s.allow(patience)
+	_, err := s.text.R.Peek(1)
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// Finish reads the reply to the dot.
+func (s *Session) Finish(t *Transaction) {
+	defer s.end(t)
+	if t.Hopeless() { // the data did not get through
+		return
+	}
 	s.allow(dotTimeout)
 	// Some relays that offer no extensions are too simple to start afresh by themselves.
 	s.needsReset = s.offers.bare
 	reply, err := s.reply(Dot)
 	if err != nil {
 		t.fail(s.failure(t, Dot, err))
-		return true
 	}
 	t.Reply = reply
-	s.relay.delivered(t.began)
-	return true
 }
 
 func (s *Session) start(t *Transaction, reset bool) {
 	s.unfinished++
-	t.began, t.commands = time.Now(), t.envelope(reset)
+	t.Began, t.commands = time.Now(), t.envelope(reset)
 }
 
-// end reads a transaction's failures in the light of each other.
+// end decides whether the connection is good for more.
 func (s *Session) end(t *Transaction) {
-	s.used = true
+	s.used, s.lastEnded = true, time.Now()
 	s.unfinished--
+	if t.Reply != "" {
+		s.carried, s.refusals = s.carried+1, 0
+		return
+	}
+	s.refusals++
 	for _, f := range t.Failures {
-		switch {
-		case f == nil:
-		case t.Reply != "" && (f.Trouble == TooManyRecipients || f.Blame == BlameRelay):
-			// The relay works, since others got the message. The rest get a transaction of their own.
-			f.Blame = BlameNobody
-		case f.Trouble == TooManyConnections:
+		if f.Trouble == TooManyConnections && !s.spent {
 			s.Abort()
-		case f.Blame == BlameRelay && f.Trouble != Throttled:
-			s.spent = true // signing in again may help
+			s.relay.mu.Lock()
+			s.relay.makeRoom(f, s.relay.open-1)
+			s.relay.mu.Unlock()
 		}
+		// Signing in again may help, and so may a connection that has carried less.
+		worn := f.Blame == breaker.Unclear && f.Stage != Rcpt && s.carried > 0
+		s.spent = s.spent || s.lost || worn || f.Blame == breaker.Outlet || f.Trouble == StaleConnection || s.refusals >= maxRefusals
 	}
 }
 
@@ -223,11 +249,20 @@ func (s *Session) failure(t *Transaction, stage Stage, err error) *Failure {
 		stage = Mail
 	}
 	f := newFailure(stage, err, append([]string{t.from}, t.To...)...)
-	if f.Code == 0 || f.Code == 421 || f.means(hungUp) {
+	isOver := f.Code == 0 || f.Code == 421 || f.means(hungUp)
+	if isOver {
 		s.Abort()
-		if s.used && stage != Dot && !f.IsLimit() {
-			return f.as(stale)
-		}
+	}
+	if stage == Dot || f.Trouble == TooManyConnections || t.Hopeless() {
+		return f
+	}
+	// Some relays cap the messages on a connection with a 4xx. After a rest, the same may be a timeout.
+	mayBeCap := stage != Rcpt && f.Code/100 == 4
+	if mayBeCap && !f.means(hungUp) && (s.carried == 0 || time.Since(s.lastEnded) < time.Second) {
+		s.relay.noteCap(s.carried)
+	}
+	if isOver && s.used || mayBeCap && s.carried > 0 {
+		return f.as(stale)
 	}
 	return f
 }

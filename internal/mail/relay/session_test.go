@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"mailq/internal/breaker"
 	"mailq/internal/mail"
 	"mailq/internal/testenv/smtptest"
 )
@@ -20,7 +21,7 @@ import (
 func newRelay(t *testing.T, server *smtptest.Server, change func(*Config)) *Relay {
 	config := Config{
 		Name: "test", Settings: "MAILQ_SMTP", Host: server.Host(), Port: server.Port(), TLS: NoTLS,
-		Pipelining: true, Connections: 1, MaxPause: time.Hour,
+		Pipelining: true, Connections: 1,
 	}
 	if change != nil {
 		change(&config)
@@ -53,7 +54,8 @@ func transact(s *Session, all ...*Transaction) {
 		if i+1 < len(all) && s.CanOverlap() {
 			next = all[i+1]
 		}
-		s.Finish(t, next)
+		s.Send(t, next)
+		s.Finish(t)
 	}
 }
 
@@ -126,7 +128,7 @@ func TestReleasingAfter354SendsNothing(t *testing.T) {
 // roundTrip before it answers each write, and for thinking before it answers a dot.
 func pipedSession(t *testing.T, roundTrip, thinking time.Duration) (s *Session, lines <-chan string) {
 	ours, theirs := net.Pipe()
-	r := New(Config{Connections: 1, MaxPause: time.Hour}, slog.New(slog.DiscardHandler))
+	r := New(Config{Connections: 1}, slog.New(slog.DiscardHandler))
 	r.open = 1
 	text := textproto.NewConn(ours)
 	s = &Session{relay: r, conn: ours, text: text, out: bufio.NewWriter(text.W), unwatch: func() bool { return true }, offers: offers{Pipelining: true}}
@@ -183,7 +185,7 @@ func TestTheReplyToTheDotIsAwaitedForTenMinutes(t *testing.T) {
 			s, _ := pipedSession(t, 0, thinking)
 			tr := prepare(s, "m", "ana@example.org")
 			transact(s, tr)
-			if f := tr.Failures[0]; (f == nil) != confirmed || f != nil && f.Blame != BlameUnknown {
+			if f := tr.Failures[0]; (f == nil) != confirmed || f != nil && f.Blame != breaker.Lost {
 				t.Errorf("a reply after %v gave %+v", thinking, f)
 			}
 		})

@@ -19,11 +19,13 @@ type Transaction struct {
 	Reply string
 	// Wanted, if set, is asked just before the dot, since the data may have taken long.
 	Wanted func() bool
+	// Began is when its envelope was written.
+	Began time.Time
 
 	from     string
 	mail     string // the MAIL command
 	data     []byte
-	began    time.Time
+	accepted int       // recipients
 	commands []command // that have been written, if pipelined
 }
 
@@ -35,7 +37,7 @@ type command struct {
 
 // Wire is how a message must be built for this session.
 func (s *Session) Wire(date time.Time) mail.Wire {
-	return mail.Wire{Date: date, EightBit: s.offers.EightBit, UTF8: s.offers.UTF8}
+	return mail.Wire{Date: date, EightBit: s.offers.EightBit, UTF8: s.offers.UTF8, Habits: s.relay.Habits}
 }
 
 // Prepare fails at once whatever the relay's offers rule out. Lines of data must end in CRLF, and so must data.
@@ -71,6 +73,20 @@ func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
+// refuse records the failure of a command. One at RCPT is that recipient's alone, even if it ends the connection.
+func (t *Transaction) refuse(c command, f *Failure, hungUp bool) {
+	if c.stage != Rcpt || f.Trouble == StaleConnection || t.Failures[c.recipient] != nil {
+		t.fail(f)
+		return
+	}
+	if f.Trouble == TooManyRecipients && t.accepted == 0 { // a further transaction would fare no better
+		f.as(tooManyRecipients.unclear())
+	}
+	if t.Failures[c.recipient] = f; hungUp {
+		t.fail(new(*f).as(cutShort))
+	}
+}
+
 // fail fails every recipient that has no failure of its own.
 func (t *Transaction) fail(f *Failure) {
 	for i, own := range t.Failures {
@@ -90,8 +106,8 @@ func (t *Transaction) Hopeless() bool {
 	return true
 }
 
-// Stale reports whether the connection turned out to be closed before the message could go. It costs nothing to
-// try a new one.
+// Stale reports whether the connection turned out to be closed, or used up, before the message could go. It costs
+// nothing to try a new one.
 func (t *Transaction) Stale() bool {
 	for _, f := range t.Failures {
 		if f != nil && f.Trouble == StaleConnection {

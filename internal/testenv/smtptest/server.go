@@ -21,6 +21,9 @@ type Options struct {
 	Auth         []string // of PLAIN, LOGIN and XOAUTH2; MAIL then needs AUTH, which passes unless the script refuses it
 	DataAnyway   bool     // answer DATA with 354 though no recipient was accepted, as RFC 2920 allows
 	Script       Script
+
+	InMemory  bool          // it has no port: see Dial
+	RoundTrip time.Duration // if so
 }
 
 // Server listens on 127.0.0.1 until its test ends.
@@ -31,15 +34,15 @@ type Server struct {
 	tls     *tls.Config
 	caFile  string
 
-	mu          sync.Mutex
-	script      Script
-	listener    net.Listener // nil while down
-	sessions    map[*session]struct{}
-	finished    bool
-	messages    []Message
-	logins      []Credentials
-	connections Connections
-	changed     chan struct{} // closed and replaced by each update
+	mu             sync.Mutex
+	script         Script
+	listener       net.Listener // nil while down
+	sessions       map[*session]struct{}
+	down, finished bool
+	messages       []Message
+	logins         []Credentials
+	connections    Connections
+	changed        chan struct{} // closed and replaced by each update
 }
 
 // Start starts a server on a free port.
@@ -55,10 +58,12 @@ func Start(t testing.TB, options Options) *Server {
 		caFile, certificate := testenv.Certificate(t)
 		s.caFile, s.tls = caFile, &tls.Config{Certificates: []tls.Certificate{certificate}}
 	}
-	listener := s.listen("127.0.0.1:0")
-	s.addr = listener.Addr().(*net.TCPAddr)
-	s.holdPort(listener)
-	s.serve(listener)
+	if s.addr = (&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}); !options.InMemory {
+		listener := s.listen("127.0.0.1:0")
+		s.addr = listener.Addr().(*net.TCPAddr)
+		s.holdPort(listener)
+		s.serve(listener)
+	}
 	t.Cleanup(func() {
 		s.update(func() { s.finished = true })
 		s.Down()
@@ -84,7 +89,7 @@ func (s *Server) SetScript(script Script) { s.update(func() { s.script = script 
 // Down refuses new connections and drops the open ones without a word.
 func (s *Server) Down() {
 	s.update(func() {
-		if s.listener != nil {
+		if s.down = true; s.listener != nil {
 			s.listener.Close()
 			s.listener = nil
 		}
@@ -98,7 +103,9 @@ func (s *Server) Down() {
 // Up undoes Down.
 func (s *Server) Up() {
 	s.t.Helper()
-	s.serve(s.listen(s.Addr()))
+	if s.update(func() { s.down = false }); !s.options.InMemory {
+		s.serve(s.listen(s.Addr()))
+	}
 }
 
 // DropIdle closes the connections that are between messages, after sending them line unless it is empty.
@@ -148,19 +155,24 @@ func (s *Server) serve(listener net.Listener) {
 			if err != nil {
 				return
 			}
-			s.update(func() {
-				if s.listener != listener { // accepted just as the server went down
-					conn.Close()
-					return
-				}
-				s.connections.Total++
-				c := newSession(s, conn.(*net.TCPConn), s.connections.Total)
-				s.sessions[c] = struct{}{}
-				s.connections.Peak = max(s.connections.Peak, len(s.sessions))
-				go c.run()
-			})
+			s.accept(conn, listener)
 		}
 	}()
+}
+
+func (s *Server) accept(conn net.Conn, by net.Listener) (accepted bool) {
+	s.update(func() {
+		if accepted = !s.down && s.listener == by; !accepted {
+			conn.Close()
+			return
+		}
+		s.connections.Total++
+		c := newSession(s, conn, s.connections.Total)
+		s.sessions[c] = struct{}{}
+		s.connections.Peak = max(s.connections.Peak, len(s.sessions))
+		go c.run()
+	})
+	return accepted
 }
 
 // update changes the server's state and wakes whoever waits on it.

@@ -20,7 +20,7 @@ var errHungUp = errors.New("hung up")
 // session is one connection. This file moves its lines; commands.go gives them meaning.
 type session struct {
 	server *Server
-	socket *net.TCPConn
+	socket net.Conn
 	conn   net.Conn // the socket, or TLS over it
 	reader *bufio.Reader
 	ended  chan struct{}
@@ -33,7 +33,7 @@ type session struct {
 	parting *string
 }
 
-func newSession(server *Server, socket *net.TCPConn, number int) *session {
+func newSession(server *Server, socket net.Conn, number int) *session {
 	return &session{
 		server: server, socket: socket, conn: socket, reader: newReader(socket),
 		ended: make(chan struct{}), step: Step{Connection: number},
@@ -69,12 +69,17 @@ func (c *session) next() error {
 
 func (c *session) close() {
 	c.forget()
-	_ = c.socket.CloseWrite()
+	defer c.socket.Close()
+	socket, isTCP := c.socket.(*net.TCPConn)
+	if !isTCP {
+		close(c.ended)
+		return
+	}
+	_ = socket.CloseWrite()
 	close(c.ended)
 	// Closing with input unread would reset the connection, and the client might lose the last reply.
 	_ = c.socket.SetReadDeadline(time.Now().Add(time.Second))
 	_, _ = io.Copy(io.Discard, c.socket)
-	c.socket.Close()
 }
 
 func (c *session) forget() { c.server.update(func() { delete(c.server.sessions, c) }) }

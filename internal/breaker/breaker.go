@@ -1,0 +1,211 @@
+// Package breaker decides whose fault a refusal is, by evidence, and pauses no more mail than the evidence covers.
+//
+// A reply's words are only a hint. What counts is whether other mail gets through: see "Whose fault" in
+// docs/delivery.md. The package does no I/O and reads no clock.
+package breaker
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// few messages refused running pause their address; as many addresses pause more, after quiet.
+	few = 3
+	// many refusals running pause their group at once. With far fewer, a list that is mostly bad would stall.
+	many = 100
+	// quiet is how long nothing must get through before few refusals mean something.
+	quiet = time.Second
+	// memory is how long evidence holds.
+	memory = time.Hour
+	// maxRuns bounds the groups whose refusals are counted.
+	maxRuns = 10_000
+)
+
+// A Breaker judges the sends of one outlet. It is safe for use by many goroutines.
+type Breaker struct {
+	name         string
+	longestPause time.Duration
+
+	mu       sync.Mutex
+	through  map[Group]time.Time // for the outlet and each stream: when the latest send that got through began
+	runs     map[Group]*run
+	ripening map[Group]time.Time // when a run will have been quiet for long enough
+	pauses   map[Group]*Pause
+	stopped  *Pause // a pause since whose first refusal nothing at all has got through
+	down     *Pause // until a connection can be opened again
+	reached  bool
+
+	reviews   []Review             // in the order of their times
+	throttles map[uint32]time.Time // when mail that had drawn a reply last got through
+	proofs    map[uint32]proof
+	tidiedAt  time.Time
+}
+
+// New makes a breaker for an outlet. No pause lasts longer than longestPause, or than 30 seconds.
+func New(name string, longestPause time.Duration) *Breaker {
+	return &Breaker{
+		name: name, longestPause: min(longestPause, 30*time.Second),
+		through: map[Group]time.Time{}, runs: map[Group]*run{}, ripening: map[Group]time.Time{}, pauses: map[Group]*Pause{},
+		throttles: map[uint32]time.Time{}, proofs: map[uint32]proof{},
+	}
+}
+
+// A Send is one try at a message. Sends are ordered by when they began, so one still in flight proves nothing.
+type Send struct {
+	Job     int64
+	Stream  Stream
+	Began   time.Time
+	Results []Result
+}
+
+// A Result is what a send did for one recipient.
+type Result struct {
+	Address string  // empty where the outlet knows no recipients
+	Fault   *Fault  // nil if it got through
+	Streak  *Streak // the recipient's, which Record updates
+}
+
+// Record takes a send as evidence, and reports whether that may have changed a pause or when Advance is due.
+func (b *Breaker) Record(now time.Time, s Send) (changed bool) {
+	stream := s.Stream.Group()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tidy(now)
+	pauses, reviews := len(b.pauses), len(b.reviews)
+	for _, r := range s.Results {
+		if r.Fault == nil {
+			b.delivered(now, s, stream, r)
+		}
+	}
+	for _, r := range s.Results {
+		if r.Fault != nil && r.Fault.Blame != Nobody {
+			b.refused(now, s, stream, r)
+			changed = true
+		}
+	}
+	return changed || len(b.pauses) != pauses || len(b.reviews) != reviews
+}
+
+func (b *Breaker) delivered(now time.Time, s Send, stream Group, r Result) {
+	if r.Streak.Permanent {
+		b.throttles[r.Streak.Reply] = now
+	}
+	*r.Streak, b.reached = Streak{}, true
+	for g := range stream.outward {
+		b.through[g] = later(b.through[g], s.Began)
+	}
+	if len(b.runs) == 0 && len(b.pauses) == 0 {
+		return
+	}
+	address := stream.To(r.Address)
+	for g := range address.outward {
+		b.endRun(now, g, s.Began)
+	}
+	b.lift(now, address, s.Began)
+}
+
+func (b *Breaker) refused(now time.Time, s Send, stream Group, r Result) {
+	f, group := r.Fault, stream
+	if f.Blame == Down {
+		b.goDown(now, f)
+		return
+	}
+	if f.Step != Sender {
+		group = stream.To(r.Address)
+	}
+	pause := b.narrowestPause(group)
+	if f.Blame == Own {
+		*r.Streak = Streak{}
+		b.countOwn(now, group)
+		if pause != nil { // as a probe it has shown nothing
+			pause.NextProbe = earlier(pause.NextProbe, now.Add(b.shortestPause()))
+		}
+		return
+	}
+	b.extend(r.Streak, f, s.Began)
+	if pause != nil {
+		pause.Fault, pause.seen = f, now // that a paused group is refused says nothing of the groups around it
+		return
+	}
+	refusal := refusal{
+		job: s.Job, stream: s.Stream, address: strings.ToLower(r.Address), group: group, fault: f, began: s.Began, at: now,
+		fresh: r.Streak.Retrials == 0, onTrial: r.Streak.Permanent && !b.isThrottle(now, *r.Streak),
+	}
+	if refusal.onTrial && (b.passed("", s.Began) || r.Streak.Retrials >= retrials) {
+		b.review(now, s.Job, false)
+	}
+	for g := range group.outward {
+		if !b.passed(g, s.Began) {
+			b.count(now, g, refusal)
+		}
+	}
+}
+
+// passed reports whether a send that began no earlier than t has got through, for the outlet or a stream.
+func (b *Breaker) passed(g Group, t time.Time) bool { return !b.through[g].Before(t) }
+
+func (b *Breaker) extend(s *Streak, f *Fault, began time.Time) {
+	if reply := f.signature(b.name); s.Reply != reply {
+		*s = Streak{Reply: reply, Permanent: f.Permanent && f.Blame != Limit, Limit: f.Blame == Limit, Since: began}
+	} else if b.passed("", s.Since) {
+		s.Retrials++
+	}
+	s.Tries, s.Last = s.Tries+1, began
+}
+
+// Advance lets time pass. It returns the reviews that are due, and when to call it again, if ever.
+func (b *Breaker) Advance(now time.Time) (due []Review, next time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, g := range slices.Sorted(maps.Keys(b.ripening)) {
+		if at := b.ripening[g]; at.After(now) {
+			next = earlier(next, at)
+		} else {
+			b.trip(now, g)
+		}
+	}
+	for len(b.reviews) > 0 && !b.reviews[0].at.After(now) {
+		due, b.reviews = append(due, b.reviews[0]), b.reviews[1:]
+	}
+	if len(b.reviews) > 0 {
+		next = earlier(next, b.reviews[0].at)
+	}
+	return due, next
+}
+
+// tidy forgets old evidence, and the least of the new if there is too much.
+func (b *Breaker) tidy(now time.Time) {
+	crowded := len(b.runs) > maxRuns
+	if !crowded && now.Sub(b.tidiedAt) < time.Minute {
+		return
+	}
+	b.tidiedAt = now
+	old := func(g Group, t time.Time) bool { return g != "" && now.Sub(t) > memory }
+	maps.DeleteFunc(b.runs, func(g Group, r *run) bool {
+		return old(g, r.last) || crowded && g != "" && len(r.refusals)+r.own < many
+	})
+	maps.DeleteFunc(b.ripening, func(g Group, _ time.Time) bool { return b.runs[g] == nil })
+	maps.DeleteFunc(b.pauses, func(g Group, p *Pause) bool { return old(g, p.seen) && p != b.stopped })
+	maps.DeleteFunc(b.through, old)
+	maps.DeleteFunc(b.throttles, func(_ uint32, t time.Time) bool { return now.Sub(t) > memory })
+	maps.DeleteFunc(b.proofs, func(_ uint32, p proof) bool { return now.Sub(p.last) > memory })
+}
+
+// earlier treats the zero time as never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

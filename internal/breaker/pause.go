@@ -1,0 +1,273 @@
+package breaker
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxPauses bounds what the dispatcher must look through. Past it, an address's mail just backs off.
+const maxPauses = 200
+
+// A Pause holds a group's mail, but for one probe now and then. The first to get through lifts it.
+type Pause struct {
+	Group     Group
+	Stream    Stream // unless the group is the whole outlet
+	To        string // the address or domain, for a group that narrow
+	Fault     *Fault // the latest
+	Since     time.Time
+	NextProbe time.Time
+
+	rest      time.Duration
+	lastProbe time.Time
+	seen      time.Time // when its mail was last refused
+	tentative bool      // it rests on its stream having been quiet, so any success there lifts it
+}
+
+func (b *Breaker) shortestPause() time.Duration { return min(time.Second, b.longestPause) }
+
+func (b *Breaker) newPause(now, since time.Time, f *Fault) *Pause {
+	return &Pause{Fault: f, Since: since, NextProbe: now.Add(b.shortestPause()), rest: b.shortestPause(), lastProbe: now, seen: now}
+}
+
+func (b *Breaker) restAfterProbe(now time.Time, p *Pause) {
+	p.rest = min(2*p.rest, b.longestPause)
+	p.NextProbe = now.Add(p.rest)
+}
+
+// trip pauses the narrowest group that holds all of a run.
+func (b *Breaker) trip(now time.Time, g Group) {
+	delete(b.ripening, g)
+	refusals := b.runs[g].refusals
+	latest := slices.MaxFunc(refusals, func(a, b refusal) int { return a.began.Compare(b.began) })
+	since, held := latest.began, latest.group.widened(max(g.Level(), OneDomain))
+	for _, r := range refusals {
+		since, held = earlier(since, r.began), around(held, r.group)
+	}
+	pause := b.pause(now, since, held, latest)
+	if pause == nil {
+		return
+	}
+	if g == "" {
+		b.stopped = pause
+	}
+	for _, r := range refusals {
+		b.review(now, r.job, true)
+		// Pausing the likely culprits too sets their mail apart, so that a probe can find the rest.
+		for inner := range r.group.widened(OneDomain).outward {
+			if run := b.runs[inner]; inner.Level() > held.Level() && run != nil && run.isWidespread() {
+				b.pause(now, since, inner, r)
+			}
+		}
+	}
+}
+
+func (b *Breaker) pause(now, since time.Time, g Group, r refusal) *Pause {
+	if b.pauses[g] == nil && (len(b.pauses) < maxPauses || g.Level() < OneAddress) {
+		p := b.newPause(now, since, r.fault)
+		p.Group, p.Stream, b.pauses[g] = g, r.stream, p
+		switch g.Level() {
+		case OneAddress:
+			p.To = r.address
+		case OneDomain:
+			p.To, p.tentative = domainOf(r.address), b.runs[g] == nil || len(b.runs[g].refusals) < many
+		}
+	}
+	return b.pauses[g]
+}
+
+// lift ends the pauses that a success speaks against. Those within them may have had the same cause, so they probe.
+func (b *Breaker) lift(now time.Time, address Group, began time.Time) {
+	if b.stopped != nil && !began.Before(b.stopped.Since) {
+		b.stopped = nil
+	}
+	for g, p := range b.pauses {
+		if began.Before(p.Since) || !g.Contains(address) && (!p.tentative || !g.widened(OneStream).Contains(address)) {
+			continue
+		}
+		delete(b.pauses, g)
+		for _, inner := range b.pauses {
+			if g.Contains(inner.Group) {
+				inner.NextProbe = now
+			}
+		}
+	}
+}
+
+func (b *Breaker) narrowestPause(group Group) *Pause {
+	for g := range group.outward {
+		if p := b.pauses[g]; p != nil {
+			return p
+		}
+	}
+	return nil
+}
+
+// A Hold is what the pauses around a group mean for its mail.
+type Hold struct {
+	Pause               // the narrowest; its NextProbe is zero if no message can be the probe
+	Soonest   time.Time // when a probe may go for mail that came during the pause
+	FailsOver bool
+}
+
+// Hold is nil if a group's mail may go. Low mail that was refused for its content does not fail over, since a spam
+// run must not burn the backup too.
+func (b *Breaker) Hold(group Group, low bool) (hold *Hold) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for g := range group.outward {
+		p := b.pauses[g]
+		if p == nil {
+			continue
+		}
+		if hold == nil {
+			hold = &Hold{Pause: *p}
+		}
+		spam := low && p.Fault.Step == Content && p.Fault.Blame == Unclear
+		hold.FailsOver = hold.FailsOver || g.Level() < OneAddress && !spam
+		hold.Soonest = later(hold.Soonest, p.lastProbe.Add(b.shortestPause()))
+	}
+	if b.down != nil {
+		hold = &Hold{Pause: *b.down, FailsOver: hold == nil || hold.FailsOver}
+		hold.NextProbe = time.Time{}
+	} else if hold != nil {
+		hold.NextProbe = later(hold.NextProbe, hold.Soonest)
+	}
+	return hold
+}
+
+// Probe notes that one message of a held group is on its way.
+func (b *Breaker) Probe(now time.Time, group Group) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if p := b.narrowestPause(group); p != nil {
+		b.restAfterProbe(now, p)
+	}
+	for g := range group.outward {
+		if p := b.pauses[g]; p != nil {
+			p.lastProbe = now
+		}
+	}
+}
+
+// Calm reports whether nothing is paused or being refused, which spares a caller working out any group.
+func (b *Breaker) Calm() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.runs) == 0 && len(b.pauses) == 0 && b.down == nil
+}
+
+// Apart returns the narrowest group around some mail that other mail should be able to pass, or the empty one.
+func (b *Breaker) Apart(group Group) Group {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for g := range group.outward {
+		if b.pauses[g] != nil || b.yields(g) {
+			return g
+		}
+	}
+	return ""
+}
+
+// Yields reports whether a group that is set apart should give way to all other mail, whatever its priority.
+func (b *Breaker) Yields(g Group) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.yields(g)
+}
+
+func (b *Breaker) goDown(now time.Time, f *Fault) {
+	if b.down == nil {
+		b.down = b.newPause(now, now, f)
+	}
+	b.down.Fault = f
+}
+
+// Dialed records a probe that only opened a connection. The fault is nil if that worked.
+func (b *Breaker) Dialed(now time.Time, f *Fault) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if f == nil {
+		b.down, b.reached = nil, true
+		return
+	}
+	if b.down != nil {
+		b.restAfterProbe(now, b.down)
+	}
+	b.goDown(now, f)
+}
+
+// NextDial is when to probe an outlet that cannot be reached. It is zero for any other.
+func (b *Breaker) NextDial() (at time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.down != nil {
+		at = b.down.NextProbe
+	}
+	return at
+}
+
+// ProbeNow cuts every pause short.
+func (b *Breaker) ProbeNow(now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, p := range append(slices.Collect(maps.Values(b.pauses)), b.down) {
+		if p != nil {
+			p.NextProbe, p.lastProbe = now, time.Time{}
+		}
+	}
+}
+
+// Forget drops what names an address, or may quote it.
+func (b *Breaker) Forget(address string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for g, p := range b.pauses {
+		if strings.EqualFold(p.To, address) {
+			delete(b.pauses, g)
+			delete(b.runs, g)
+		} else if strings.Contains(strings.ToLower(p.Fault.Reply), strings.ToLower(address)) {
+			p.Fault = new(*p.Fault)
+			p.Fault.Reply = p.Fault.Code
+		}
+	}
+}
+
+// A Status is an outlet's health at one moment.
+type Status struct {
+	Reached bool // it has answered since this node started
+	Proven  bool // mail has got through since then
+	// Stopped is set while it cannot be reached, or while it has refused all that it was offered.
+	Stopped *Pause
+	Pauses  []Pause // the others that hold mail now, the widest first
+}
+
+// Status leaves out a pause that lies within another, or whose probes have ceased for want of mail.
+func (b *Breaker) Status(now time.Time) Status {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := Status{Reached: b.reached, Proven: !b.through[""].IsZero()}
+	if stopped := cmp.Or(b.down, b.stopped); stopped != nil {
+		s.Stopped = new(*stopped)
+	}
+	for g, p := range b.pauses {
+		if p != b.stopped && now.Sub(p.seen) < 2*time.Minute && (g == "" || b.narrowestPause(g.widened(g.Level()-1)) == nil) {
+			s.Pauses = append(s.Pauses, *p)
+		}
+	}
+	slices.SortFunc(s.Pauses, func(a, b Pause) int { return cmp.Or(len(a.Group)-len(b.Group), a.Since.Compare(b.Since)) })
+	return s
+}
+
+// Up is false until the outlet has been reached.
+func (s Status) Up() bool { return s.Reached && s.Stopped == nil }
+
+// All is Stopped, if that is set, and then Pauses.
+func (s Status) All() []Pause {
+	if s.Stopped == nil {
+		return s.Pauses
+	}
+	return append([]Pause{*s.Stopped}, s.Pauses...)
+}

@@ -1,0 +1,118 @@
+package breaker
+
+import (
+	"slices"
+	"time"
+)
+
+// A run is a group's refusals since its mail last got through.
+type run struct {
+	refusals []refusal // one for each message, of those that are not plainly its own
+	own      int       // how many others there were
+	ownIn    Group     // the narrowest group that holds those
+	last     time.Time
+}
+
+type refusal struct {
+	job       int64
+	stream    Stream
+	address   string
+	group     Group
+	fault     *Fault
+	began, at time.Time
+	fresh     bool // else other mail has got through since it was first refused alike, so it is likely to blame
+	onTrial   bool // a 5xx that evidence could make final
+}
+
+func (b *Breaker) runOf(now time.Time, g Group) *run {
+	if b.runs[g] == nil {
+		b.runs[g] = &run{}
+	}
+	b.runs[g].last = now
+	return b.runs[g]
+}
+
+func (b *Breaker) countOwn(now time.Time, group Group) {
+	for g := range group.outward {
+		r := b.runOf(now, g)
+		if r.own++; r.own == 1 {
+			r.ownIn = group
+		}
+		r.ownIn = around(r.ownIn, group)
+	}
+}
+
+// yields reports whether a group draws one refusal after another that is plainly its own. There is nothing to wait
+// for, so it is not paused, but other mail should not queue behind it.
+func (b *Breaker) yields(g Group) bool {
+	r := b.runs[g]
+	return g != "" && r != nil && r.own >= many && r.ownIn == g
+}
+
+// count adds a refusal to a group's run, and pauses what that calls for.
+func (b *Breaker) count(now time.Time, g Group, latest refusal) {
+	r := b.runOf(now, g)
+	if i := slices.IndexFunc(r.refusals, func(other refusal) bool { return other.job == latest.job }); i >= 0 {
+		first := r.refusals[i]
+		latest.group, latest.at, latest.fresh = around(first.group, latest.group), first.at, first.fresh || latest.fresh
+		r.refusals[i] = latest
+	} else {
+		r.refusals = append(r.refusals, latest)
+	}
+	plain := latest.fresh && (latest.fault.Blame == Outlet || latest.fault.Blame == Limit)
+	switch wide := g.Level() <= OneStream; {
+	case g.Level() == OneAddress && len(r.refusals) >= few, len(r.refusals) >= many, wide && (plain || r.unanswered() >= few):
+		b.trip(now, g)
+	case wide && r.isWidespread():
+		if b.ripening[g] = r.refusals[0].at.Add(quiet); !b.ripening[g].After(now) {
+			b.trip(now, g)
+		}
+	}
+}
+
+func (r *run) unanswered() (n int) {
+	for _, refusal := range r.refusals {
+		if refusal.fault.Blame == Unanswered || refusal.fault.Blame == Lost {
+			n++
+		}
+	}
+	return n
+}
+
+// isWidespread reports whether the run is too much for one bad address, or for mail that is known to be bad.
+func (r *run) isWidespread() bool {
+	witnesses, addresses := 0, map[string]bool{}
+	for _, one := range r.refusals {
+		if one.fault.Step != Recipient || !addresses[one.address] {
+			witnesses, addresses[one.address] = witnesses+1, true
+		}
+		if witnesses >= few {
+			return slices.ContainsFunc(r.refusals, func(other refusal) bool { return other.fresh })
+		}
+	}
+	return false
+}
+
+// endRun drops the refusals that began before a send that got through. For the outlet, that puts them on trial.
+func (b *Breaker) endRun(now time.Time, g Group, began time.Time) {
+	r := b.runs[g]
+	if r == nil {
+		return
+	}
+	r.own = 0
+	r.refusals = slices.DeleteFunc(r.refusals, func(refusal refusal) bool {
+		passed := !refusal.began.After(began)
+		if passed && g == "" && refusal.onTrial {
+			b.review(now, refusal.job, false)
+		}
+		return passed
+	})
+	if len(r.refusals) == 0 {
+		delete(b.runs, g)
+	}
+	if _, ripening := b.ripening[g]; ripening && r.isWidespread() {
+		b.ripening[g] = r.refusals[0].at.Add(quiet)
+	} else {
+		delete(b.ripening, g)
+	}
+}

@@ -1,0 +1,130 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"mailq/internal/breaker"
+	"mailq/internal/store"
+)
+
+// An Attempt is one try at sending a message.
+type Attempt struct {
+	At    time.Time `json:"at"`
+	Relay string    `json:"relay"`
+	Reply string    `json:"reply"`
+}
+
+// A Recipient is how far a message has got with one address.
+type Recipient struct {
+	Address string `json:"address"`
+	Status  Status `json:"status"`
+	Reply   string `json:"reply"`
+	Cause   string `json:"cause,omitempty"`
+}
+
+// progress adds what only the queue needs to know of a recipient.
+type progress struct {
+	Recipient
+	Streak      breaker.Streak `json:"streak,omitzero"`
+	Unconfirmed int            `json:"unconfirmed,omitempty"` // copies that may have arrived
+	Deferred    deferral       `json:"deferred,omitempty"`
+}
+
+// A deferral keeps a recipient out of further sends until all the others have had theirs.
+type deferral int
+
+const (
+	notDeferred deferral = iota
+	spared               // it costs no attempt
+	charged
+)
+
+// history is what the queue remembers of a message between attempts.
+type history struct {
+	Attempts   []Attempt  `json:"attempts,omitempty"`
+	Recipients []progress `json:"recipients,omitempty"`
+	Delayed    bool       `json:"delayed,omitempty"`
+	Tries      int        `json:"tries,omitempty"`  // attempts that count against the limit
+	Doubts     int        `json:"doubts,omitempty"` // format 1 has this in place of progress.Unconfirmed
+}
+
+// keptAttempts bounds a history, since a relay's faults cost no attempt and so have no limit of their own.
+const keptAttempts = 50
+
+func readHistory(encoded []byte, status Status, addresses []string) *history {
+	h := &history{}
+	if len(encoded) > 0 {
+		_ = json.Unmarshal(encoded, h) // we wrote it, and at worst a message starts afresh
+	}
+	if len(h.Recipients) == 0 {
+		h.Recipients = make([]progress, max(len(addresses), 1)) // an alert has one, without an address
+		for i, address := range addresses {
+			h.Recipients[i].Recipient = Recipient{Address: address, Status: Queued}
+		}
+	}
+	if h.Doubts > 0 {
+		for _, r := range h.waiting() {
+			r.Unconfirmed = h.Doubts
+		}
+		h.Doubts = 0
+	}
+	if status == store.Requeued {
+		h = &history{Attempts: h.Attempts, Recipients: h.Recipients}
+		for i, r := range h.Recipients {
+			if r.Status == Failed {
+				h.Recipients[i] = progress{Recipient: Recipient{Address: r.Address, Status: Queued}}
+			}
+		}
+	}
+	return h
+}
+
+func (h *history) add(attempt Attempt) {
+	if len(h.Attempts) >= keptAttempts {
+		h.Attempts = slices.Delete(h.Attempts, 1, 2) // the first often says the most
+	}
+	h.Attempts = append(h.Attempts, attempt)
+}
+
+func (h *history) those(match func(*progress) bool) []*progress {
+	var found []*progress
+	for i := range h.Recipients {
+		if match(&h.Recipients[i]) {
+			found = append(found, &h.Recipients[i])
+		}
+	}
+	return found
+}
+
+// waiting returns the recipients that have neither got the message nor failed.
+func (h *history) waiting() []*progress {
+	return h.those(func(r *progress) bool { return !r.Status.Final() })
+}
+
+// pending leaves out those that are deferred.
+func (h *history) pending() []*progress {
+	return h.those(func(r *progress) bool { return !r.Status.Final() && r.Deferred == notDeferred })
+}
+
+// excuse gives back the attempts that some recipients' refusals have cost.
+func (h *history) excuse(recipients ...*progress) {
+	most := 0
+	for _, r := range recipients {
+		most = max(most, r.Streak.Excuse())
+	}
+	h.Tries = max(h.Tries-most, 0)
+}
+
+// recipients shows those that still wait with the status of their message.
+func (h *history) recipients(waiting Status) []Recipient {
+	shown := make([]Recipient, len(h.Recipients))
+	for i, r := range h.Recipients {
+		if shown[i] = r.Recipient; !r.Status.Final() {
+			shown[i].Status = waiting
+		}
+	}
+	return shown
+}

@@ -1,0 +1,26 @@
+package queue
+
+import "time"
+
+// A reserve is the sender that keeps high jobs going while other mail hangs on every connection.
+type reserve struct {
+	stuckAt int64 // outlet.taken when the other senders were last found stuck
+}
+
+func (r *reserve) onDuty(o *outlet) bool { return o.ReserveAfter == 0 || o.taken.Load() == r.stuckAt }
+
+// await returns when a high job may be the reserve's to take, or false when stop is closed.
+func (r *reserve) await(o *outlet, stop <-chan struct{}) bool {
+	taken, claimed, patience := o.taken.Load(), o.wakeReserve, (<-chan time.Time)(nil)
+	if len(o.jobs[High]) > 0 && !r.onDuty(o) {
+		claimed, patience = nil, time.After(o.ReserveAfter)
+	}
+	select {
+	case <-claimed:
+	case <-patience:
+		r.stuckAt = taken
+	case <-stop:
+		return false
+	}
+	return true
+}

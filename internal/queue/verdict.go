@@ -1,0 +1,150 @@
+package queue
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime/debug"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"mailq/internal/store"
+)
+
+// A verdict is what becomes of a job after a send.
+type verdict struct {
+	action action
+	cause  string        // unless delivered: plain words, the same for all failures of a kind
+	reply  string        // likewise: the other side's
+	reason Reason        // of the dead letter, if it comes to that
+	wait   time.Duration // at least
+}
+
+type action int
+
+const (
+	deliver  action = iota
+	retry           // costs an attempt, and backs off; when attempts run out, it is a dead letter
+	postpone        // costs nothing, since the fault was not the job's
+	goOn            // costs nothing and is no delay: elsewhere, or with its other recipients
+	fail
+)
+
+// An Event is news of a job as Config.Hook sees it, before the commit.
+type Event struct {
+	Job *Job
+	At  time.Time
+	// Status is Sent, Failed, or Delayed for a job's first delay.
+	Status       Status
+	Recipients   []Recipient
+	Reason       Reason // if Failed
+	Cause, Reply string // unless Sent
+}
+
+// conclude applies the retry policy.
+func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Outcome {
+	now, h := q.Now(), job.history()
+	if v.action == retry {
+		if h.Tries++; h.Tries >= q.config.MaxAttempts {
+			v.action = fail
+		}
+		v.wait = max(v.wait, q.backoff(h.Tries))
+	}
+	result := store.Outcome{Job: job.Job, Status: Queued, DueAt: job.DueAt, Exposed: job.Exposed}
+	if v.wait > 0 {
+		result.DueAt = now.Add(v.wait)
+	}
+	news := true
+	switch v.action {
+	case deliver:
+		result.Status = Sent
+	case fail:
+		result.Status, result.Reason, result.Cause = Failed, v.reason, v.cause
+		for _, r := range h.waiting() {
+			r.Status, r.Cause = Failed, v.cause
+		}
+	case retry, postpone:
+		news, h.Delayed = !h.Delayed, true
+	case goOn:
+		news = false
+	}
+	if h.Delayed && !result.Status.Final() {
+		result.Status = Delayed
+	}
+	if news && q.config.Hook != nil {
+		result.Then = q.followUps(Event{job, now, result.Status, h.recipients(result.Status), result.Reason, v.cause, v.reply})
+	}
+	result.History, _ = json.Marshal(h) // plain data, so it cannot fail
+	q.metrics.countVerdict(job, v, now)
+	q.logVerdict(job, via, v)
+	return result
+}
+
+// followUps survives a panic in the hook: an outcome that went unrecorded would have its mail sent again.
+func (q *EmailQueue) followUps(event Event) []Draft {
+	defer func() {
+		if recover() != nil {
+			q.log.Error("the hook panicked, so nobody is told of this outcome", "id", event.Job.ID, "stack", string(debug.Stack()))
+		}
+	}()
+	return q.config.Hook(event)
+}
+
+// backoff doubles from RetryMin to RetryMax. Up to a fifth is taken off at random, so that messages that
+// failed together do not come back together.
+func (q *EmailQueue) backoff(tries int) time.Duration {
+	wait := q.config.RetryMin
+	for ; tries > 1 && wait < q.config.RetryMax; tries-- {
+		wait *= 2
+	}
+	wait = min(wait, q.config.RetryMax)
+	return wait - rand.N(wait/5+1)
+}
+
+// spareWait is the backoff of a job whose refusals cost it no attempt, so it grows with how long they have gone on.
+// It is longer than the breaker takes to review a refusal.
+func (q *EmailQueue) spareWait(refusedFor time.Duration) time.Duration {
+	return min(max(refusedFor/4, 3*time.Second), q.config.RetryMax)
+}
+
+// logVerdict leaves out the reply, which often quotes an address.
+func (q *EmailQueue) logVerdict(job *Job, via string, v verdict) {
+	switch v.action {
+	case deliver:
+		q.log.Debug("sent", "id", job.ID, "lane", job.Lane, "via", via)
+	case fail:
+		q.log.Warn("dead letter", "id", job.ID, "lane", job.Lane, "reason", v.reason, "cause", v.cause)
+	case retry:
+		q.log.Info("will retry", "id", job.ID, "lane", job.Lane, "cause", v.cause, "in", v.wait.Round(time.Millisecond))
+	}
+}
+
+// failAll makes dead letters of claimed jobs that no sender has seen.
+func (q *EmailQueue) failAll(ctx context.Context, claimed []*store.Job, v verdict) {
+	outcomes := make([]store.Outcome, len(claimed))
+	for i, job := range claimed {
+		outcomes[i] = q.conclude(&Job{Job: job}, "", v)
+	}
+	q.settle(ctx, outcomes...)
+}
+
+// settle commits outcomes, and wakes whoever they concern.
+func (q *EmailQueue) settle(ctx context.Context, outcomes ...store.Outcome) {
+	if len(outcomes) == 0 || !q.persist(ctx, "record an outcome", func() error { return q.store.Settle(outcomes) }) {
+		return
+	}
+	for _, o := range outcomes {
+		q.expect(o.Added)
+		if o.Status == Failed {
+			q.noteDeath(o.Job.Lane)
+		}
+		switch {
+		case !o.Recorded:
+			q.log.Warn("outcome not recorded: the job was erased, or another node has taken it over", "id", o.Job.ID)
+		case o.Status.Final():
+			q.roomMade.raise()
+		default:
+			q.expectAt(o.Job, o.DueAt)
+		}
+	}
+}
