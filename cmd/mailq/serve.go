@@ -78,7 +78,7 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (s *ser
 	s.intake = intake.New(s.queue, c.composer)
 	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
 	s.server = api.NewServer(ctx, api.Services{
-		Queue: s.queue, Intake: s.intake, Outbox: outbox.New(s.queue), Bulk: s.bulk, Composer: c.composer,
+		Queue: s.queue, Intake: s.intake, Outbox: outbox.New(s.queue, c.composer), Bulk: s.bulk, Composer: c.composer,
 		Keys: s.keys, Log: c.log, Chats: c.notify.chats, Inbox: testInbox,
 	})
 	if s.listener, err = net.Listen("tcp", string(c.Listen)); err != nil {

@@ -46,9 +46,7 @@ func (r *run) makeBatches(ctx context.Context, batches chan<- *batch) error {
 			}
 			return nil
 		}
-		if err := r.add(b, m, next); err != nil {
-			return err
-		}
+		b.add(r.claim.ID, m, next)
 		if len(b.drafts) == most || len(b.drafts)+len(b.rejected) == maxBatchRows || b.bytes >= maxBatchBytes {
 			return hand()
 		}
@@ -69,20 +67,16 @@ func (r *run) rejectedRows(ctx context.Context) (rows []int, err error) {
 	return rows, err
 }
 
-func (r *run) add(b *batch, m *merge, next row) error {
+func (b *batch) add(job queue.ID, m *merge, next row) {
 	b.lastRow = next.number
-	message, rejection, err := m.message(next)
-	if err != nil {
-		return err
-	}
+	message, rejection := m.message(next)
 	if rejection != nil {
 		b.rejected = append(b.rejected, *rejection)
-		return nil
+		return
 	}
 	draft := message.Draft()
-	draft.Bulk = r.claim.ID
+	draft.Bulk = job
 	b.drafts, b.rows, b.bytes = append(b.drafts, draft), append(b.rows, next.number), b.bytes+len(draft.Payload)
-	return nil
 }
 
 // commit waits for as long as the queue is half full.

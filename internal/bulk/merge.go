@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,10 +21,10 @@ import (
 type merge struct {
 	*sheet
 	columns
-	composer *mail.Composer
 	intake   *intake.Intake
 	caller   apps.Caller
 	email    *mail.Email        // the request, whose address, locale and variables change with each row
+	version  *template.Version  // nil without a template
 	defaults template.Variables // the request's own
 	locale   string             // likewise
 	// seen holds the row that each address was accepted in. Hashes keep a million of them small.
@@ -35,9 +34,12 @@ type merge struct {
 
 // openMerge refuses whatever would be wrong with every row. The caller closes the merge.
 func (j *Jobs) openMerge(file source) (m *merge, err error) {
-	m = &merge{composer: j.composer, intake: j.intake, caller: file.caller, seen: map[addressHash]int32{}, seed: maphash.MakeSeed()}
+	m = &merge{intake: j.intake, caller: file.caller, seen: map[addressHash]int32{}, seed: maphash.MakeSeed()}
 	if err := m.setEmail(file.Email, file.uploadedAt); err != nil {
 		return nil, fmt.Errorf("email: %w", err)
+	}
+	if err := m.shareEmail(file.Template, j.composer.Templates()); err != nil {
+		return nil, input.Invalidf("email: %v", err)
 	}
 	required, uses, err := m.templateVariables()
 	if err != nil {
@@ -81,27 +83,37 @@ func (m *merge) setEmail(request []byte, uploaded time.Time) (err error) {
 	// A template renders only with a row, so a body stands in for it while all else is checked.
 	trial := *e
 	if e.Template != nil && e.Template.ID != "" && e.HTML == "" && (e.Text == nil || *e.Text == "") {
-		m.defaults, e.Template.Variables = e.Template.Variables, template.Variables{}
+		m.defaults = e.Template.Variables
 		trial.Template, trial.Text, trial.Subject = nil, new("text"), cmp.Or(e.Subject, "subject")
 	}
 	_, err = m.intake.Admit(m.caller, &trial)
 	return err
 }
 
-func (m *merge) hasTemplate() bool { return m.email.Template != nil && m.email.Template.ID != "" }
+// shareEmail gives every row one version of the template: the job's own, or the current one if it has none yet.
+func (m *merge) shareEmail(stored []byte, current *template.Set) (err error) {
+	if stored != nil {
+		m.version, err = template.Compile(stored)
+	} else if ref := m.email.Template; ref != nil && ref.ID != "" {
+		m.version, err = current.Version(ref.ID)
+	}
+	if err != nil {
+		return err
+	}
+	return m.email.Share(m.version)
+}
 
 // templateVariables returns what the template needs in the request's locale, and what any translation uses.
 func (m *merge) templateVariables() (required, uses []string, err error) {
-	if !m.hasTemplate() {
+	if m.version == nil {
 		return nil, nil, nil
 	}
-	templates, id := m.composer.Templates(), m.email.Template.ID
-	found, err := templates.Find(id, m.locale)
+	found, err := m.version.Find(m.locale)
 	if err != nil {
 		return nil, nil, input.Invalidf("email: %v", err)
 	}
 	for _, locale := range append([]string{""}, found.Locales...) {
-		if translation, err := templates.Find(id, locale); err == nil {
+		if translation, err := m.version.Find(locale); err == nil {
 			uses = append(uses, translation.Uses()...)
 		}
 	}
@@ -109,8 +121,8 @@ func (m *merge) templateVariables() (required, uses []string, err error) {
 	return found.Required(), slices.Compact(uses), nil
 }
 
-// message returns a row's message, or else why it has none. An error ends the whole job.
-func (m *merge) message(r row) (*intake.Admitted, *Rejection, error) {
+// message returns a row's message, or else why it has none.
+func (m *merge) message(r row) (*intake.Admitted, *Rejection) {
 	address, cause := m.address(r)
 	var message *intake.Admitted
 	if cause == nil {
@@ -118,14 +130,9 @@ func (m *merge) message(r row) (*intake.Admitted, *Rejection, error) {
 	}
 	if cause == nil {
 		m.seen[m.hash(address)] = int32(r.number)
-		return message, nil, nil
+		return message, nil
 	}
-	if m.hasTemplate() {
-		if _, err := m.composer.Templates().Find(m.email.Template.ID, ""); err != nil {
-			return nil, nil, input.Invalidf("email: %v", err) // a reload has taken it away
-		}
-	}
-	return nil, &Rejection{Row: r.number, Address: cmp.Or(address.Spec, fmt.Sprintf("%.300s", r.cell(m.to))), Cause: cause.Error()}, nil
+	return nil, &Rejection{Row: r.number, Address: cmp.Or(address.Spec, fmt.Sprintf("%.300s", r.cell(m.to))), Cause: cause.Error()}
 }
 
 func (m *merge) address(r row) (mail.Address, error) {
@@ -161,7 +168,7 @@ func (m *merge) accept(r row, address mail.Address) (*intake.Admitted, error) {
 		return nil, errors.New("the row has more cells than the header: put quotes around a cell that holds the separator")
 	}
 	m.email.To[0], m.email.Locale = address.String(), cmp.Or(r.cell(m.columns.locale), m.locale)
-	if m.hasTemplate() {
+	if m.version != nil {
 		if err := m.fill(m.email.Template.Variables, r); err != nil {
 			return nil, err
 		}
@@ -177,7 +184,6 @@ func (m *merge) accept(r row, address mail.Address) (*intake.Admitted, error) {
 // fill leaves out empty cells, so that they get a default or, if there is none, reject their row.
 func (m *merge) fill(variables template.Variables, r row) error {
 	clear(variables)
-	maps.Copy(variables, m.defaults)
 	for _, column := range m.variables {
 		switch cell := r.cell(column.index); {
 		case column.index >= len(r.cells):

@@ -53,10 +53,7 @@ func (j *Jobs) preview(ctx context.Context, file source) (Preview, error) {
 	p := Preview{Emails: []Sample{}, Problems: []Rejection{}}
 	err := j.inspect(ctx, file, func(m *merge, r row) error {
 		p.Sheet, p.ToColumn, p.Columns, p.Rows = m.name, m.header[m.to], m.variables, m.rows
-		message, rejection, err := m.message(r)
-		if err != nil {
-			return err
-		}
+		message, rejection := m.message(r)
 		if rejection != nil {
 			if p.Rejected++; p.Rejected <= previewProblems {
 				p.Problems = append(p.Problems, *rejection)
@@ -66,7 +63,7 @@ func (j *Jobs) preview(ctx context.Context, file source) (Preview, error) {
 		if p.Accepted++; p.Accepted > previewEmails {
 			return nil
 		}
-		content, err := j.composer.Content(message.Message)
+		content, err := message.Content()
 		p.Emails = append(p.Emails, Sample{r.number, message.From, message.To[0], message.Subject, content.HTML, content.Text})
 		return err
 	})
@@ -80,15 +77,15 @@ func (j *Jobs) RenderStaged(ctx context.Context, caller apps.Caller, id queue.ID
 		return mail.Content{}, err
 	}
 	var message *intake.Admitted
-	err = j.inspect(ctx, file, func(m *merge, r row) (err error) {
+	err = j.inspect(ctx, file, func(m *merge, r row) error {
 		if r.number < number {
 			return nil
 		}
-		message, _, err = m.message(r)
-		return cmp.Or(err, io.EOF)
+		message, _ = m.message(r)
+		return io.EOF
 	})
 	if err != nil || message == nil {
 		return mail.Content{}, cmp.Or(err, queue.ErrNotFound)
 	}
-	return j.composer.Content(message.Message)
+	return message.Content()
 }

@@ -13,7 +13,7 @@ import (
 
 // A source is a file that can be read once, from an upload or from the store.
 type source struct {
-	Options
+	instructions
 	caller     apps.Caller
 	content    io.Reader
 	uploadedAt time.Time
@@ -21,13 +21,13 @@ type source struct {
 }
 
 func (j *Jobs) uploaded(u Upload) source {
-	return source{Options: u.Options, caller: u.Caller, content: u.content(), uploadedAt: j.queue.Now()}
+	return source{instructions: instructions{Options: u.Options}, caller: u.Caller, content: u.content(), uploadedAt: j.queue.Now()}
 }
 
 func (j *Jobs) stored(ctx context.Context, caller apps.Caller, id queue.ID, uploadedAt time.Time) (source, error) {
 	s := source{caller: caller, content: j.store.BulkFile(ctx, id), uploadedAt: uploadedAt, checked: true}
-	instructions, err := j.store.BulkInstructions(ctx, id)
-	if err == nil && json.Unmarshal(instructions, &s.Options) != nil {
+	encoded, err := j.store.BulkInstructions(ctx, id)
+	if err == nil && json.Unmarshal(encoded, &s.instructions) != nil {
 		err = input.Invalidf("the stored job is damaged")
 	}
 	return s, err

@@ -12,7 +12,7 @@ import (
 	"mailq/internal/queue"
 )
 
-// Options say how to read a file, and what to send. They are stored with it.
+// Options say how to read a file, and what to send.
 type Options struct {
 	Email    []byte `json:"email"` // JSON, as for a single send but without `to`
 	Charset  string `json:"charset"`
@@ -20,8 +20,15 @@ type Options struct {
 	ToColumn string `json:"to_column"`
 }
 
-func (o Options) marshal() []byte {
-	encoded, _ := json.Marshal(o) // plain data, so it cannot fail
+// instructions are stored with a job's file.
+type instructions struct {
+	Options
+	// Template is the source of the version that the upload was checked with. Jobs of the first release lack it.
+	Template []byte `json:"template,omitempty"`
+}
+
+func (i instructions) marshal() []byte {
+	encoded, _ := json.Marshal(i) // plain data, so it cannot fail
 	return encoded
 }
 
@@ -38,7 +45,7 @@ func (u Upload) content() io.Reader { return io.NewSectionReader(u.File, 0, u.Fi
 // Fingerprint is the same for two uploads that ask for the same mail.
 func (u Upload) Fingerprint() ([]byte, error) {
 	hash := sha256.New()
-	hash.Write(u.marshal())
+	hash.Write(instructions{Options: u.Options}.marshal())
 	_, err := io.Copy(hash, u.content())
 	return hash.Sum(nil), err
 }
@@ -64,9 +71,13 @@ func (j *Jobs) Submit(ctx context.Context, u Upload, once *queue.Once) (queue.ID
 // Stage checks an upload and stores it for Start. Unless that follows within an hour, it is deleted.
 func (j *Jobs) Stage(ctx context.Context, u Upload) (queue.ID, error) {
 	job := Job{Owner: u.Caller.App(), Name: fmt.Sprintf("%.200s", u.Name)}
+	stored := instructions{Options: u.Options}
 	// Text is quick to read to its end. A long workbook is not, so its rows are counted when its turn comes.
 	const workbookRows = 10_000
 	err := j.inspect(ctx, j.uploaded(u), func(m *merge, _ row) error {
+		if m.version != nil {
+			stored.Template = m.version.Source.Data
+		}
 		if job.Rows = m.rows; m.name != "" && m.rows > workbookRows {
 			job.Rows = 0
 			return io.EOF
@@ -76,7 +87,7 @@ func (j *Jobs) Stage(ctx context.Context, u Upload) (queue.ID, error) {
 	if err != nil {
 		return 0, err
 	}
-	return j.store.StageBulk(ctx, job, u.marshal(), u.content())
+	return j.store.StageBulk(ctx, job, stored.marshal(), u.content())
 }
 
 // Start puts a staged job in line, and returns it or the one that once started before.

@@ -11,5 +11,5 @@ func (c *courier) load(job *queue.Job) (*mail.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mail.Unmarshal(payload)
+	return c.composer.Open(payload, func(hash mail.Hash) ([]byte, error) { return c.feed.Content(job, hash) })
 }

@@ -3,6 +3,7 @@ package http
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -99,15 +100,14 @@ func (s *server) getEmail(c echo.Context) error {
 		return err
 	}
 	defer release()
-	message, err := s.Outbox.Message(c.Request().Context(), record)
-	if err != nil {
-		return err
-	}
 	email := wholeEmail{Object: "email", listedEmail: listed(record)}
-	if message != nil {
-		// A template that no longer renders leaves the bodies null: the rest of the answer is what explains it.
-		content, _ := s.Composer.Content(message)
+	// Content that is gone or does not render leaves the bodies null: the rest of the answer is what explains it.
+	switch message, err := s.Outbox.Message(c.Request().Context(), record); {
+	case err == nil:
+		content, _ := message.Content()
 		email.HTML, email.Text = orNull(content.HTML), orNull(content.Text)
+	case !errors.Is(err, outbox.ErrRemoved) && !errors.Is(err, mail.ErrUnreadable):
+		return err
 	}
 	return answer(c, http.StatusOK, email)
 }

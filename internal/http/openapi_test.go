@@ -57,7 +57,9 @@ func TestOpenAPIHasEveryFieldOfAnEmailAndEveryStatus(t *testing.T) {
 	schemas := loadOpenAPI(t).Components.Schemas
 	var fields []string
 	for field := range reflect.TypeFor[mail.Email]().Fields() {
-		fields = append(fields, field.Tag.Get("json"))
+		if field.IsExported() {
+			fields = append(fields, field.Tag.Get("json"))
+		}
 	}
 	expectSameSet(t, "fields", slices.Collect(maps.Keys(schemas["NewEmail"].Value.Properties)), fields)
 	expectEnum(t, schemas["Status"].Value, queue.Statuses())

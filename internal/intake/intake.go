@@ -13,6 +13,7 @@ import (
 	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
+	"mailq/internal/store"
 )
 
 // An Intake is safe for concurrent use. A fault in what a caller sent is an *input.Error.
@@ -99,6 +100,9 @@ func (a *Admitted) Draft() queue.Draft {
 	draft := queue.Draft{
 		Lane: queue.Mail, Owner: a.owner, Domain: a.domain(), Priority: int(a.Priority), ScheduledAt: a.ScheduledAt,
 		Subject: a.Subject, Recipients: a.Recipients, Payload: a.Marshal(),
+	}
+	for hash, data := range a.Shared {
+		draft.Shared = append(draft.Shared, store.NewContent(hash, data))
 	}
 	if a.ExpiresIn > 0 {
 		draft.ExpiresIn = max(a.ExpiresIn, time.Microsecond) // the store would round less down to no expiry

@@ -28,19 +28,28 @@ type Attachment struct {
 	Content     []byte
 }
 
-func acceptUploads(uploads []Upload) ([]Attachment, error) {
-	var files []Attachment
+// attachment is an Attachment as a message holds it.
+type attachment struct {
+	filename, contentType, contentID string
+	content                          blob
+}
+
+// acceptUploads shares the files that have at least leastShared bytes.
+func acceptUploads(uploads []Upload, leastShared int) ([]attachment, error) {
+	var files []attachment
 	for i, upload := range uploads {
 		field := fmt.Sprintf("attachments[%d]", i)
 		file, err := upload.accept(field)
 		if err != nil {
 			return nil, err
 		}
-		sameID := func(other Attachment) bool { return other.ContentID == file.ContentID }
+		sameID := func(other attachment) bool { return other.contentID == file.ContentID }
 		if file.ContentID != "" && slices.ContainsFunc(files, sameID) {
 			return nil, input.Invalidf("%s.content_id: %s is used by an earlier attachment", field, input.Excerpt(file.ContentID))
 		}
-		files = append(files, file)
+		content := newBlob(file.Content)
+		content.shareIfAtLeast(leastShared)
+		files = append(files, attachment{file.Filename, file.ContentType, file.ContentID, content})
 	}
 	return files, nil
 }

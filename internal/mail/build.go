@@ -52,7 +52,7 @@ func (c *Composer) Build(out *bytes.Buffer, m *Message, w Wire) (Needs, error) {
 	} else {
 		// A later server may re-encode 8-bit text, which would break a signature (RFC 6376, 5.3).
 		b := mimeBuilder{out: out, allowEightBit: w.EightBit && !w.SevenBit && len(signers) == 0}
-		err = c.compose(&b, m, w)
+		err = m.compose(&b, w)
 		needs.EightBit = b.usedEightBit || needs.UTF8 && w.EightBit
 	}
 	if err == nil {
@@ -77,11 +77,11 @@ func (m *Message) hasUTF8Address() bool {
 		slices.ContainsFunc(m.to, isUTF8) || slices.ContainsFunc(m.cc, isUTF8) || slices.ContainsFunc(m.replyTo, isUTF8)
 }
 
-func (c *Composer) compose(b *mimeBuilder, m *Message, w Wire) error {
+func (m *Message) compose(b *mimeBuilder, w Wire) error {
 	if !w.UTF8 && !isASCII(m.from.Spec) {
 		return fmt.Errorf("the sender %s needs SMTPUTF8, which the relay does not offer", m.from.Spec)
 	}
-	content, err := c.Content(m)
+	content, err := m.Content()
 	if err != nil {
 		return err
 	}

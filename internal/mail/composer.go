@@ -23,6 +23,7 @@ const (
 type Composer struct {
 	from   Address
 	loaded atomic.Pointer[reloadable]
+	recent recent
 }
 
 type reloadable struct {
@@ -32,7 +33,7 @@ type reloadable struct {
 
 // NewComposer returns a Composer. from is the sender of emails that name none, and may be empty.
 func NewComposer(from string, templates *template.Set, signers []Signer) (*Composer, error) {
-	var c Composer
+	c := Composer{recent: newRecent()}
 	if from != "" {
 		var err error
 		if c.from, err = ParseAddress(from); err != nil {
@@ -43,8 +44,9 @@ func NewComposer(from string, templates *template.Set, signers []Signer) (*Compo
 	return &c, nil
 }
 
-// Reload replaces the templates and the signers in one step.
+// Reload replaces the templates and the signers in one step. Accepted mail keeps the templates that it has.
 func (c *Composer) Reload(templates *template.Set, signers []Signer) {
+	templates = cmp.Or(templates, new(template.Set))
 	c.loaded.Store(&reloadable{templates, signers})
 }
 
@@ -69,7 +71,9 @@ func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.attachments, err = acceptUploads(e.Attachments); err != nil {
+	if e.common != nil {
+		m.attachments = e.common.attachments
+	} else if m.attachments, err = acceptUploads(e.Attachments, leastSharedAttachment); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(m.checkContent(), opts.or(fromTemplate).applyTo(m), m.setSchedule(e.ScheduledAt, now)); err != nil {
@@ -110,8 +114,8 @@ func (m *Message) acceptAddresses(e *Email, defaultFrom Address) (err error) {
 		return input.Required("to")
 	}
 	m.to, m.cc, m.replyTo = to, cc, replyTo
-	m.From, m.To, m.Cc, m.Bcc, m.ReplyTo = m.from.String(), displayForms(to), displayForms(cc), displayForms(bcc), displayForms(replyTo)
-	m.Sender, m.Recipients = m.from.Spec, distinctSpecs(to, cc, bcc)
+	m.Sender, m.Recipients, m.Bcc = m.from.Spec, distinctSpecs(to, cc, bcc), displayForms(bcc)
+	m.showAddresses()
 	return nil
 }
 
@@ -134,11 +138,9 @@ func parseAddressField(field string, entries []string) ([]Address, error) {
 
 // acceptBody takes the email's own body, or proves that its template renders and returns the template's options.
 func (c *Composer) acceptBody(m *Message, e *Email, locale string) (options, error) {
-	m.html, m.textFromHTML = e.HTML, e.Text == nil && e.HTML != ""
-	if e.Text != nil {
-		m.text = *e.Text
-	}
-	hasBody := m.html != "" || m.text != ""
+	m.html, m.text = e.bodies()
+	m.textFromHTML = e.Text == nil && e.HTML != ""
+	hasBody := m.html.size+m.text.size > 0
 	switch ref := e.Template; {
 	case ref == nil || ref.ID == "" && len(ref.Variables) == 0:
 		if !hasBody {
@@ -151,31 +153,42 @@ func (c *Composer) acceptBody(m *Message, e *Email, locale string) (options, err
 		return options{}, input.Invalidf("template cannot be combined with html or text")
 	}
 	m.template, m.locale = e.Template.ID, locale
-	found, err := c.findTemplate(m)
-	if err != nil {
-		return options{}, input.Invalidf("%v", err)
-	}
-	subject, err := found.Try(e.Template.Variables)
-	if err != nil {
-		return options{}, input.Invalidf("%v", err)
-	}
-	if err := m.setSubject(cmp.Or(m.Subject, subject)); err != nil {
-		return options{}, err
-	}
-	if len(e.Template.Variables) > 0 {
-		if m.variables, err = json.MarshalWithOption(e.Template.Variables, json.DisableHTMLEscape()); err != nil {
-			return options{}, input.Invalidf("template.variables: %v", err)
-		}
-	}
-	return options{priority: found.Priority, expiresIn: found.ExpiresIn}, nil
+	return c.acceptTemplate(m, e)
 }
 
-func (c *Composer) findTemplate(m *Message) (*template.Template, error) {
-	templates := c.Templates()
-	if templates == nil {
-		return nil, fmt.Errorf("there is no template %s: none are loaded", input.Excerpt(m.template))
+// acceptTemplate ties the message to the version of its template that it was tried with.
+func (c *Composer) acceptTemplate(m *Message, e *Email) (opts options, err error) {
+	variables := e.Template.Variables
+	if e.common != nil {
+		m.commonVariables, variables = e.common.asJSON, variables.WithDefaults(e.common.variables)
+		m.compiled, err = e.common.version.Find(m.locale)
+	} else {
+		m.compiled, err = c.Templates().Find(m.template, m.locale)
 	}
-	return templates.Find(m.template, m.locale)
+	if err != nil {
+		return opts, input.Invalidf("%v", err)
+	}
+	m.source = sourceBlob(m.compiled)
+	subject, err := m.compiled.Try(variables)
+	if err != nil {
+		return opts, input.Invalidf("%v", err)
+	}
+	if err := m.setSubject(cmp.Or(m.Subject, subject)); err != nil {
+		return opts, err
+	}
+	m.variables, err = encodeVariables(e.Template.Variables)
+	return options{priority: m.compiled.Priority, expiresIn: m.compiled.ExpiresIn}, err
+}
+
+func encodeVariables(variables template.Variables) ([]byte, error) {
+	if len(variables) == 0 {
+		return nil, nil
+	}
+	encoded, err := json.MarshalWithOption(variables, json.DisableHTMLEscape())
+	if err != nil {
+		return nil, input.Invalidf("template.variables: %v", err)
+	}
+	return encoded, nil
 }
 
 func (m *Message) checkContent() error {

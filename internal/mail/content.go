@@ -1,6 +1,7 @@
 package mail
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -19,31 +20,40 @@ type Content struct {
 	Attachments []Attachment
 }
 
-// Content renders the message, with the templates now in use.
-func (c *Composer) Content(m *Message) (Content, error) {
+// Content renders the message.
+func (m *Message) Content() (Content, error) {
 	if m.isRaw() {
 		return m.rawContent()
 	}
-	content := Content{HTML: m.html, Text: m.text, Headers: m.headers, Attachments: m.attachments}
+	content := Content{HTML: m.html.text(), Text: m.text.text(), Headers: m.headers}
+	for _, file := range m.attachments {
+		content.Attachments = append(content.Attachments, Attachment{file.filename, file.contentType, file.contentID, file.content.data})
+	}
 	if m.textFromHTML {
-		content.Text = plaintext.FromHTML(m.html)
+		content.Text = plaintext.FromHTML(content.HTML)
 	}
 	if m.template == "" {
 		return content, nil
 	}
-	found, err := c.findTemplate(m)
-	if err != nil {
-		return Content{}, err
-	}
-	var variables template.Variables
-	if len(m.variables) > 0 {
-		if err := variables.UnmarshalJSON(m.variables); err != nil {
-			return Content{}, fmt.Errorf("stored variables: %w", err)
-		}
-	}
-	rendered, err := found.Render(variables)
+	rendered, err := m.render()
 	content.HTML, content.Text = rendered.HTML, rendered.Text
 	return content, err
+}
+
+func (m *Message) render() (template.Rendered, error) {
+	own, ownErr := decodeVariables(m.variables)
+	common, commonErr := decodeVariables(m.commonVariables.data)
+	if err := cmp.Or(ownErr, commonErr); err != nil {
+		return template.Rendered{}, fmt.Errorf("stored variables: %w", err)
+	}
+	return m.compiled.Render(own.WithDefaults(common))
+}
+
+func decodeVariables(encoded []byte) (variables template.Variables, err error) {
+	if len(encoded) > 0 {
+		err = variables.UnmarshalJSON(encoded)
+	}
+	return variables, err
 }
 
 func (m *Message) rawContent() (Content, error) {

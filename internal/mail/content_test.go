@@ -69,12 +69,29 @@ func TestTemplateThatCannotRenderIsRefusedAtOnce(t *testing.T) {
 	}
 }
 
-func TestTemplateRemovedAfterAcceptWritesNothing(t *testing.T) {
-	c := composerWithInvoice(t)
-	m := deliver(t, c, invoiceFields("locale", "fr"), modernWire()).message
-	c.Reload(nil, nil)
-	var out bytes.Buffer
-	if _, err := c.Build(&out, m, modernWire()); err == nil || out.Len() > 0 {
-		t.Fatalf("built %q without its template", out.String())
+func TestAcceptedMailKeepsItsTemplateOnAnyNode(t *testing.T) {
+	accepted, err := acceptJSON(composerWithInvoice(t), requestWith(t, invoiceFields("locale", "fr")))
+	noError(t, err)
+	edited, err := template.Load(fstest.MapFS{"invoice/subject.txt": {Data: []byte("New")}, "invoice/body.txt": {Data: []byte("{{.new}}")}}, "")
+	noError(t, err)
+	for name, c := range map[string]struct {
+		templates *template.Set
+		reads     int
+	}{"the same": {composerWithInvoice(t).Templates(), 0}, "edited": {edited, 1}, "removed": {nil, 1}} {
+		node, reads := bareComposer(t), 0
+		node.Reload(c.templates, nil)
+		for range 3 {
+			m, err := node.Open(accepted.Marshal(), func(hash Hash) ([]byte, error) { reads++; return sharedBy(accepted)(hash) })
+			noError(t, err)
+			same(t, name, contentOf(t, m).HTML, "<p>9007199254740993 pour A &amp; B</p>")
+		}
+		same(t, "reads of a template that is "+name, reads, c.reads)
 	}
+}
+
+func contentOf(t *testing.T, m *Message) Content {
+	t.Helper()
+	content, err := m.Content()
+	noError(t, err)
+	return content
 }

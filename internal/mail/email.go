@@ -35,6 +35,18 @@ type Email struct {
 	Priority    string       `json:"priority"`
 	ExpiresIn   string       `json:"expires_in"`
 	Locale      string       `json:"locale"`
+
+	common *common // set by Share
+}
+
+func (e *Email) bodies() (html, text blob) {
+	switch {
+	case e.common != nil:
+		return e.common.html, e.common.text
+	case e.Text != nil:
+		text = textBlob(*e.Text)
+	}
+	return textBlob(e.HTML), text
 }
 
 // TemplateRef names a template and what to fill it with.

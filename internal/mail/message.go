@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"mailq/internal/mail/template"
 )
 
 // Summary is what lists and webhooks show of a message. It outlives the body, and shares no memory with it.
@@ -31,13 +33,16 @@ type Message struct {
 	from            Address
 	to, cc, replyTo []Address
 	headers         []Header
-	attachments     []Attachment
+	attachments     []attachment
 
 	// The body is one of: html and text; a template with its variables as JSON; or a raw message.
-	html, text         string
+	html, text         blob
 	textFromHTML       bool
 	template, locale   string
+	source             blob               // of the template as it was accepted; empty in format 1
+	compiled           *template.Template // source, compiled
 	variables          []byte
+	commonVariables    blob // those of a whole bulk job
 	rawHeader, rawBody string
 }
 
@@ -46,12 +51,12 @@ func (m *Message) FromDomain() string { return Domain(m.from.Spec) }
 
 // Size returns the decoded bytes of content, which MaxSize limits.
 func (m *Message) Size() int {
-	size := len(m.Subject) + len(m.html) + len(m.text) + len(m.variables) + len(m.rawHeader) + len(m.rawBody)
+	size := len(m.Subject) + m.html.size + m.text.size + len(m.variables) + m.commonVariables.size + len(m.rawHeader) + len(m.rawBody)
 	for _, header := range m.headers {
 		size += len(header.Name) + len(header.Value)
 	}
 	for _, file := range m.attachments {
-		size += len(file.Content)
+		size += file.content.size
 	}
 	return size
 }
@@ -71,6 +76,11 @@ func distinctSpecs(lists ...[]Address) []string {
 		}
 	}
 	return specs
+}
+
+// showAddresses fills in the summary from the addresses of the header.
+func (m *Message) showAddresses() {
+	m.From, m.To, m.Cc, m.ReplyTo = m.from.String(), displayForms(m.to), displayForms(m.cc), displayForms(m.replyTo)
 }
 
 func displayForms(addresses []Address) []string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"maps"
 	netmail "net/mail"
 	"reflect"
@@ -76,10 +77,21 @@ func storeAndBuild(t testing.TB, c *Composer, accepted *Message, w Wire) deliver
 	return d
 }
 
+// sharedBy stands in for the store.
+func sharedBy(m *Message) Fetch {
+	stored := maps.Collect(m.Shared)
+	return func(hash Hash) ([]byte, error) {
+		if data, found := stored[hash]; found {
+			return data, nil
+		}
+		return nil, fs.ErrNotExist
+	}
+}
+
 // buildStored also checks what must hold for every message on the wire.
 func buildStored(t testing.TB, c *Composer, accepted *Message, w Wire) delivery {
 	t.Helper()
-	m, err := Unmarshal(accepted.Marshal())
+	m, err := c.Open(accepted.Marshal(), sharedBy(accepted))
 	noError(t, err)
 	same(t, "stored message", m, accepted)
 	const earlier = "DATA\r\n"
@@ -139,44 +151,4 @@ func refusedAs(t testing.TB, err error, kind input.Kind, cause string) {
 	}
 	mentions(t, refusal.Message, cause)
 	same(t, "kind of "+refusal.Message, refusal.Kind, kind)
-}
-
-func TestUnmarshalRefusesEveryCutOfAStoredMessage(t *testing.T) {
-	m, err := acceptJSON(bareComposer(t), requestWith(t, object{"attachments": []object{{"content": "AAEC"}}}))
-	noError(t, err)
-	payload := m.Marshal()
-	for n := range payload {
-		if _, err := Unmarshal(payload[:n]); err == nil {
-			t.Errorf("read the first %d of %d bytes as a message", n, len(payload))
-		}
-	}
-	payload[0]++
-	if _, err := Unmarshal(payload); err == nil {
-		t.Error("read an unknown format")
-	}
-}
-
-func TestSummaryOutlivesThePayload(t *testing.T) {
-	accepted, err := acceptJSON(bareComposer(t), requestWith(t, object{"tags": []Tag{{"plan", "pro"}}}))
-	noError(t, err)
-	payload := accepted.Marshal()
-	m, err := Unmarshal(payload)
-	noError(t, err)
-	clear(payload)
-	same(t, "summary", m.Summary, accepted.Summary)
-}
-
-func FuzzUnmarshal(f *testing.F) {
-	m, err := acceptJSON(bareComposer(f), requestWith(f, object{
-		"cc": "Al <al@example.org>", "scheduled_at": "in 1 day", "headers": object{"X-A": "b"}, "attachments": []object{{"content": "AAEC"}},
-	}))
-	noError(f, err)
-	f.Add(m.Marshal())
-	f.Fuzz(func(t *testing.T, payload []byte) {
-		if m, err := Unmarshal(payload); err == nil {
-			again, err := Unmarshal(m.Marshal())
-			noError(t, err)
-			same(t, "message stored again", again, m)
-		}
-	})
 }

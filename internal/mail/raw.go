@@ -137,7 +137,7 @@ func (m *Message) summarizeAddresses(from []Address) {
 	if len(from) > 0 {
 		m.from = from[0]
 	}
-	m.From, m.To, m.Cc, m.ReplyTo = m.from.String(), displayForms(m.to), displayForms(m.cc), displayForms(m.replyTo)
+	m.showAddresses()
 	named := map[string]bool{}
 	for _, address := range slices.Concat(m.to, m.cc) {
 		named[strings.ToLower(address.Spec)] = true

@@ -32,7 +32,7 @@ func TestSubmittedMessageIsRelayedAsItCame(t *testing.T) {
 		MessageID: "<1@example.com>", From: "René <rene@example.com>", Subject: "Grüße",
 		To: []string{`"Desk, Kim" <kim@example.org>`}, Bcc: []string{`"a b"@example.net`},
 	})
-	content, err := c.Content(d.message)
+	content, err := d.message.Content()
 	noError(t, err)
 	mentions(t, content.Text, "café")
 }

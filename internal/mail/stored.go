@@ -1,182 +1,96 @@
 package mail
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"time"
-	"unsafe"
+
+	"mailq/internal/tagged"
 )
 
-// storedVersion is the first byte of a stored message. After it come the fields in the order of Message.fields:
-// numbers as varints, and strings and lists behind their lengths.
-const storedVersion = 1
+// The first byte of a stored message is its format.
+const positionalFormat, taggedFormat = 1, 2
 
-// Marshal returns the form in which the message is stored.
-func (m *Message) Marshal() []byte {
-	// Measuring first makes it one allocation, however large the attachments are.
-	c := codec{mode: measuring}
-	m.fields(&c)
-	c = codec{mode: writing, data: append(make([]byte, 0, 1+c.size), storedVersion)}
-	m.fields(&c)
-	return c.data
-}
+var errDamaged = unreadable(errors.New("it is damaged"))
 
-// Unmarshal reads what Marshal wrote. The bodies and attachments stay in payload, which must not change afterwards.
-func Unmarshal(payload []byte) (*Message, error) {
-	if len(payload) > 0 && payload[0] != storedVersion {
-		return nil, fmt.Errorf("the stored message has format %d, which this version of mailq cannot read", payload[0])
-	}
-	var m Message
-	c := codec{mode: reading, data: payload[min(1, len(payload)):]}
-	m.fields(&c)
-	if c.damaged || len(c.data) > 0 {
-		return nil, errors.New("the stored message is damaged")
-	}
-	return &m, nil
-}
+// Marshal returns the form in which the message is stored, together with what Shared yields.
+func (m *Message) Marshal() []byte { return tagged.Marshal([]byte{taggedFormat}, m.fields) }
 
-// fields is the layout, written once for both directions.
-func (m *Message) fields(c *codec) {
-	c.texts(&m.MessageID, &m.From, &m.Subject, &m.Sender, &m.template, &m.locale)
-	for _, list := range []*[]string{&m.To, &m.Cc, &m.Bcc, &m.ReplyTo, &m.Recipients} {
-		for i := range codeLength(c, list) {
-			c.texts(&(*list)[i])
-		}
-	}
-	for i := range codeLength(c, &m.Tags) {
-		c.texts(&m.Tags[i].Name, &m.Tags[i].Value)
-	}
-	codeNumber(c, &m.Priority)
-	codeNumber(c, &m.ExpiresIn)
-	c.moment(&m.ScheduledAt)
-
-	c.texts(&m.from.Name, &m.from.Spec)
-	for _, list := range []*[]Address{&m.to, &m.cc, &m.replyTo} {
-		for i := range codeLength(c, list) {
-			c.texts(&(*list)[i].Name, &(*list)[i].Spec)
-		}
-	}
-	for i := range codeLength(c, &m.headers) {
-		c.texts(&m.headers[i].Name, &m.headers[i].Value)
-	}
-	c.flag(&m.textFromHTML)
-	c.bodies(&m.html, &m.text, &m.rawHeader, &m.rawBody)
-	c.blob(&m.variables)
-	for i := range codeLength(c, &m.attachments) {
-		file := &m.attachments[i]
-		c.texts(&file.Filename, &file.ContentType, &file.ContentID)
-		c.blob(&file.Content)
-	}
-}
-
-type codecMode int
-
-const (
-	measuring codecMode = iota
-	writing
-	reading
-)
-
-// codec moves fields to or from the stored form. It changes them only when reading.
-type codec struct {
-	mode    codecMode
-	data    []byte // written so far, or left to read
-	size    int    // measured so far; an upper bound
-	damaged bool
-}
-
-func codeNumber[N ~int | ~int64](c *codec, number *N) {
-	switch c.mode {
-	case measuring:
-		c.size += binary.MaxVarintLen64
-	case writing:
-		c.data = binary.AppendVarint(c.data, int64(*number))
-	case reading:
-		value, n := binary.Varint(c.data)
-		if n <= 0 {
-			c.data, c.damaged = nil, true
-			return
-		}
-		*number, c.data = N(value), c.data[n:]
-	}
-}
-
-// length codes a count of things that each take at least a byte.
-func (c *codec) length(n int) int {
-	codeNumber(c, &n)
-	if c.mode == reading && (c.damaged || n < 0 || n > len(c.data)) {
-		c.data, c.damaged = nil, true
-		return 0
-	}
-	return n
-}
-
-// codeLength codes and returns the length of a list, and makes the list when reading.
-func codeLength[T any](c *codec, list *[]T) int {
-	n := c.length(len(*list))
-	if c.mode == reading && n > 0 {
-		*list = make([]T, n)
-	}
-	return n
-}
-
-// span writes text, or reads and returns its bytes.
-func (c *codec) span(text string) (read []byte) {
-	n := c.length(len(text))
+// unmarshal leaves the bodies and attachments in payload.
+func unmarshal(payload []byte) (*Message, error) {
+	m := new(Message)
 	switch {
-	case c.mode == measuring:
-		c.size += n
-	case c.mode == writing:
-		c.data = append(c.data, text...)
-	case n > 0:
-		read, c.data = c.data[:n:n], c.data[n:]
-	}
-	return read
-}
-
-// texts are copied out of the payload, so that keeping one does not keep the rest.
-func (c *codec) texts(texts ...*string) {
-	for _, text := range texts {
-		if read := c.span(*text); read != nil {
-			*text = string(read)
+	case len(payload) == 0:
+		return nil, errDamaged
+	case payload[0] == positionalFormat:
+		if !m.readFormat1(payload[1:]) {
+			return nil, errDamaged
 		}
-	}
-}
-
-func (c *codec) bodies(bodies ...*string) {
-	for _, body := range bodies {
-		if read := c.span(*body); read != nil {
-			*body = frozen(read)
+	case payload[0] == taggedFormat:
+		if tagged.Unmarshal(payload[1:], m.fields) != nil {
+			return nil, errDamaged
 		}
+		m.showAddresses()
+	default:
+		return nil, unreadable(fmt.Errorf("it has format %d, which is from a later mailq", payload[0]))
 	}
+	return m, nil
 }
 
-func (c *codec) blob(blob *[]byte) {
-	if read := c.span(frozen(*blob)); read != nil {
-		*blob = read
-	}
+// fields is the layout. A new field takes the next number; a number is never used again for something else.
+func (m *Message) fields(c *tagged.Codec) {
+	c.Text(1, &m.MessageID)
+	c.Text(2, &m.Subject)
+	c.Text(3, &m.Sender)
+	c.Texts(4, &m.Recipients)
+	c.Group(5, m.from.fields)
+	tagged.List(c, 6, &m.to, (*Address).fields)
+	tagged.List(c, 7, &m.cc, (*Address).fields)
+	c.Texts(8, &m.Bcc)
+	tagged.List(c, 9, &m.replyTo, (*Address).fields)
+	tagged.List(c, 10, &m.headers, (*Header).fields)
+	tagged.List(c, 11, &m.Tags, (*Tag).fields)
+	tagged.Int(c, 12, &m.Priority)
+	tagged.Int(c, 13, &m.ExpiresIn)
+	c.Time(14, &m.ScheduledAt)
+	c.Group(15, m.html.fields)
+	c.Group(16, m.text.fields)
+	c.Bool(17, &m.textFromHTML)
+	c.Text(18, &m.template)
+	c.Text(19, &m.locale)
+	c.Group(20, m.source.fields)
+	c.Bytes(21, &m.variables)
+	c.Group(22, m.commonVariables.fields)
+	c.LongText(23, &m.rawHeader)
+	c.LongText(24, &m.rawBody)
+	tagged.List(c, 25, &m.attachments, (*attachment).fields)
 }
 
-func (c *codec) flag(flag *bool) {
-	var n int
-	if *flag {
-		n = 1
-	}
-	if codeNumber(c, &n); c.mode == reading {
-		*flag = n != 0
-	}
+func (a *Address) fields(c *tagged.Codec) {
+	c.Text(1, &a.Name)
+	c.Text(2, &a.Spec)
 }
 
-func (c *codec) moment(at *time.Time) {
-	var nanos int64
-	if !at.IsZero() {
-		nanos = at.UnixNano()
-	}
-	if codeNumber(c, &nanos); c.mode == reading && nanos != 0 {
-		*at = time.Unix(0, nanos).UTC()
-	}
+func (h *Header) fields(c *tagged.Codec) {
+	c.Text(1, &h.Name)
+	c.Text(2, &h.Value)
 }
 
-// frozen views bytes that will not change again as a string, without copying them.
-func frozen(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+func (t *Tag) fields(c *tagged.Codec) {
+	c.Text(1, &t.Name)
+	c.Text(2, &t.Value)
+}
+
+func (a *attachment) fields(c *tagged.Codec) {
+	c.Text(1, &a.filename)
+	c.Text(2, &a.contentType)
+	c.Text(3, &a.contentID)
+	c.Group(4, a.content.fields)
+}
+
+func (b *blob) fields(c *tagged.Codec) {
+	tagged.Int(c, 1, &b.size)
+	c.Array(2, b.hash[:])
+	if !b.isShared() {
+		c.Bytes(3, &b.data)
+	}
+}

@@ -15,11 +15,12 @@ import (
 
 // An Outbox is safe for concurrent use.
 type Outbox struct {
-	queue *queue.EmailQueue
+	queue    *queue.EmailQueue
+	composer *mail.Composer
 }
 
 // New returns the Outbox of a queue.
-func New(q *queue.EmailQueue) *Outbox { return &Outbox{q} }
+func New(q *queue.EmailQueue, composer *mail.Composer) *Outbox { return &Outbox{q, composer} }
 
 // A Record is a message and what has become of it. In other lanes than Mail, the summary says what the job is about.
 type Record struct {
@@ -29,7 +30,7 @@ type Record struct {
 
 func newRecord(stored queue.Record) Record {
 	r := Record{Record: stored}
-	_ = json.Unmarshal(stored.Record.Summary, &r.Summary) // we wrote it
+	_ = json.Unmarshal(stored.Summary, &r.Summary) // we wrote it
 	return r
 }
 
@@ -77,7 +78,7 @@ func (o *Outbox) Get(ctx context.Context, caller apps.Caller, text string) (Reco
 	if err != nil {
 		return Record{}, err
 	}
-	stored, err := o.queue.Get(ctx, "", id)
+	stored, err := o.queue.Get(ctx, id)
 	if err != nil {
 		return Record{}, err
 	}
@@ -96,13 +97,17 @@ func (o *Outbox) GetMail(ctx context.Context, caller apps.Caller, text string) (
 	return record, err
 }
 
-// Message returns the email of a record in the Mail lane, or nil once retention has removed its body.
-func (o *Outbox) Message(ctx context.Context, r Record) (*mail.Message, error) {
+// ErrRemoved means that retention has removed a message's content.
+var ErrRemoved = errors.New("the content has been removed")
+
+// Message returns the email of a record in the Mail lane. It may fail with ErrRemoved or mail.ErrUnreadable.
+func (o *Outbox) Message(ctx context.Context, r Record) (message *mail.Message, err error) {
 	payload, err := o.queue.Payload(ctx, r.ID)
-	if errors.Is(err, queue.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if err == nil {
+		message, err = o.composer.Open(payload, func(hash mail.Hash) ([]byte, error) { return o.queue.Content(ctx, r.Owner, hash) })
 	}
-	return mail.Unmarshal(payload)
+	if errors.Is(err, queue.ErrNotFound) {
+		return nil, ErrRemoved
+	}
+	return message, err
 }

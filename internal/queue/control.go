@@ -60,13 +60,13 @@ func (q *EmailQueue) amend(ctx context.Context, id ID, change func() (bool, erro
 	if changed, err := change(); changed || err != nil {
 		return "", err
 	}
-	record, err := q.Get(ctx, "", id)
+	record, err := q.Get(ctx, id)
 	if lane := q.lanes[record.Lane]; lane != nil && !record.Status.Final() {
 		// It may only be waiting for a sender.
 		if changed, err := lane.withEmptyChannels(ctx, change); changed || err != nil {
 			return "", err
 		}
-		record, err = q.Get(ctx, "", id)
+		record, err = q.Get(ctx, id)
 	}
 	switch {
 	case err != nil:

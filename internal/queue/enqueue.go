@@ -1,15 +1,10 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/goccy/go-json"
-
-	"mailq/internal/mail"
 	"mailq/internal/store"
 )
 
@@ -33,24 +28,6 @@ type Request struct {
 	Checkpoint store.Checkpoint
 	// Background mail gets ErrFull while the queue is half full, so that other mail always has room.
 	Background bool
-}
-
-// Draft turns an accepted email into something to enqueue. It fails with a *mail.Error if no relay serves
-// the sender.
-func (q *EmailQueue) Draft(owner string, m *mail.Message) (Draft, error) {
-	domain := cmp.Or(mail.Domain(m.Sender), m.FromDomain())
-	if !q.Serves(domain) {
-		return Draft{}, &mail.Error{Kind: mail.Invalid, Message: fmt.Sprintf("from: no relay serves the domain %q", domain)}
-	}
-	expiresIn := m.ExpiresIn
-	if expiresIn > 0 {
-		expiresIn = max(expiresIn, time.Microsecond) // the store would round less down to no expiry
-	}
-	summary, err := json.Marshal(&m.Summary)
-	return Draft{
-		Lane: Mail, Owner: owner, Domain: domain, Priority: int(m.Priority), ScheduledAt: m.ScheduledAt, ExpiresIn: expiresIn,
-		Subject: m.Subject, Recipients: m.Recipients, Summary: summary, Payload: m.Marshal(),
-	}, err
 }
 
 // Enqueue returns once the messages are on disk. A repeat of a request with Once gets the first one's receipt.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mailq/internal/mail"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
@@ -158,7 +159,7 @@ func TestRandomFaultsLoseNothingAndRepeatOnlyWhatIsInDoubt(t *testing.T) {
 	})
 }
 
-func (c *chaos) audit(t *testing.T, seed uint64, record queue.Record) {
+func (c *chaos) audit(t *testing.T, seed uint64, record outbox.Record) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	allSent := !slices.ContainsFunc(record.Recipients, func(r queue.Recipient) bool { return r.Status != queue.Sent })

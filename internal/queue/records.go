@@ -3,16 +3,12 @@ package queue
 import (
 	"context"
 
-	"github.com/goccy/go-json"
-
-	"mailq/internal/mail"
 	"mailq/internal/store"
 )
 
-// A Record is a message and what has become of it. In other lanes than Mail, the summary says what the job is about.
+// A Record is a message and what has become of it.
 type Record struct {
 	store.Record
-	Summary    mail.Summary
 	Recipients []Recipient
 	Attempts   []Attempt
 }
@@ -20,7 +16,6 @@ type Record struct {
 func newRecord(stored store.Record) Record {
 	h := readHistory(stored.History, stored.Status, stored.Recipients)
 	r := Record{Record: stored, Attempts: h.Attempts}
-	_ = json.Unmarshal(stored.Summary, &r.Summary) // we wrote it
 	if r.Status == store.Requeued {
 		r.Status = Queued
 	}
@@ -56,9 +51,9 @@ func (q *EmailQueue) List(ctx context.Context, f Filter, limit int) (records []R
 	return records, more, err
 }
 
-// Get returns one record of any lane. An empty owner is any.
-func (q *EmailQueue) Get(ctx context.Context, owner string, id ID) (Record, error) {
-	records, _, err := q.List(ctx, Filter{IDs: []ID{id}, Owner: owner}, 1)
+// Get returns one record of any lane.
+func (q *EmailQueue) Get(ctx context.Context, id ID) (Record, error) {
+	records, _, err := q.List(ctx, Filter{IDs: []ID{id}}, 1)
 	if err != nil {
 		return Record{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mailq/internal/breaker"
+	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 	"mailq/internal/store"
@@ -71,8 +72,8 @@ func TestStuckRelayOfOneDomainDoesNotHoldBackAnother(t *testing.T) {
 
 func TestSenderThatNoRelayServesIsRefused(t *testing.T) {
 	r := withRelays(t, relayPlan{domains: []string{"other.example"}})
-	_, err := r.Draft("app", must(r.composer.Accept(&mail.Email{To: []string{ana}, Subject: "s", HTML: "b"}, r.Now())))
-	if refusal := (*mail.Error)(nil); !errors.As(err, &refusal) || refusal.Message != `from: no relay serves the domain "example.com"` {
+	_, err := r.admit(mail.Email{To: []string{ana}, Subject: "s", HTML: "b"})
+	if refusal := (*input.Error)(nil); !errors.As(err, &refusal) || refusal.Message != `from: no relay serves the domain "example.com"` {
 		t.Errorf("got %v", err)
 	}
 }

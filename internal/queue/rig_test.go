@@ -12,10 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"mailq/internal/apps"
 	"mailq/internal/breaker"
 	"mailq/internal/courier"
+	"mailq/internal/intake"
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/store"
 	"mailq/internal/testenv"
@@ -146,7 +149,11 @@ func (r *rig) draft(e mail.Email) queue.Draft {
 	if e.Template == nil && e.Text == nil {
 		e.Text = new("Hello")
 	}
-	return must(r.Draft("app", must(r.composer.Accept(&e, r.Now()))))
+	return must(r.admit(e)).Draft()
+}
+
+func (r *rig) admit(e mail.Email) (*intake.Admitted, error) {
+	return intake.New(r.EmailQueue, r.composer).Admit(apps.Sender("app"), &e)
 }
 
 func (r *rig) offer(e mail.Email) (queue.Receipt, error) {
@@ -172,10 +179,12 @@ func (r *rig) sendMany(n int, to ...string) []queue.ID {
 	return r.enqueue(drafts...)
 }
 
-func (r *rig) record(id queue.ID) queue.Record { return must(r.Get(r.t.Context(), "", id)) }
+func (r *rig) record(id queue.ID) outbox.Record {
+	return must(outbox.New(r.EmailQueue, r.composer).Get(r.t.Context(), apps.Admin(), id.String()))
+}
 
 // await returns a message's record once it has a status, and fails as soon as it ends with another.
-func (r *rig) await(id queue.ID, status queue.Status) (record queue.Record) {
+func (r *rig) await(id queue.ID, status queue.Status) (record outbox.Record) {
 	r.t.Helper()
 	testenv.Eventually(r.t, "a message to be "+string(status), func() bool {
 		record = r.record(id)
@@ -194,7 +203,7 @@ func (r *rig) awaitSent(ids ...queue.ID) {
 	}
 }
 
-func (r *rig) awaitDead(id queue.ID, reason queue.Reason) queue.Record {
+func (r *rig) awaitDead(id queue.ID, reason queue.Reason) outbox.Record {
 	r.t.Helper()
 	record := r.await(id, queue.Failed)
 	equal(r.t, "the reason", record.Reason, reason)

@@ -3,6 +3,7 @@ package queue_test
 import (
 	"context"
 	"log/slog"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"mailq/internal/breaker"
 	"mailq/internal/mail"
+	"mailq/internal/mail/template"
 	"mailq/internal/queue"
 )
 
@@ -139,24 +141,26 @@ func TestHookHearsOfTheFirstDelayAndTheEnd(t *testing.T) {
 
 func TestMessageThatNoLongerRendersDiesAloneAndCanBeRetried(t *testing.T) {
 	r := withRelays(t)
-	templates := func(body string) *mail.Templates {
-		return must(mail.LoadTemplates(fstest.MapFS{"hello/subject.txt": {Data: []byte("Hello")}, "hello/body.html": {Data: []byte(body)}}, ""))
+	templates := func(body string) *template.Set {
+		return must(template.Load(fstest.MapFS{"invoice/subject.txt": {Data: []byte("Hello")}, "invoice/body.html": {Data: []byte(body)}}, ""))
 	}
-	r.composer.Reload(templates("<p>Hello</p>"), nil)
+	// Mail in the first format holds only the name of its template. This has the variables number and name.
+	byName := r.draft(mail.Email{Subject: "by name"})
+	byName.Payload = must(os.ReadFile("../mail/testdata/format1/template.bin"))
 	corrupt := r.draft(mail.Email{Subject: "corrupt"})
 	corrupt.Payload = corrupt.Payload[:10]
-	before, broken := r.send("before"), r.post(mail.Email{Template: &mail.TemplateRef{ID: "hello"}})
+	before, broken := r.send("before"), r.enqueue(byName)[0]
 	unreadable, after := r.enqueue(corrupt)[0], r.send("after")
-	r.composer.Reload(templates("<p>Hello {{.name}}</p>"), nil)
+	r.composer.Reload(templates("<p>Hello {{.due}}</p>"), nil)
 
 	r.run().awaitSent(before, after)
 	r.awaitDead(unreadable, queue.Render)
-	if reply := r.awaitDead(broken, queue.Render).Reply(); !strings.Contains(reply, `"name"`) {
+	if reply := r.awaitDead(broken, queue.Render).Reply(); !strings.Contains(reply, `"due"`) {
 		t.Errorf("%q does not name the variable", reply)
 	}
 	r.composer.Reload(templates("<p>Hello again</p>"), nil)
 	_, _, err := r.RetryDead(t.Context(), queue.Filter{IDs: []queue.ID{broken}})
 	check(err)
 	r.awaitSent(broken)
-	inOrder(t, subjects(r.server), "before", "after", "Hello")
+	inOrder(t, subjects(r.server), "before", "after", "Facture 7")
 }

@@ -71,7 +71,7 @@ func (s *site) readCaptured(captured inbox.Mail) (letter, error) {
 	// The inbox keeps the files' content only as part of the raw message.
 	message, err := s.Composer.AcceptRaw("", captured.To, captured.Raw, captured.ReceivedAt)
 	if err == nil {
-		l.Content, err = s.Composer.Content(message)
+		l.Content, err = message.Content()
 	}
 	return l, err
 }

@@ -83,13 +83,15 @@ func (s *site) open(ctx context.Context, record outbox.Record) (letter, error) {
 	}
 	context.AfterFunc(ctx, release)
 	message, err := s.Outbox.Message(ctx, record)
-	if err != nil {
+	switch {
+	case errors.Is(err, outbox.ErrRemoved):
+		return letter{}, &refusal{http.StatusGone, "The content has been removed. MAILQ_KEEP_BODIES sets how long it is kept."}
+	case errors.Is(err, mail.ErrUnreadable):
+		return letter{}, &refusal{http.StatusUnprocessableEntity, err.Error()}
+	case err != nil:
 		return letter{}, err
 	}
-	if message == nil {
-		return letter{}, &refusal{http.StatusGone, "The content has been removed. MAILQ_KEEP_BODIES sets how long it is kept."}
-	}
-	content, err := s.Composer.Content(message)
+	content, err := message.Content()
 	if err != nil {
 		return letter{}, &refusal{http.StatusUnprocessableEntity, err.Error()}
 	}

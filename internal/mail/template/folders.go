@@ -21,20 +21,17 @@ const (
 	settingsFile   = "template.json"
 )
 
-// folder holds the files of a template, of the partials, or of a translation of either.
-type folder struct {
-	locale   string // as the folder is named; "" for a top folder
-	files    map[string]*parsedFile
-	settings settings
-	broken   bool
+// A sourceFolder is the text of a template, of the partials, or of a translation of either. Versions store it as JSON.
+type sourceFolder struct {
+	Name   string            `json:"name"`
+	Locale string            `json:"locale,omitempty"` // as the folder is named; "" for a top folder
+	Files  map[string]string `json:"files"`
+	broken bool              // a file could not be read
 }
 
-// folderTree holds folders by template name and locale key, the built-in one first.
-type folderTree map[string]map[string][]*folder
-
-// read adds the folders of one source, and returns all that is wrong in them.
-func (f folderTree) read(source fs.FS) []error {
-	reader := folderReader{source: source, folders: f}
+// readFolders returns the folders of one source, and all that is wrong in them.
+func readFolders(source fs.FS) ([]sourceFolder, []error) {
+	reader := folderReader{source: source}
 	names, _ := reader.list(".")
 	for _, name := range names {
 		if name != "lost+found" {
@@ -43,12 +40,12 @@ func (f folderTree) read(source fs.FS) []error {
 			}
 		}
 	}
-	return reader.errs
+	return reader.folders, reader.errs
 }
 
 type folderReader struct {
 	source  fs.FS
-	folders folderTree
+	folders []sourceFolder
 	errs    []error
 }
 
@@ -80,22 +77,19 @@ func (r *folderReader) readFolder(name, locale string) (subfolders []string) {
 	if len(files) == 0 {
 		return subfolders
 	}
-	key, ok := localeKey(locale)
-	if !ok {
+	if _, ok := localeKey(locale); !ok {
 		r.errs = append(r.errs, fmt.Errorf("%s: a translation's folder is named for its language, such as de or pt-BR", dir))
 		return nil
 	}
-	found := &folder{locale: locale, files: map[string]*parsedFile{}}
+	found := sourceFolder{Name: name, Locale: locale, Files: map[string]string{}}
 	for _, file := range files {
-		if err := found.readFile(r.source, path.Join(dir, file)); err != nil {
-			r.errs = append(r.errs, err)
-			found.broken = true
+		if text, err := readText(r.source, path.Join(dir, file)); err != nil {
+			r.errs, found.broken = append(r.errs, err), true
+		} else {
+			found.Files[file] = text
 		}
 	}
-	if r.folders[name] == nil {
-		r.folders[name] = map[string][]*folder{}
-	}
-	r.folders[name][key] = append(r.folders[name][key], found)
+	r.folders = append(r.folders, found)
 	return subfolders
 }
 
@@ -104,25 +98,6 @@ func isTemplateFile(folder, file string) bool {
 		return path.Ext(file) == ".html" || path.Ext(file) == ".txt"
 	}
 	return file == subjectFile || file == htmlFile || file == textFile || file == settingsFile
-}
-
-func (f *folder) readFile(source fs.FS, file string) error {
-	text, err := readText(source, file)
-	if err != nil {
-		return err
-	}
-	name := strings.ToLower(path.Base(file))
-	if strings.HasPrefix(file, partialsFolder+"/") {
-		// A partial may stand in the middle of a line, and is called by its name as written.
-		text = strings.TrimSuffix(text, "\n")
-		name = strings.TrimSuffix(path.Base(file), path.Ext(file)) + path.Ext(name)
-	}
-	if name == settingsFile {
-		f.settings, err = parseSettings(file, text)
-	} else {
-		f.files[name], err = parseFile(file, text)
-	}
-	return err
 }
 
 func readText(source fs.FS, file string) (string, error) {

@@ -16,33 +16,27 @@ import (
 // them and override them file by file. dir may be empty. The error has a line
 // for everything that is wrong.
 func Load(builtin fs.FS, dir string) (*Set, error) {
-	folders := folderTree{}
-	errs := folders.read(builtin)
+	sources, errs := readFolders(builtin)
 	if dir != "" {
 		if _, err := os.ReadDir(dir); err != nil {
 			return nil, fmt.Errorf("cannot read the templates folder: %w", err)
 		}
-		errs = append(errs, folders.read(os.DirFS(dir))...)
+		own, ownErrs := readFolders(os.DirFS(dir))
+		sources, errs = append(sources, own...), append(errs, ownErrs...)
 	}
-
-	templates := &Set{byName: map[string]map[string]*Template{}}
-	for name, translations := range folders {
-		if name == partialsFolder {
-			continue
-		}
-		templates.byName[name] = map[string]*Template{}
-		// The top folder is built even if it is missing, for the error that this gives.
-		for _, key := range append(slices.Collect(maps.Keys(translations)), "") {
-			if _, done := templates.byName[name][key]; !done {
-				template, err := folders.build(name, key)
-				templates.byName[name][key], errs = template, append(errs, err)
-			}
+	folders, err := parseFolders(sources)
+	errs = append(errs, err)
+	set := &Set{versions: map[string]*Version{}}
+	for name := range folders {
+		if name != partialsFolder {
+			set.versions[name], err = folders.version(storedSource{name, sources})
+			errs = append(errs, err)
 		}
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, tidyErrors(err)
 	}
-	return templates, nil
+	return set, nil
 }
 
 // tidyErrors begins each line with its file, and says once what many templates share.
@@ -55,6 +49,52 @@ func tidyErrors(err error) error {
 	return errors.New(strings.Join(slices.Compact(lines), "\n"))
 }
 
+// A folder is a sourceFolder, parsed.
+type folder struct {
+	locale   string
+	files    map[string]*parsedFile
+	settings settings
+	broken   bool
+}
+
+// folderTree holds folders by template name and locale key, the built-in one first.
+type folderTree map[string]map[string][]*folder
+
+// parseFolders also returns what it could make of the rest, so that every fault is found at once.
+func parseFolders(sources []sourceFolder) (folderTree, error) {
+	tree := folderTree{}
+	var errs []error
+	for _, source := range sources {
+		parsed := &folder{locale: source.Locale, files: map[string]*parsedFile{}, broken: source.broken}
+		for _, file := range slices.Sorted(maps.Keys(source.Files)) {
+			if err := parsed.add(path.Join(source.Name, source.Locale, file), source.Files[file]); err != nil {
+				errs, parsed.broken = append(errs, err), true
+			}
+		}
+		if tree[source.Name] == nil {
+			tree[source.Name] = map[string][]*folder{}
+		}
+		key, _ := localeKey(source.Locale)
+		tree[source.Name][key] = append(tree[source.Name][key], parsed)
+	}
+	return tree, errors.Join(errs...)
+}
+
+func (f *folder) add(file, text string) (err error) {
+	name := strings.ToLower(path.Base(file))
+	if strings.HasPrefix(file, partialsFolder+"/") {
+		// A partial may stand in the middle of a line, and is called by its name as written.
+		text = strings.TrimSuffix(text, "\n")
+		name = strings.TrimSuffix(path.Base(file), path.Ext(file)) + path.Ext(name)
+	}
+	if name == settingsFile {
+		f.settings, err = parseSettings(file, text)
+	} else {
+		f.files[name], err = parseFile(file, text)
+	}
+	return err
+}
+
 // layers lists the folders that make up a translation; each overrides those before it.
 func (f folderTree) layers(name, key string) []*folder {
 	var layers []*folder
@@ -65,7 +105,7 @@ func (f folderTree) layers(name, key string) []*folder {
 }
 
 // build makes one translation of a template. It gives nothing if a file of its
-// own is broken, which read has reported.
+// own is broken, which has been reported.
 func (f folderTree) build(name, key string) (*Template, error) {
 	var merged settings
 	files := map[string]*parsedFile{}

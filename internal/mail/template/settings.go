@@ -50,7 +50,7 @@ func (s settings) over(base settings) settings {
 	return settings{
 		Priority:  cmp.Or(s.Priority, base.Priority),
 		ExpiresIn: cmp.Or(s.ExpiresIn, base.ExpiresIn),
-		Defaults:  s.Defaults.withDefaults(base.Defaults),
-		Example:   s.Example.withDefaults(base.Example),
+		Defaults:  s.Defaults.WithDefaults(base.Defaults),
+		Example:   s.Example.WithDefaults(base.Example),
 	}
 }

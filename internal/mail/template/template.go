@@ -15,32 +15,32 @@ import (
 
 const maxRenderedBytes = 30 << 20
 
-// A Set is parsed templates, by name. It is safe for concurrent use.
+// A Set is the current version of each template. It is safe for concurrent use.
 type Set struct {
-	// byName holds each template by locale key; "" is the top folder.
-	byName map[string]map[string]*Template
+	versions map[string]*Version
 }
 
 // Names lists the templates in alphabetical order.
-func (t *Set) Names() []string {
-	return slices.Sorted(maps.Keys(t.byName))
+func (s *Set) Names() []string {
+	return slices.Sorted(maps.Keys(s.versions))
 }
 
-// Find returns the closest translation of a template: de-AT, else de, else the
-// top folder.
-func (t *Set) Find(id, locale string) (*Template, error) {
-	translations, ok := t.byName[id]
+// Version returns a template as it is now.
+func (s *Set) Version(name string) (*Version, error) {
+	version, ok := s.versions[name]
 	if !ok {
-		return nil, fmt.Errorf("there is no template %.100q; the templates are %s", id, strings.Join(t.Names(), ", "))
+		return nil, fmt.Errorf("there is no template %.100q; the templates are %s", name, strings.Join(s.Names(), ", "))
 	}
-	key, ok := localeKey(locale)
-	if !ok {
-		return nil, fmt.Errorf("locale %.40q is not a language tag such as de or pt-BR", locale)
+	return version, nil
+}
+
+// Find returns a translation of a template, as Version.Find does.
+func (s *Set) Find(name, locale string) (*Template, error) {
+	version, err := s.Version(name)
+	if err != nil {
+		return nil, err
 	}
-	for translations[key] == nil {
-		key = localeParent(key)
-	}
-	return translations[key], nil
+	return version.Find(locale)
 }
 
 // Template is one template in one language. It is safe for concurrent use.
@@ -50,6 +50,7 @@ type Template struct {
 	ExpiresIn string    // as an email's expires_in, or empty
 	Locales   []string  // its translations, named as their folders are
 	Example   Variables // for previews
+	Source    Source    // of this translation alone
 
 	defaults            Variables
 	uses                []string // top-level variables, sorted
@@ -91,7 +92,7 @@ func (t *Template) Render(v Variables) (Rendered, error) {
 }
 
 func (t *Template) execute(v Variables, keepBodies bool) (r Rendered, err error) {
-	v = v.withDefaults(t.defaults)
+	v = v.WithDefaults(t.defaults)
 	out := &output{room: maxRenderedBytes}
 	if r.Subject, err = t.subject.render(out, v, true); err != nil {
 		return Rendered{}, t.explain(err, v)

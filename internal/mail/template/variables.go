@@ -82,9 +82,9 @@ func variableDeeperThan(value any, depth int) bool {
 	return false
 }
 
-// withDefaults fills in what is missing or null. It copies v only if it must,
+// WithDefaults fills in what is missing or null. It copies v only if it must,
 // and never changes it.
-func (v Variables) withDefaults(defaults Variables) Variables {
+func (v Variables) WithDefaults(defaults Variables) Variables {
 	filled, copied := v, false
 	for name, fallback := range defaults {
 		if v[name] != nil {

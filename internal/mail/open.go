@@ -1,0 +1,113 @@
+package mail
+
+import (
+	"errors"
+	"fmt"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"mailq/internal/mail/template"
+)
+
+// ErrUnreadable marks a fault in a stored message itself, as against one in fetching its shared content.
+var ErrUnreadable = errors.New("the stored message cannot be read")
+
+// A Fetch reads shared content from where the message is stored.
+type Fetch func(Hash) ([]byte, error)
+
+// Open returns the message that Marshal wrote. It keeps payload, which must not change afterwards. An error is
+// fetch's, or else ErrUnreadable.
+func (c *Composer) Open(payload []byte, fetch Fetch) (*Message, error) {
+	m, err := unmarshal(payload)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range m.blobs() {
+		if b.isShared() {
+			if err := c.fetchContent(b, fetch); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if m.template != "" {
+		if m.compiled, err = c.templateOf(m, fetch); err != nil {
+			return nil, err
+		}
+		if m.source.isShared() {
+			m.source.data = m.compiled.Source.Data
+		}
+	}
+	return m, nil
+}
+
+// recent spares the messages of a bulk job, or of an edited template, a read and a compilation each.
+type recent struct {
+	contents  *lru.Cache[Hash, []byte]
+	templates *lru.Cache[Hash, *template.Template]
+}
+
+const recentContents, largestRecentContent, recentTemplates = 32, 256 << 10, 64
+
+func newRecent() (r recent) {
+	// These fail only for a size of zero.
+	r.contents, _ = lru.New[Hash, []byte](recentContents)
+	r.templates, _ = lru.New[Hash, *template.Template](recentTemplates)
+	return r
+}
+
+func (c *Composer) fetchContent(b *blob, fetch Fetch) error {
+	var found bool
+	if b.data, found = c.recent.contents.Get(b.hash); found {
+		return nil
+	}
+	if err := b.fetch(fetch); err != nil {
+		return err
+	}
+	if b.size <= largestRecentContent {
+		c.recent.contents.Add(b.hash, b.data)
+	}
+	return nil
+}
+
+func (b *blob) fetch(fetch Fetch) (err error) {
+	if b.data, err = fetch(b.hash); err == nil && len(b.data) != b.size {
+		return errDamaged
+	}
+	return err
+}
+
+func (c *Composer) templateOf(m *Message, fetch Fetch) (*template.Template, error) {
+	if !m.source.isShared() { // format 1 stored only the name
+		current, err := c.Templates().Find(m.template, m.locale)
+		return current, unreadable(err)
+	}
+	if recent, found := c.recent.templates.Get(m.source.hash); found {
+		return recent, nil
+	}
+	compiled, err := c.Templates().Find(m.template, m.locale)
+	if err != nil || compiled.Source.Hash != m.source.hash {
+		if err := m.source.fetch(fetch); err != nil {
+			return nil, err
+		}
+		if compiled, err = compile(m.source.data, m.locale); err != nil {
+			return nil, unreadable(err)
+		}
+	}
+	c.recent.templates.Add(m.source.hash, compiled)
+	return compiled, nil
+}
+
+func compile(source []byte, locale string) (*template.Template, error) {
+	version, err := template.Compile(source)
+	if err != nil {
+		return nil, err
+	}
+	return version.Find(locale)
+}
+
+func unreadable(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnreadable, cause)
+}

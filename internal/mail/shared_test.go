@@ -1,0 +1,57 @@
+package mail
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"maps"
+	"strings"
+	"testing"
+
+	"mailq/internal/mail/template"
+)
+
+func TestOnlyLargeAttachmentsOfASingleEmailAreShared(t *testing.T) {
+	small, large := bytes.Repeat([]byte("s"), leastSharedAttachment-1), bytes.Repeat([]byte("L"), leastSharedAttachment)
+	d := deliver(t, bareComposer(t), object{"text": string(large) + "!", "attachments": []object{{"content": small}, {"content": large}}}, modernWire())
+	same(t, "shared", maps.Collect(d.message.Shared), map[Hash][]byte{sha256.Sum256(large): large})
+	same(t, "files", [][]byte{d.Attachments[0].Content, d.Attachments[1].Content}, [][]byte{small, large})
+}
+
+func TestMessagesOfASharedEmailHoldOnlyWhatDiffers(t *testing.T) {
+	long := strings.Repeat("long ", 1000)
+	c := composerWithInvoice(t)
+	invoice, err := c.Templates().Version("invoice")
+	noError(t, err)
+	for version, fields := range map[*template.Version]object{
+		nil:     {"html": long, "text": long + "text"},
+		invoice: invoiceFields("template", object{"id": "invoice", "variables": object{"name": long, "number": 1}}),
+	} {
+		fields["attachments"] = []object{{"content": []byte(long + "file")}}
+		e, err := Decode(requestWith(t, fields))
+		noError(t, err)
+		noError(t, e.Share(version))
+		clear(e.Attachments) // so that a second look at them would fail
+		if version != nil {
+			e.Template.Variables["number"] = "2"
+		}
+		m, err := c.Accept(e, acceptTime())
+		noError(t, err)
+		if size := len(m.Marshal()); size > 500 {
+			t.Errorf("the message has %d bytes of its own", size)
+		}
+		d := storeAndBuild(t, c, m, modernWire())
+		mentions(t, d.HTML, map[bool]string{true: "2 for "}[version != nil]+long)
+		same(t, "file", string(d.Attachments[0].Content), long+"file")
+	}
+}
+
+func TestSharedContentThatIsCutShortOrOutOfReachIsNotSent(t *testing.T) {
+	m, err := acceptJSON(bareComposer(t), requestWith(t, object{"attachments": []object{{"content": make([]byte, leastSharedAttachment)}}}))
+	noError(t, err)
+	_, err = bareComposer(t).Open(m.Marshal(), func(Hash) ([]byte, error) { return make([]byte, 10), nil })
+	same(t, "cut short, it is unreadable", errors.Is(err, ErrUnreadable), true)
+	_, err = bareComposer(t).Open(m.Marshal(), func(Hash) ([]byte, error) { return nil, io.ErrClosedPipe })
+	same(t, "error of the fetch", err, io.ErrClosedPipe)
+}
