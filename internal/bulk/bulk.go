@@ -2,12 +2,13 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
-	"sync/atomic"
 
 	"mailq/internal/apps"
 	"mailq/internal/intake"
+	"mailq/internal/lease"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 	"mailq/internal/store"
@@ -38,12 +39,14 @@ type Jobs struct {
 
 	wake    chan struct{}
 	readers chan struct{} // bounds the uploads being read at once, and so their memory
-	current atomic.Pointer[run]
+	leases  *lease.Keeper[*store.BulkClaim]
 }
 
 // New makes Jobs that feed a queue.
 func New(db *store.Store, q *queue.EmailQueue, in *intake.Intake, composer *mail.Composer, log *slog.Logger) *Jobs {
-	return &Jobs{store: db, queue: q, intake: in, composer: composer, log: log, wake: make(chan struct{}, 1), readers: make(chan struct{}, 2)}
+	j := &Jobs{store: db, queue: q, intake: in, composer: composer, log: log, wake: make(chan struct{}, 1), readers: make(chan struct{}, 2)}
+	j.leases = lease.NewKeeper(db.Lease(), j.renew)
+	return j
 }
 
 // Get returns queue.ErrNotFound for a job that the caller may not see.
@@ -67,8 +70,5 @@ func (j *Jobs) Cancel(ctx context.Context, job Job) error {
 	}
 	err := j.store.CancelBulk(context.WithoutCancel(ctx), job.ID)
 	// A run that waits for room makes no checkpoint, which is where it would find out.
-	if r := j.current.Load(); r != nil && r.claim.ID == job.ID {
-		r.stop(store.ErrBulkLost)
-	}
-	return err
+	return cmp.Or(err, j.leases.Renew())
 }

@@ -43,25 +43,23 @@ func (j *Jobs) Run(ctx context.Context) {
 type run struct {
 	*Jobs
 	claim *store.BulkClaim
-	stop  context.CancelCauseFunc
 }
 
 // runClaimed returns an error if the job is still to be done, by this node or another.
 func (j *Jobs) runClaimed(ctx context.Context, claim *store.BulkClaim) error {
 	running, stop := context.WithCancelCause(ctx)
-	r := &run{j, claim, stop}
-	j.current.Store(r)
-	defer j.current.Store(nil)
+	j.leases.Keep(claim, time.Now(), func() { stop(store.ErrBulkLost) })
 	j.log.Info("bulk job running", "id", claim.ID, "after_row", claim.LastRow)
 
 	var renewal sync.WaitGroup
-	renewal.Go(func() { r.renew(running) })
-	err := r.work(running)
+	renewal.Go(func() { j.leases.Run(running) })
+	err := (&run{j, claim}).work(running)
 	if running.Err() != nil {
 		err = context.Cause(running)
 	}
 	stop(nil)
 	renewal.Wait()
+	j.leases.Forget(claim)
 
 	// The cause of a failure may quote the file, so it stays out of the log.
 	if err == nil || errors.As(err, new(*input.Error)) {
@@ -80,15 +78,15 @@ func (j *Jobs) runClaimed(ctx context.Context, claim *store.BulkClaim) error {
 	return err
 }
 
-func (r *run) renew(ctx context.Context) {
-	if !r.store.Shared() {
-		return
-	}
-	for sleep(ctx, r.store.Lease()/5) == nil {
-		if err := r.store.RenewBulk(r.claim); errors.Is(err, store.ErrBulkLost) {
-			r.stop(err)
+func (j *Jobs) renew(claims []*store.BulkClaim) (map[*store.BulkClaim]bool, error) {
+	held := map[*store.BulkClaim]bool{}
+	for _, claim := range claims {
+		err := j.store.RenewBulk(claim)
+		if held[claim] = err == nil; err != nil && !errors.Is(err, store.ErrBulkLost) {
+			return nil, err
 		}
 	}
+	return held, nil
 }
 
 func (r *run) work(ctx context.Context) error {

@@ -86,5 +86,5 @@ func (q *EmailQueue) Erase(ctx context.Context, address string) (int, error) {
 	}
 	erased, err := q.store.Erase(ctx, address)
 	// Senders may hold some of it, even if the erasure got only part of the way.
-	return erased, cmp.Or(err, q.leases.renew())
+	return erased, cmp.Or(err, q.leases.Renew())
 }

@@ -68,7 +68,7 @@ func (d *dispatcher) claim(ctx context.Context, c *choice) {
 		o.held.Add(int64(len(claim.Jobs)))
 		for _, claimed := range claim.Jobs {
 			job := &Job{Job: claimed, isProbe: demand.Probe}
-			q.leases.keep(job, asked)
+			q.leases.Keep(claimed, asked, nil)
 			o.jobs[c.channel] <- job
 		}
 		if c.channel == High {

@@ -122,7 +122,7 @@ func (f *Feed) MayStart(job *Job) bool {
 
 // MayFinish is what to ask before the step that cannot be taken back: is the job still ours, and still in time?
 func (f *Feed) MayFinish(job *Job) bool {
-	return f.queue().leases.holds(job) && f.inTime(job)
+	return f.queue().leases.Holds(job.Job) && f.inTime(job)
 }
 
 func (f *Feed) inTime(job *Job) bool { return f.queue().Now().Before(f.queue().deadline(job.Job)) }

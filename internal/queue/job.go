@@ -2,8 +2,6 @@ package queue
 
 import (
 	"slices"
-	"sync/atomic"
-	"time"
 
 	"mailq/internal/store"
 )
@@ -18,10 +16,8 @@ const (
 // A Job is a message that this node has claimed.
 type Job struct {
 	*store.Job
-	past      *history
-	isProbe   bool // it goes although a pause holds its group
-	heldUntil atomic.Pointer[time.Time]
-	lost      atomic.Bool // erased, or taken over by another claim
+	past    *history
+	isProbe bool // it goes although a pause holds its group
 }
 
 func (j *Job) history() *history {

@@ -145,7 +145,7 @@ func (o *outlet) recall(ctx context.Context) {
 }
 
 func (o *outlet) letGo(job *Job) {
-	o.lane.queue.leases.forget(job)
+	o.lane.queue.leases.Forget(job.Job)
 	if o.held.Add(-1) == 0 {
 		o.lane.due.changed.raise()
 	}

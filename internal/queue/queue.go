@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mailq/internal/lease"
 	"mailq/internal/store"
 )
 
@@ -37,7 +38,7 @@ type EmailQueue struct {
 	store   *store.Store
 	log     *slog.Logger
 	lanes   map[Lane]*dispatcher
-	leases  *leases
+	leases  *lease.Keeper[*store.Job]
 	metrics *metrics
 
 	overdue   *agenda[struct{}] // when a job may next be too old
@@ -51,7 +52,7 @@ type EmailQueue struct {
 // New makes a queue on an open store.
 func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 	q := &EmailQueue{
-		config: config, store: db, log: log, lanes: map[Lane]*dispatcher{}, leases: newLeases(db),
+		config: config, store: db, log: log, lanes: map[Lane]*dispatcher{}, leases: lease.NewKeeper(db.Lease(), db.Renew),
 		overdue: newAgenda[struct{}](), resurvey: newSignal(), roomMade: newSignal(), stopping: make(chan struct{}),
 	}
 	q.metrics = newMetrics()
@@ -73,7 +74,7 @@ func (q *EmailQueue) Run(ctx context.Context) {
 	background.Go(func() { q.survey(ctx) })
 	background.Go(func() { q.expire(ctx, sending) })
 	background.Go(func() { q.sweep(ctx) })
-	renewal.Go(func() { q.leases.keepRenewing(sending) })
+	renewal.Go(func() { q.leases.Run(sending) })
 	for _, lane := range q.lanes {
 		background.Go(func() { lane.dispatch(ctx) })
 	}
