@@ -64,7 +64,7 @@ func headlineCases() []benchCase {
 		entrants: []entrant{mailq(4000), postfix(1800)},
 		targets:  []target{outruns("mailq", 2, "postfix")},
 	}, {
-		name: "headline-5mb", about: "loopback, a 5 MB attachment",
+		name: "headline-5mb", about: "loopback, 5 MB attachments, each different",
 		plan:     plan{payload: payload{size: 10 * kb, attachment: 5 * mb}},
 		entrants: []entrant{mailq(96), postfix(64)},
 		targets:  []target{outruns("mailq", 2, "postfix")},

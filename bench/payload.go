@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -126,6 +127,7 @@ func (p payload) emails() ([]email, error) {
 	if p.attachment > 0 {
 		content := make([]byte, p.attachment)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(content) // like a real PDF or photo, it does not compress
+		_, _ = base64.StdEncoding.Decode(content, []byte(fileMark))
 		e.Attachments = []attachment{{"report.pdf", content}}
 	}
 	emails := make([]email, p.messagesPerRequest())

@@ -18,6 +18,12 @@ type stencil struct {
 
 type hole struct{ offset, slot int }
 
+// fileMark is how an attachment starts in base64. Its hole makes each request's file differ, or mailq would store only one.
+const (
+	fileMark = "placeholderforafile0"
+	fileSlot = -1
+)
+
 // placeholder marks where the address of a request's slot-th recipient goes.
 func placeholder(slot int) string {
 	return fmt.Sprintf("placeholder%04d@example.org", slot)
@@ -26,8 +32,11 @@ func placeholder(slot int) string {
 func newStencil(request []byte) stencil {
 	var s stencil
 	end := 0
-	for _, match := range regexp.MustCompile(`placeholder(\d{4})@example\.org`).FindAllSubmatchIndex(request, -1) {
-		slot, _ := strconv.Atoi(string(request[match[2]:match[3]]))
+	for _, match := range regexp.MustCompile(`placeholder(\d{4})@example\.org|`+fileMark).FindAllSubmatchIndex(request, -1) {
+		slot := fileSlot
+		if match[2] >= 0 {
+			slot, _ = strconv.Atoi(string(request[match[2]:match[3]]))
+		}
 		s.holes = append(s.holes, hole{match[0], slot})
 		end = match[1]
 	}
@@ -43,6 +52,10 @@ func (s stencil) clone() stencil {
 // fill addresses the request to the serials from first on.
 func (s stencil) fill(first int, rejected bool) {
 	for _, h := range s.holes {
+		if h.slot == fileSlot {
+			copy(s.head[h.offset:], fmt.Sprintf("%016x", first))
+			continue
+		}
 		putAddress(s.head[h.offset:], first+h.slot)
 		if rejected {
 			copy(s.head[h.offset:], rejectedName)

@@ -58,8 +58,7 @@ type Acceptance struct {
 // accepting is an Acceptance on its way through the writer.
 type accepting struct {
 	Acceptance
-	packed  []packed
-	bytes   int
+	packed
 	receipt Receipt
 	jobs    []*Job
 	refusal error // concerns this one alone, so it does not fail the commit
@@ -67,10 +66,10 @@ type accepting struct {
 
 // Accept returns once the drafts are on disk. There are no jobs if the receipt is an earlier request's.
 func (s *Store) Accept(acceptance Acceptance) (Receipt, []*Job, error) {
-	a := &accepting{Acceptance: acceptance}
-	a.packed, a.bytes = packPayloads(a.Drafts)
-	a.bytes += s.packContent(a.Drafts)
-	if err := s.commit(s.accepts, &write{accept: a, bytes: a.bytes}); err != nil {
+	a := &accepting{Acceptance: acceptance, packed: s.pack(acceptance.Drafts, s.files)}
+	err := s.commit(s.accepts, &write{accept: a, bytes: a.bytes})
+	s.files.done(a.files, err == nil && a.jobs == nil)
+	if err != nil {
 		return Receipt{}, nil, err
 	}
 	return a.receipt, a.jobs, a.refusal
@@ -133,7 +132,7 @@ func (tx *txn) acceptOne(a *accepting) error {
 	}
 	for i, id := range a.receipt.IDs {
 		a.jobs = append(a.jobs, tx.add(id, &a.Drafts[i], a.Claimed))
-		if err := tx.addPayload(id, &a.Drafts[i], a.packed[i]); err != nil {
+		if err := tx.addPayload(id, &a.Drafts[i], &a.packed, i); err != nil {
 			return err
 		}
 	}

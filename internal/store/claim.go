@@ -43,7 +43,7 @@ func (s *Store) Claim(d Demand) (claim Claim, err error) {
 		return err
 	})
 	for _, job := range claim.Jobs {
-		job.Payload = unpack(nil, job.Payload)
+		job.Payload = decompress(nil, job.Payload)
 	}
 	return claim, err
 }

@@ -72,7 +72,9 @@ func (tx *txn) requeue(ids []ID) (int, error) {
 // DeleteDead deletes the matching dead letters.
 func (s *Store) DeleteDead(ctx context.Context, f Filter) (int, error) {
 	f.Status = Failed
-	return s.inBatches(ctx, f.selection(s.Now()), (*txn).deleteDead)
+	deleted, err := s.inBatches(ctx, f.selection(s.Now()), (*txn).deleteDead)
+	_ = s.purge(ctx, true) // frees the disk now; the next sweep tries again, and reports a failure
+	return deleted, err
 }
 
 func (tx *txn) deleteDead(ids []ID) (int, error) {

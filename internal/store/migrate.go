@@ -21,6 +21,8 @@ const (
 	versionTable = "mailq_format"
 	// renamedIn is the format that gave the columns of jobs their present names.
 	renamedIn = 4
+	// filesSince is the first format in which a part may be a file.
+	filesSince = 5
 )
 
 func migrations(d dialect) []*goose.Migration {

@@ -8,6 +8,8 @@ import (
 	"os"
 )
 
+var errEmpty = errors.New("the database holds nothing of mailq's")
+
 // MarkRestored tells a database that it is an old copy, so the mail that waits in it may have gone out since:
 // sending is paused, and that mail cannot be canceled. The database keeps its format.
 func MarkRestored(ctx context.Context, database string) error {
@@ -30,7 +32,7 @@ func markRestored(ctx context.Context, db *sql.DB, d dialect) error {
 	case err != nil:
 		return err
 	case version == 0:
-		return errors.New("the database holds nothing of mailq's")
+		return errEmpty
 	case version < renamedIn:
 		maybeSent = `token = 1`
 	}

@@ -34,10 +34,7 @@ func (s *Store) Sweep(ctx context.Context, keep Retention) error {
 	if keep.Dead > 0 {
 		sweep(`messages`, `'failed'`, keep.Dead, (*txn).deleteDead)
 	}
-	if err := errors.Join(err, s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now)); err != nil || deleted == 0 {
-		return err
-	}
-	return s.truncateLog(ctx)
+	return errors.Join(err, s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now), s.purge(ctx, deleted == 0))
 }
 
 func (s *Store) sweepBookkeeping(ctx context.Context, now time.Time) error {
@@ -66,7 +63,7 @@ func (s *Store) Erase(ctx context.Context, address string) (int, error) {
 	if err := s.scrub(ctx); err != nil {
 		return erased, err
 	}
-	return erased, s.truncateLog(ctx)
+	return erased, s.purge(ctx, false)
 }
 
 // deleteMessages removes every trace of messages, whatever their state.

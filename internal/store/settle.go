@@ -16,13 +16,13 @@ type Outcome struct {
 	// Settle sets these.
 	Recorded bool   // false if the job was erased, or another claim had replaced this one
 	Added    []*Job // the jobs of Then
-	packed   []packed
+	packed   packed
 }
 
 // Settle returns once the outcomes are on disk. It is safe to repeat.
 func (s *Store) Settle(outcomes []Outcome) error {
 	for i := range outcomes {
-		outcomes[i].packed, _ = packPayloads(outcomes[i].Then)
+		outcomes[i].packed = s.pack(outcomes[i].Then, nil)
 	}
 	return s.commit(s.writes, &write{outcomes: outcomes})
 }
@@ -57,7 +57,7 @@ func (tx *txn) settle(outcomes []*Outcome) error {
 		for i := range o.Then {
 			id := tx.store.ids.next(tx.now)
 			o.Added = append(o.Added, tx.add(id, &o.Then[i], false))
-			if err := tx.addPayload(id, &o.Then[i], o.packed[i]); err != nil {
+			if err := tx.addPayload(id, &o.Then[i], &o.packed, i); err != nil {
 				return err
 			}
 		}

@@ -21,14 +21,14 @@ type Hash = [sha256.Size]byte
 //
 // Make it once and use it for any number of drafts, owners and goroutines: it is then compressed at most once.
 type Content struct {
-	hash   Hash
-	data   []byte
-	packed func() packed
+	hash       Hash
+	data       []byte
+	compressed func() []part
 }
 
 // NewContent takes data with its SHA-256, which the caller has needed for the payload. Nobody may change data afterwards.
 func NewContent(hash Hash, data []byte) *Content {
-	return &Content{hash, data, sync.OnceValue(func() packed { return pack(data) })}
+	return &Content{hash, data, sync.OnceValue(func() []part { return compress(data) })}
 }
 
 // Hash is the name under which Store.Content finds c.
@@ -36,7 +36,7 @@ func (c *Content) Hash() Hash { return c.hash }
 
 // Content reads shared content from the database. It returns ErrNotFound once no payload of that owner uses it.
 func (s *Store) Content(ctx context.Context, owner string, hash Hash) ([]byte, error) {
-	return readParts(s.query(ctx, `SELECT p.number, p.payload, c.size FROM contents c CROSS JOIN parts p
+	return s.joinParts(s.query(ctx, `SELECT p.number, p.payload, p.file, c.size FROM contents c CROSS JOIN parts p
 		WHERE c.hash = ? AND c.owner = ? AND p.id = c.id ORDER BY p.number`, hash[:], owner))
 }
 
@@ -47,36 +47,14 @@ type contentKey struct {
 
 const contentQuery = `SELECT id FROM contents WHERE hash = ? AND owner = ?`
 
-// smallContent is what the writer compresses in less time than it takes to ask whether it will have to.
-const smallContent = 64 << 10
-
-// packContent compresses the large content that is not stored yet, and returns how many bytes may have to be written.
-func (s *Store) packContent(drafts []Draft) (bytes int) {
-	seen := map[contentKey]bool{}
-	for i := range drafts {
-		for _, c := range drafts[i].Shared {
-			switch key := (contentKey{drafts[i].Owner, c.hash}); {
-			case seen[key]:
-			case len(c.data) <= smallContent:
-				seen[key], bytes = true, bytes+len(c.data)
-			case s.query(context.Background(), contentQuery, c.hash[:], key.owner).one(new(int64)) != nil:
-				seen[key], bytes = true, bytes+c.packed().size()
-			default:
-				seen[key] = true
-			}
-		}
-	}
-	return bytes
-}
-
 // useContent records that a message uses its draft's content, and returns what its payload's row keeps of that.
-func (tx *txn) useContent(message ID, d *Draft) (contentIDs []byte, err error) {
+func (tx *txn) useContent(message ID, d *Draft, p *packed) (contentIDs []byte, err error) {
 	var used []ID
 	for _, c := range d.Shared {
 		key := contentKey{d.Owner, c.hash}
 		id, held := tx.contents[key]
 		if !held {
-			if id, err = tx.holdContent(d.Owner, c); err != nil {
+			if id, err = tx.holdContent(d.Owner, c, p.contents[key]); err != nil {
 				return nil, err
 			}
 			tx.contents[key] = id
@@ -90,7 +68,7 @@ func (tx *txn) useContent(message ID, d *Draft) (contentIDs []byte, err error) {
 }
 
 // holdContent stores content unless it is there, and keeps other nodes from deleting it before this commit.
-func (tx *txn) holdContent(owner string, c *Content) (id ID, err error) {
+func (tx *txn) holdContent(owner string, c *Content, parts []part) (id ID, err error) {
 	for {
 		if err := tx.query(contentQuery+` {lock_against_deletion}`, c.hash[:], owner).one((*int64)(&id)); !errors.Is(err, ErrNotFound) {
 			return id, err
@@ -101,9 +79,13 @@ func (tx *txn) holdContent(owner string, c *Content) (id ID, err error) {
 		if err != nil {
 			return 0, err
 		}
-		if added == 1 { // or else another node has just stored it
-			return id, tx.addParts(id, c.packed())
+		if added == 0 {
+			continue // another node has just stored it
 		}
+		if parts == nil {
+			parts = c.compressed()
+		}
+		return id, tx.addParts(id, parts)
 	}
 }
 

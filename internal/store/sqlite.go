@@ -103,18 +103,26 @@ func (tx *txn) fitLogToDisk() error {
 	return nil
 }
 
+// plenty is so much free space that no accept can endanger the reserve.
+const plenty = 1 << 30
+
+// scarceSpace measures a database's disk, and reports whether accepts have to mind it. Not every file system can say.
+func scarceSpace(database string) (free, total int64, scarce bool) {
+	free, total, err := diskSpace(filepath.Dir(database))
+	return free, total, err == nil && total > 0 && free <= plenty
+}
+
 // spaceForAccepts is how many more bytes of payload the database may take.
 func (tx *txn) spaceForAccepts() (int64, error) {
-	const plenty = 1 << 30
 	if tx.store.Shared() {
 		return plenty, nil
 	}
-	free, total, err := diskSpace(filepath.Dir(tx.store.file.path))
-	if err != nil || total == 0 || free > plenty { // not every file system can say
+	free, total, scarce := scarceSpace(tx.store.file.path)
+	if !scarce {
 		return plenty, nil
 	}
 	var reusable, waiting int64
-	err = tx.query(`SELECT freelist_count * page_size, (SELECT coalesce(sum(amount), 0) FROM tallies WHERE scope = ? AND minute = 0 AND status = ?)
+	err := tx.query(`SELECT freelist_count * page_size, (SELECT coalesce(sum(amount), 0) FROM tallies WHERE scope = ? AND minute = 0 AND status = ?)
 		FROM pragma_freelist_count, pragma_page_size`, string(Mail), string(unsent)).one(&reusable, &waiting)
 	// A payload is written twice: to the log, then to the file.
 	return min(free, (free+reusable-min(reserve, total/3)-waiting*outcomeSize)/2), err

@@ -34,6 +34,7 @@ type Options struct {
 type Store struct {
 	reader
 	file      *sqliteFile // nil on PostgreSQL
+	files     *fileFolder // likewise
 	clock     clock
 	ids       idSource
 	routes    []string
@@ -74,6 +75,8 @@ func (s *Store) connect(options Options) (err error) {
 		}
 	} else if s.file, err = lockFile(options.Database); err != nil {
 		return err
+	} else {
+		s.files = &fileFolder{database: s.file.path}
 	}
 	if s.pool, s.dialect, err = open(options.Database); err != nil {
 		return errors.Join(err, s.file.unlock())
@@ -83,6 +86,9 @@ func (s *Store) connect(options Options) (err error) {
 
 func (s *Store) start(ctx context.Context) error {
 	if err := prepare(ctx, s.pool, s.dialect); err != nil {
+		return err
+	}
+	if err := s.files.check(ctx, s.reader); err != nil {
 		return err
 	}
 	if _, err := s.Survey(ctx); err != nil { // sets the clock

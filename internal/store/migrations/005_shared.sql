@@ -15,3 +15,7 @@ CREATE TABLE content_uses (
 ) {clustered};
 ALTER TABLE payloads ADD COLUMN content_ids {bytes}; -- eight bytes each
 ALTER TABLE messages ADD COLUMN shared_size BIGINT NOT NULL DEFAULT 0; -- the part of size that is not in its payload
+
+-- On SQLite, a part may be a file beside the database, which holds all the bytes as they came.
+ALTER TABLE parts ADD COLUMN file TEXT NOT NULL DEFAULT '';
+CREATE INDEX parts_in_files ON parts (file) WHERE file <> '';

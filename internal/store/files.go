@@ -1,0 +1,181 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// minFileSize is where a file's two fsyncs cost less than passing its bytes through SQLite.
+const minFileSize = 1 << 20
+
+// A fileFolder holds large payloads and content beside a SQLite database. SQLite would write each byte twice, on
+// the one goroutine that all commits wait for; a file is written once, by the request that brought it.
+//
+// A file is on disk before the commit that names it, and is removed only when no reader can see that row. A crash
+// can therefore leave a file without a row, which the next sweep removes, but never a row without its file.
+type fileFolder struct {
+	database string
+	pending  sync.Map // the names of files whose commit is not over
+
+	mu   sync.Mutex
+	mode fs.FileMode // the database's, once the folder is known to be on disk
+}
+
+func (f *fileFolder) path(name string) string { return filepath.Join(f.database+"-files", name) }
+
+// create makes the folder if need be, and returns the mode for its files.
+func (f *fileFolder) create() (fs.FileMode, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.mode != 0 {
+		return f.mode, nil
+	}
+	info, err := os.Stat(f.database)
+	if err != nil {
+		return 0, err
+	}
+	mode := info.Mode().Perm()
+	if err := os.MkdirAll(f.path(""), mode|mode&0o444>>2); err != nil {
+		return 0, err
+	}
+	if err := syncFolder(filepath.Dir(f.database)); err != nil {
+		return 0, err
+	}
+	f.mode = mode
+	return mode, nil
+}
+
+func syncFolder(path string) error {
+	if runtime.GOOS == "windows" { // which cannot, and flushes a file's name with the file
+		return nil
+	}
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// write returns a new file's name, which the caller must give to done, or "" if data belongs in the database.
+// That includes all data once the disk is filling, since the writer keeps the reserve and can reuse free pages.
+func (f *fileFolder) write(data []byte) string {
+	if f == nil || len(data) < minFileSize {
+		return ""
+	}
+	if _, _, scarce := scarceSpace(f.database); scarce {
+		return ""
+	}
+	mode, err := f.create()
+	if err != nil {
+		return ""
+	}
+	name := rand.Text()
+	f.pending.Store(name, nil)
+	file, err := os.OpenFile(f.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err == nil {
+		_, err = file.Write(data)
+		err = errors.Join(err, file.Sync(), file.Close(), syncFolder(f.path("")))
+	}
+	if err != nil {
+		f.done([]string{name}, true)
+		return ""
+	}
+	return name
+}
+
+// done follows the commit for which files were written. If that surely names none of them, they go at once.
+func (f *fileFolder) done(names []string, unused bool) {
+	for _, name := range names {
+		if unused {
+			_ = os.Remove(f.path(name)) // or else a sweep will
+		}
+		f.pending.Delete(name)
+	}
+}
+
+// fill appends a file to whole, up to its capacity. A missing or short file adds nothing, like a damaged part.
+func (f *fileFolder) fill(whole []byte, name string) ([]byte, error) {
+	file, err := os.Open(f.path(name))
+	if err == nil {
+		defer file.Close()
+		if _, err = io.ReadFull(file, whole[len(whole):cap(whole)]); err == nil {
+			return whole[:cap(whole)], nil
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
+	return whole, err
+}
+
+const fileNames = `SELECT file FROM parts WHERE file <> ''`
+
+// check refuses a database that was moved without its folder.
+func (f *fileFolder) check(ctx context.Context, r reader) error {
+	if f == nil {
+		return nil
+	}
+	if _, err := os.Stat(f.path("")); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := r.query(ctx, fileNames+` LIMIT 1`).one(new(string)); err != nil {
+		return unlessNotFound(err)
+	}
+	return fmt.Errorf("the folder %s, which holds large attachments, is missing: move it with the database, or make an empty one to give those up", f.path(""))
+}
+
+// unused lists the files that no row names, and no commit is about to.
+func (f *fileFolder) unused(ctx context.Context, r reader) (names []string, err error) {
+	if f == nil {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(f.path(""))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, unavailable(err)
+	}
+	for _, entry := range entries {
+		if _, pending := f.pending.Load(entry.Name()); !pending && entry.Type().IsRegular() {
+			names = append(names, entry.Name())
+		}
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	// The rows are read last, so that they include those of every commit that was over just now.
+	used := map[string]bool{}
+	err = r.query(ctx, fileNames).each(func(scan scanner) error {
+		var name string
+		err := scan(&name)
+		used[name] = true
+		return err
+	})
+	return slices.DeleteFunc(names, func(name string) bool { return used[name] }), err
+}
+
+// purge removes what deleted rows leave behind: their files, and their copies in the log. With onlyForFiles it
+// does nothing unless there is such a file.
+func (s *Store) purge(ctx context.Context, onlyForFiles bool) error {
+	unused, err := s.files.unused(ctx, s.reader)
+	if err != nil || onlyForFiles && len(unused) == 0 {
+		return err
+	}
+	// The log can be emptied only when no reader, such as a backup, still sees the rows.
+	if err := s.truncateLog(ctx); err != nil {
+		return err
+	}
+	for _, name := range unused {
+		if failure := os.Remove(s.files.path(name)); !errors.Is(failure, fs.ErrNotExist) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return unavailable(err)
+}

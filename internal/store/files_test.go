@@ -1,0 +1,138 @@
+package store_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+
+	"mailq/internal/store"
+)
+
+const large = 2 << 20
+
+func openSQLite(t *testing.T) *node {
+	t.Parallel()
+	return open(t, store.Options{Database: filepath.Join(t.TempDir(), "mailq.db")})
+}
+
+func (n *node) folder() string { return n.options.Database + "-files" }
+
+func (n *node) files() []string {
+	paths, err := filepath.Glob(filepath.Join(n.folder(), "*"))
+	ok(n.t, err)
+	return paths
+}
+
+func (n *node) payloadIs(id store.ID, want []byte) {
+	n.t.Helper()
+	payload, err := n.Payload(n.t.Context(), id)
+	ok(n.t, err)
+	equal(n.t, "the payload is whole", bytes.Equal(payload, want), true)
+}
+
+func TestLargeDataIsInPrivateFilesThatGoWithTheirMessage(t *testing.T) {
+	n := openSQLite(t)
+	for name, remove := range map[string]func() error{
+		"swept":   func() error { return n.Sweep(t.Context(), store.Retention{Dead: 1}) },
+		"deleted": func() error { _, err := n.DeleteDead(t.Context(), store.Filter{}); return err },
+		"erased":  func() error { _, err := n.Erase(t.Context(), "ana@example.org"); return err },
+	} {
+		draft := store.Draft{Payload: noise(large), Shared: sharing(noise(large + 1))}
+		id := n.addWith(draft, store.Outcome{Status: store.Failed})
+		n.addWith(store.Draft{Shared: draft.Shared}, store.Outcome{Status: store.Failed})
+		equal(t, "files", len(n.files()), 2)
+		ok(t, n.Sweep(t.Context(), store.Retention{}))
+		n.payloadIs(id, draft.Payload)
+		equal(t, "the content is there", n.hasContent("", noise(large+1)), true)
+		for path, mode := range map[string]os.FileMode{n.folder(): 0o700, n.files()[0]: 0o600} {
+			info, err := os.Stat(path)
+			if ok(t, err); runtime.GOOS != "windows" {
+				equal(t, "the mode of "+path, info.Mode().Perm(), mode)
+			}
+		}
+		ok(t, remove())
+		equal(t, "files when "+name, len(n.files()), 0)
+	}
+}
+
+func TestNoFileStaysForARefusalARepeatOrACrash(t *testing.T) {
+	n := openSQLite(t)
+	a := store.Acceptance{Drafts: []store.Draft{filled(store.Draft{Payload: noise(large)})}, Once: store.NewOnce("app", "key", []byte("request")), Limit: 1}
+	first, _, err := n.Accept(a)
+	ok(t, err)
+	_, _, err = n.Accept(a)
+	ok(t, err)
+	a.Once = nil
+	_, _, err = n.Accept(a)
+	fails(t, err, store.ErrFull)
+	equal(t, "files", len(n.files()), 1)
+
+	ok(t, os.WriteFile(filepath.Join(n.folder(), "UNCOMMITTED"), nil, 0o600))
+	n = n.reopen()
+	ok(t, n.Sweep(t.Context(), store.Retention{}))
+	equal(t, "files after a sweep", len(n.files()), 1)
+	n.payloadIs(first.IDs[0], noise(large))
+}
+
+func TestALostFileFailsItsOwnMessageAndALostFolderStopsTheStart(t *testing.T) {
+	n := openSQLite(t)
+	id := n.add(store.Draft{Payload: noise(large)})
+	n.close()
+	ok(t, os.RemoveAll(n.folder()))
+	_, err := store.Open(t.Context(), n.options)
+	mentions(t, err, "move it with the database")
+	mentions(t, store.Backup(t.Context(), n.options.Database, n.options.Database+".copy"), "move it with the database")
+
+	ok(t, os.Mkdir(n.folder(), 0o700))
+	_, err = open(t, n.options).Payload(t.Context(), id)
+	equal(t, "the error", err.Error(), "a part of it is damaged or missing in the database")
+}
+
+func TestLargeDataGoesInTheDatabaseWhereNoFileCanBeWritten(t *testing.T) {
+	n := openSQLite(t)
+	ok(t, os.WriteFile(n.folder(), nil, 0o600))
+	n.payloadIs(n.add(store.Draft{Payload: noise(large)}), noise(large))
+}
+
+func TestABackupIsOneWholeFileThoughLargeMailComesAndGoes(t *testing.T) {
+	n := openSQLite(t)
+	payload, shared := noise(large), noise(large+1)
+	for range 4 { // these come first in the backup, and give the others time to go
+		n.add(store.Draft{Payload: payload, Shared: sharing(shared)})
+	}
+	done := make(chan struct{})
+	var others sync.WaitGroup
+	defer others.Wait()
+	defer close(done)
+	for range 2 {
+		others.Go(func() {
+			for {
+				select {
+				case <-done:
+					return
+				default:
+					job := n.hold(store.Draft{Payload: payload})
+					ok(t, n.Sweep(t.Context(), store.Retention{History: time.Hour}))
+					n.payloadIs(job.ID, payload)
+					n.settle(store.Outcome{Job: job, Status: store.Sent})
+				}
+			}
+		})
+	}
+	for range 3 {
+		folder := t.TempDir()
+		ok(t, store.Backup(t.Context(), n.options.Database, filepath.Join(folder, "copy.db")))
+		entries, err := os.ReadDir(folder)
+		ok(t, err)
+		equal(t, "files in the backup", len(entries), 1)
+		restored := open(t, store.Options{Database: filepath.Join(folder, "copy.db")})
+		for _, id := range restored.find(store.Filter{Status: store.Queued}) {
+			restored.payloadIs(id, payload)
+		}
+		equal(t, "the shared content is there", restored.hasContent("", shared), true)
+	}
+}
