@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -28,6 +29,26 @@ func TestKillingMailqUnderLoadLosesNothing(t *testing.T) {
 		m.start().drain()
 		load.arrived(connections, relay)
 	}
+}
+
+func TestKillingMailqWhileItTakesLargeMailLosesNoneAndLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	const connections = 2
+	relay := smtptest.Start(t, smtptest.Options{})
+	m := newMailq(t, via(relay), settings{"WORKERS": fmt.Sprint(connections), "KEEP_BODIES": "1s"}).released().start()
+	text := incompressible(1_100_000)
+	load := startTraffic(t, 4, fields{"text": text}, m)
+	load.waitFor(http.StatusAccepted, 12)
+	m.kill()
+	load.stop()
+	m.start().drain()
+	load.arrived(connections, relay)
+	expectBodies(t, readMIME(t, relay.Messages()[len(relay.Messages())-1].Data), text, "")
+	testenv.Eventually(t, "the files to go", func() bool {
+		files, err := os.ReadDir(m.settings["DATABASE"] + "-files")
+		must(t, err)
+		return len(files) == 0
+	})
 }
 
 // traffic is callers that send one email after another, each to a new address, and note the answers.

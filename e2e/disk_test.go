@@ -30,7 +30,7 @@ func smallDisk(t *testing.T, megabytes int) string {
 
 func TestMailqStopsAcceptingWhileItCanStillEmptyItsDisk(t *testing.T) {
 	t.Parallel()
-	for _, disk := range []struct{ megabytes, bodySize int }{{4, 10}, {32, 100_000}} {
+	for _, disk := range []struct{ megabytes, bodySize int }{{4, 10}, {32, 100_000}, {48, 1_100_000}} {
 		t.Run(fmt.Sprintf("%d MB", disk.megabytes), func(t *testing.T) {
 			t.Parallel()
 			relay := smtptest.Start(t, smtptest.Options{})

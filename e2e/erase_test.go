@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -20,17 +21,15 @@ var personMark = regexp.MustCompile(`person\d{4}`)
 
 // peopleIn counts each person's marks in a SQLite database's files.
 func peopleIn(t *testing.T, database string) map[string]int {
-	files, _ := filepath.Glob(database + "*")
 	found := map[string]int{}
-	for _, file := range files {
-		content, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
+	must(t, filepath.WalkDir(filepath.Dir(database), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			for _, mark := range personMark.FindAllString(contentOf(t, path), -1) {
+				found[mark]++
+			}
 		}
-		for _, mark := range personMark.FindAll(content, -1) {
-			found[string(mark)]++
-		}
-	}
+		return err
+	}))
 	return found
 }
 
@@ -63,6 +62,13 @@ func TestErasedMailLeavesNoByteInTheFiles(t *testing.T) {
 			}
 		})
 	}
+	for n := range people { // shared content: in one part, in two, and in a file
+		size := []int{50_000, 300_000, 1_100_000}[n%3]
+		file := []byte(person(n) + strings.Repeat(" ", size) + person(n))
+		for range 2 {
+			m.send(plain(person(n)+"@example.org", fields{"attachments": []fields{{"filename": "record.bin", "content": file}}}))
+		}
+	}
 	sending.Wait()
 	if m.drain().Dead == 0 {
 		t.Fatal("no dead letters")
@@ -81,8 +87,8 @@ func TestErasedMailLeavesNoByteInTheFiles(t *testing.T) {
 			}
 		}
 	}
-	if erased != callers*emailsEach {
-		t.Errorf("erased %d emails of %d", erased, callers*emailsEach)
+	if all := callers*emailsEach + 2*people; erased != all {
+		t.Errorf("erased %d emails of %d", erased, all)
 	}
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"slices"
@@ -76,7 +75,7 @@ func (s *Store) pack(drafts []Draft, files *fileFolder) packed {
 			}
 			if p.contents[key] = nil; len(c.data) <= smallContent {
 				p.bytes += len(c.data)
-			} else if s.query(context.Background(), contentQuery, c.hash[:], d.Owner).one(new(int64)) != nil {
+			} else if !s.hasContent(key) {
 				p.contents[key] = add(c.data, c.compressed)
 			}
 		}

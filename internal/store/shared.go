@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 )
 
 // A Hash is the SHA-256 of a Content's bytes.
@@ -46,6 +47,13 @@ type contentKey struct {
 }
 
 const contentQuery = `SELECT id FROM contents WHERE hash = ? AND owner = ?`
+
+// hasContent is a hint, since only the writer's answer lasts. So it does not wait for a database that hangs.
+func (s *Store) hasContent(key contentKey) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	return s.query(ctx, contentQuery, key.hash[:], key.owner).one(new(int64)) == nil
+}
 
 // useContent records that a message uses its draft's content, and returns what its payload's row keeps of that.
 func (tx *txn) useContent(message ID, d *Draft, p *packed) (contentIDs []byte, err error) {
