@@ -17,6 +17,8 @@ const (
 	few = 3
 	// many refusals running pause their group at once. With far fewer, a list that is mostly bad would stall.
 	many = 100
+	// several are enough where a throttle has only just let mail through again.
+	several = 10
 	// quiet is how long nothing must get through before few refusals mean something.
 	quiet = time.Second
 	// memory is how long evidence holds.
@@ -35,7 +37,6 @@ type Breaker struct {
 	runs     map[Group]*run
 	ripening map[Group]time.Time // when a run will have been quiet for long enough
 	pauses   map[Group]*Pause
-	stopped  *Pause // a pause since whose first refusal nothing at all has got through
 	down     *Pause // until a connection can be opened again
 	reached  bool
 
@@ -121,28 +122,40 @@ func (b *Breaker) refused(now time.Time, s Send, stream Group, r Result) {
 	if f.Blame == Own {
 		*r.Streak = Streak{}
 		b.countOwn(now, group)
-		if pause != nil { // as a probe it has shown nothing
-			pause.NextProbe = earlier(pause.NextProbe, now.Add(b.shortestPause()))
+		if pause != nil {
+			pause.probeSoon(now.Add(b.shortestPause()))
 		}
 		return
 	}
 	b.extend(r.Streak, f, s.Began)
 	if pause != nil {
+		if f.signature(b.name) != pause.Fault.signature(b.name) {
+			pause.probeSoon(now.Add(b.shortestPause()))
+		}
 		pause.Fault, pause.seen = f, now // that a paused group is refused says nothing of the groups around it
 		return
 	}
+	throttle := b.isThrottle(now, *r.Streak)
 	refusal := refusal{
-		job: s.Job, stream: s.Stream, address: strings.ToLower(r.Address), group: group, fault: f, began: s.Began, at: now,
-		fresh: r.Streak.Retrials == 0, onTrial: r.Streak.Permanent && !b.isThrottle(now, *r.Streak),
+		job: s.Job, stream: s.Stream, address: strings.ToLower(r.Address), group: group, fault: f, began: s.Began,
+		fresh: r.Streak.Retrials == 0, onTrial: r.Streak.Permanent && !throttle, relapse: throttle && r.Streak.Excused,
 	}
 	if refusal.onTrial && (b.passed("", s.Began) || r.Streak.Retrials >= retrials) {
 		b.review(now, s.Job, false)
+	}
+	if b.isKnownBad(stream, *r.Streak) {
+		return
 	}
 	for g := range group.outward {
 		if !b.passed(g, s.Began) {
 			b.count(now, g, refusal)
 		}
 	}
+}
+
+// isKnownBad is true of mail that was refused while its stream worked. However much of it is refused again, that is no news.
+func (b *Breaker) isKnownBad(stream Group, s Streak) bool {
+	return s.Retrials > 0 && !s.Excused && (s.Prompt || !s.Permanent) && b.passed(stream, s.Since)
 }
 
 // passed reports whether a send that began no earlier than t has got through, for the outlet or a stream.
@@ -189,7 +202,7 @@ func (b *Breaker) tidy(now time.Time) {
 		return old(g, r.last) || crowded && g != "" && len(r.refusals)+r.own < many
 	})
 	maps.DeleteFunc(b.ripening, func(g Group, _ time.Time) bool { return b.runs[g] == nil })
-	maps.DeleteFunc(b.pauses, func(g Group, p *Pause) bool { return old(g, p.seen) && p != b.stopped })
+	maps.DeleteFunc(b.pauses, func(g Group, p *Pause) bool { return old(g, p.seen) && !b.stops(p) })
 	maps.DeleteFunc(b.through, old)
 	maps.DeleteFunc(b.throttles, func(_ uint32, t time.Time) bool { return now.Sub(t) > memory })
 	maps.DeleteFunc(b.proofs, func(_ uint32, p proof) bool { return now.Sub(p.last) > memory })

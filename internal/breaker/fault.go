@@ -72,11 +72,14 @@ type Streak struct {
 	Last      time.Time `json:"last"`
 	Tries     int       `json:"tries"`
 	Retrials  int       `json:"retrials,omitempty"` // those that came after other mail had got through
+	Prompt    bool      `json:"prompt,omitempty"`   // other mail got through right after the first, so the outlet was working
+	Excused   bool      `json:"excused,omitempty"`
 }
 
 // Excuse forgets the tries, since a pause has shown that they say nothing about the message. It returns how many
 // they were.
 func (s *Streak) Excuse() (tries int) {
 	tries, s.Tries, s.Retrials, s.Since = s.Tries, 0, 0, s.Last
+	s.Prompt, s.Excused = false, true
 	return tries
 }

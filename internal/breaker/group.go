@@ -52,6 +52,15 @@ func (g Group) To(address string) Group {
 
 func domainOf(address string) string { return address[strings.LastIndexByte(address, '@')+1:] }
 
+const suspectMark = "?"
+
+// Suspects names those of a group's messages that have a streak. The same pauses hold them, but they queue apart, so
+// that they and the untried take turns: either kind could be a long run of bad mail.
+func (g Group) Suspects() Group { return g.widened(g.Level()) + suspectMark }
+
+// IsSuspects tells what Suspects returns from other groups.
+func (g Group) IsSuspects() bool { return strings.HasSuffix(string(g), suspectMark) }
+
 // Level is WholeOutlet for the empty group.
 func (g Group) Level() Level { return Level(len(g) / hashLength) }
 

@@ -22,6 +22,7 @@ type Pause struct {
 
 	rest      time.Duration
 	lastProbe time.Time
+	tripped   time.Time // when the send began whose refusal last called for it
 	seen      time.Time // when its mail was last refused
 	tentative bool      // it rests on its stream having been quiet, so any success there lifts it
 }
@@ -29,13 +30,16 @@ type Pause struct {
 func (b *Breaker) shortestPause() time.Duration { return min(time.Second, b.longestPause) }
 
 func (b *Breaker) newPause(now, since time.Time, f *Fault) *Pause {
-	return &Pause{Fault: f, Since: since, NextProbe: now.Add(b.shortestPause()), rest: b.shortestPause(), lastProbe: now, seen: now}
+	return &Pause{Fault: f, Since: since, NextProbe: now.Add(b.shortestPause()), rest: b.shortestPause(), lastProbe: now, tripped: since, seen: now}
 }
 
 func (b *Breaker) restAfterProbe(now time.Time, p *Pause) {
 	p.rest = min(2*p.rest, b.longestPause)
 	p.NextProbe = now.Add(p.rest)
 }
+
+// probeSoon is for a probe that has shown nothing, since it drew a refusal of its own.
+func (p *Pause) probeSoon(at time.Time) { p.NextProbe = earlier(p.NextProbe, at) }
 
 // trip pauses the narrowest group that holds all of a run.
 func (b *Breaker) trip(now time.Time, g Group) {
@@ -50,9 +54,7 @@ func (b *Breaker) trip(now time.Time, g Group) {
 	if pause == nil {
 		return
 	}
-	if g == "" {
-		b.stopped = pause
-	}
+	pause.tripped = latest.began
 	for _, r := range refusals {
 		b.review(now, r.job, true)
 		// Pausing the likely culprits too sets their mail apart, so that a probe can find the rest.
@@ -80,9 +82,6 @@ func (b *Breaker) pause(now, since time.Time, g Group, r refusal) *Pause {
 
 // lift ends the pauses that a success speaks against. Those within them may have had the same cause, so they probe.
 func (b *Breaker) lift(now time.Time, address Group, began time.Time) {
-	if b.stopped != nil && !began.Before(b.stopped.Since) {
-		b.stopped = nil
-	}
 	for g, p := range b.pauses {
 		if began.Before(p.Since) || !g.Contains(address) && (!p.tentative || !g.widened(OneStream).Contains(address)) {
 			continue
@@ -175,7 +174,7 @@ func (b *Breaker) Apart(group Group) Group {
 func (b *Breaker) Yields(g Group) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.yields(g)
+	return b.yields(g.widened(g.Level()))
 }
 
 func (b *Breaker) goDown(now time.Time, f *Fault) {
@@ -249,16 +248,26 @@ func (b *Breaker) Status(now time.Time) Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := Status{Reached: b.reached, Proven: !b.through[""].IsZero()}
-	if stopped := cmp.Or(b.down, b.stopped); stopped != nil {
-		s.Stopped = new(*stopped)
+	if b.down != nil {
+		s.Stopped = new(*b.down)
 	}
-	for g, p := range b.pauses {
-		if p != b.stopped && now.Sub(p.seen) < 2*time.Minute && (g == "" || b.narrowestPause(g.widened(g.Level()-1)) == nil) {
+	for _, p := range slices.SortedFunc(maps.Values(b.pauses), widestFirst) {
+		switch {
+		case p.Group != "" && b.narrowestPause(p.Group.widened(p.Group.Level()-1)) != nil:
+		case s.Stopped == nil && b.stops(p):
+			s.Stopped = new(*p)
+		case now.Sub(p.seen) < 2*time.Minute:
 			s.Pauses = append(s.Pauses, *p)
 		}
 	}
-	slices.SortFunc(s.Pauses, func(a, b Pause) int { return cmp.Or(len(a.Group)-len(b.Group), a.Since.Compare(b.Since)) })
 	return s
+}
+
+func widestFirst(a, b *Pause) int { return cmp.Or(len(a.Group)-len(b.Group), a.Since.Compare(b.Since)) }
+
+// stops reports whether, for all we know, the whole outlet refuses mail: nothing has got through since the pause began.
+func (b *Breaker) stops(p *Pause) bool {
+	return p.Group.Level() < OneAddress && !b.passed("", p.tripped)
 }
 
 // Up is false until the outlet has been reached.

@@ -60,7 +60,7 @@ func (b *Breaker) Rule(now time.Time, stream Stream, s Streak) Ruling {
 		return Again
 	case outletRipens || streamRipens:
 		return Spare
-	case s.Permanent && s.Tries >= triesAlone:
+	case s.Permanent && (s.Retrials == 0 && s.Tries >= triesAlone || s.Retrials >= triesAlone):
 		return Final
 	default:
 		return BackOff
@@ -68,22 +68,24 @@ func (b *Breaker) Rule(now time.Time, stream Stream, s Streak) Ruling {
 }
 
 // Reconsider decides a recipient whose review is due. BackOff leaves it as it is.
-func (b *Breaker) Reconsider(now time.Time, s Streak) Ruling {
+func (b *Breaker) Reconsider(now time.Time, stream Stream, address string, s *Streak) Ruling {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	passed, proof := b.passed("", s.Last), b.proofs[s.Reply]
-	// Where several are refused and nothing has gone since, a quota that lets single messages by looks just the same.
-	alone := b.runs[""] == nil || len(b.runs[""].refusals) < few
+	s.Prompt = s.Prompt || passed && !s.Excused && now.Sub(s.Since) < reviewAfter+2*quiet
+	// Where several were refused for a while, a quota that lets single messages by looks just like bad mail, until
+	// more gets through.
+	alone := b.runs[""] == nil || len(b.runs[""].refusals) <= 1
 	switch {
 	case !s.Permanent || s.Tries == 0:
 		return BackOff
-	case b.isThrottle(now, s):
+	case b.isThrottle(now, *s), b.down != nil, b.narrowestPause(stream.Group().To(address)) != nil:
 		return Again
-	case s.Retrials >= retrials && (passed || alone):
+	case s.Retrials >= retrials && now.Sub(s.Last) >= reviewAfter && (s.Prompt || passed || alone):
 		proof.count, proof.last = proof.count+1, now
 		b.proofs[s.Reply] = proof
 		return Final
-	case passed && proof.count >= provenAfter:
+	case s.Prompt && proof.count >= provenAfter:
 		return Final
 	case passed && s.Retrials < retrials:
 		return Again

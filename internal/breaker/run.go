@@ -14,14 +14,15 @@ type run struct {
 }
 
 type refusal struct {
-	job       int64
-	stream    Stream
-	address   string
-	group     Group
-	fault     *Fault
-	began, at time.Time
-	fresh     bool // else other mail has got through since it was first refused alike, so it is likely to blame
-	onTrial   bool // a 5xx that evidence could make final
+	job     int64
+	stream  Stream
+	address string
+	group   Group
+	fault   *Fault
+	began   time.Time
+	fresh   bool // else other mail has got through since it was first refused alike, so it is likely to blame
+	onTrial bool // a 5xx that evidence could make final
+	relapse bool // a throttle that has paused it before
 }
 
 func (b *Breaker) runOf(now time.Time, g Group) *run {
@@ -53,20 +54,18 @@ func (b *Breaker) yields(g Group) bool {
 func (b *Breaker) count(now time.Time, g Group, latest refusal) {
 	r := b.runOf(now, g)
 	if i := slices.IndexFunc(r.refusals, func(other refusal) bool { return other.job == latest.job }); i >= 0 {
-		first := r.refusals[i]
-		latest.group, latest.at, latest.fresh = around(first.group, latest.group), first.at, first.fresh || latest.fresh
+		latest.group = around(r.refusals[i].group, latest.group)
 		r.refusals[i] = latest
 	} else {
 		r.refusals = append(r.refusals, latest)
 	}
 	plain := latest.fresh && (latest.fault.Blame == Outlet || latest.fault.Blame == Limit)
+	enough := len(r.refusals) >= many || len(r.refusals) >= several && latest.relapse
 	switch wide := g.Level() <= OneStream; {
-	case g.Level() == OneAddress && len(r.refusals) >= few, len(r.refusals) >= many, wide && (plain || r.unanswered() >= few):
+	case g.Level() == OneAddress && len(r.refusals) >= few, enough, wide && (plain || r.unanswered() >= few):
 		b.trip(now, g)
-	case wide && r.isWidespread():
-		if b.ripening[g] = r.refusals[0].at.Add(quiet); !b.ripening[g].After(now) {
-			b.trip(now, g)
-		}
+	case wide && latest.fresh && b.ripening[g].IsZero() && r.isWidespread():
+		b.ripening[g] = now.Add(quiet)
 	}
 }
 
@@ -79,7 +78,7 @@ func (r *run) unanswered() (n int) {
 	return n
 }
 
-// isWidespread reports whether the run is too much for one bad address, or for mail that is known to be bad.
+// isWidespread reports whether the run is too much for one bad address or message.
 func (r *run) isWidespread() bool {
 	witnesses, addresses := 0, map[string]bool{}
 	for _, one := range r.refusals {
@@ -87,7 +86,7 @@ func (r *run) isWidespread() bool {
 			witnesses, addresses[one.address] = witnesses+1, true
 		}
 		if witnesses >= few {
-			return slices.ContainsFunc(r.refusals, func(other refusal) bool { return other.fresh })
+			return true
 		}
 	}
 	return false
@@ -111,7 +110,7 @@ func (b *Breaker) endRun(now time.Time, g Group, began time.Time) {
 		delete(b.runs, g)
 	}
 	if _, ripening := b.ripening[g]; ripening && r.isWidespread() {
-		b.ripening[g] = r.refusals[0].at.Add(quiet)
+		b.ripening[g] = now.Add(quiet)
 	} else {
 		delete(b.ripening, g)
 	}

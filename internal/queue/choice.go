@@ -27,6 +27,9 @@ func (d *dispatcher) choose(now time.Time) (chosen *choice, next time.Time) {
 			next = earlier(next, due)
 			continue
 		}
+		if track.Group.IsSuspects() && d.turns[track] == 0 {
+			d.turns[track] = d.claims + 1 // untried mail makes the better first probe
+		}
 		c, wait := d.route(track)
 		if wait > 0 {
 			next = earlier(next, now.Add(wait))
@@ -146,6 +149,10 @@ func (d *dispatcher) groupOf(job *Job) breaker.Group {
 		if widest.Level() > group.Level() {
 			group = widest
 		}
+	}
+	// Mail that may have arrived stays among the rest, or it would be every other probe, and arrive twice.
+	if job.Suspect() && len(job.history().those(func(r *progress) bool { return r.Unconfirmed > 0 })) == 0 {
+		return group.Suspects()
 	}
 	return group
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"mailq/internal/breaker"
-	"mailq/internal/store"
 )
 
 // An Outcome is a sender's report on one send. The zero Outcome says that all pending recipients got the job.
@@ -100,6 +99,7 @@ func (o *outlet) decide(job *Job) verdict {
 	if len(waiting) == 0 {
 		return h.ending()
 	}
+	job.Group = o.lane.groupOf(job)
 	hold := o.hold(job)
 	if hold == nil && len(h.pending()) > 0 {
 		return verdict{action: goOn}
@@ -114,7 +114,7 @@ func (o *outlet) decide(job *Job) verdict {
 		if v.action, v.reason = retry, Exhausted; worst.Streak.Permanent {
 			v.reason = Rejected
 		}
-	case hold != nil && o.lane.hasOutletFor(store.Track{Route: job.Route, Priority: job.Priority, Group: o.lane.groupOf(job)}):
+	case hold != nil && o.lane.hasOutletFor(job.Track):
 		v.action = goOn
 	case hold == nil && worst.Streak.Tries > 0:
 		v.wait = o.lane.queue.spareWait(time.Since(worst.Streak.Since))

@@ -59,12 +59,12 @@ func (o *outlet) reconsider(job *Job, excused bool) store.Outcome {
 	if len(suspects) == 0 || job.FreshAt.After(q.Now()) {
 		return job.untouched()
 	}
-	again := excused || slices.ContainsFunc(suspects, func(r *progress) bool { return o.holdsRecipient(job, r) })
-	if again {
+	again := excused
+	if excused {
 		h.excuse(suspects...)
 	}
 	for _, r := range suspects {
-		switch o.breaker.Reconsider(time.Now(), r.Streak) {
+		switch o.breaker.Reconsider(time.Now(), job.Stream(), r.Address, &r.Streak) {
 		case breaker.Final:
 			r.Status = Failed
 		case breaker.Again:
@@ -75,7 +75,7 @@ func (o *outlet) reconsider(job *Job, excused bool) store.Outcome {
 		return q.conclude(job, o.Name, h.ending())
 	}
 	if again {
-		job.DueAt = job.FreshAt // its old place, which is ahead of the queue
+		job.DueAt = earlier(job.DueAt, q.Now())
 	}
 	return q.conclude(job, o.Name, verdict{action: goOn})
 }

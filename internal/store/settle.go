@@ -43,8 +43,8 @@ func (tx *txn) settle(outcomes []*Outcome) error {
 		if o.Status.Final() {
 			o.Recorded = deleted[o.Job]
 		} else {
-			changed, err := tx.exec(`UPDATE jobs SET token = 0, leased_until = 0, maybe_sent = ?, due_at = ? WHERE id = ? AND token = ?`,
-				o.Exposed, micros(o.DueAt), int64(o.Job.ID), o.Job.token)
+			changed, err := tx.exec(`UPDATE jobs SET token = 0, leased_until = 0, maybe_sent = ?, due_at = ?, pause_group = ? WHERE id = ? AND token = ?`,
+				o.Exposed, micros(o.DueAt), string(o.Job.Group), int64(o.Job.ID), o.Job.token)
 			if err != nil {
 				return err
 			}

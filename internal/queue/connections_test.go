@@ -1,0 +1,121 @@
+package queue_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"mailq/internal/mail"
+	"mailq/internal/queue"
+	"mailq/internal/testenv/smtptest"
+)
+
+func TestCapOnAConnectionsMessagesCostsNoAttempt(t *testing.T) {
+	t.Parallel()
+	for line, stage := range map[string]smtptest.Stage{
+		"452 4.4.5 Maximum number of messages per session exceeded": smtptest.DATA,
+		"451 Mails per session limit":                               smtptest.MAIL,
+		"421 4.7.0 Too many messages on this connection":            smtptest.MAIL,
+	} {
+		for _, noPipelining := range []bool{false, true} {
+			capped := scripted(when(func(s smtptest.Step) bool { return s.Stage == stage && s.Messages == 5 }, line))
+			capped.noPipelining = noPipelining
+			inWorld(t, fmt.Sprint(line, noPipelining), []relayPlan{capped}, func(t *testing.T, w *world) {
+				all := w.good(200)
+				w.wantWithin(4*time.Second, w.relay, all)
+				for _, id := range all.ids {
+					equal(t, "attempts", len(w.record(id).Attempts), 1)
+				}
+				w.atMost("refusals, since the cap is remembered", w.relay.offers()-200, 8)
+			})
+		}
+	}
+}
+
+func TestManyRecipientsGoInTransactionsOfFifty(t *testing.T) {
+	t.Parallel()
+	var all []string
+	for i := range 120 {
+		all = append(all, fmt.Sprintf("%s%d@example.org", map[bool]string{true: "slow", false: "user"}[i < 55], i))
+	}
+	for name, script := range map[string]smtptest.Script{
+		"all at once":           nil,
+		"the first 55 put off":  refusing(smtptest.RCPT, "slow", "450 4.2.0 Greylisted"),
+		"one of them hangs up":  refusing(smtptest.RCPT, "slow7@", "421 4.7.1 Messages to slow7@example.org deferred due to excessive volume"),
+		"the relay takes fewer": when(func(s smtptest.Step) bool { return s.Stage == smtptest.RCPT && len(s.Recipients) == 20 }, "452 Too many"),
+	} {
+		inWorld(t, name, alone(script), func(t *testing.T, w *world) {
+			id := w.post(mail.Email{Subject: "many", To: all[:40], Cc: all[40:80], Bcc: all[80:]})
+			time.Sleep(time.Second)
+			equal(t, "copies for the others", w.relay.got(all[55:]...), 65)
+			w.relay.follow(nil)
+			time.Sleep(10 * time.Second)
+			equal(t, "the status", w.record(id).Status, queue.Sent)
+			for _, to := range all {
+				equal(t, "copies for "+to, w.relay.got(to), 1)
+			}
+			for _, m := range w.server.Messages() {
+				w.atMost("recipients in a transaction", len(m.To), 50)
+			}
+		})
+	}
+}
+
+// hanging never answers the dot of mail to a stuck address.
+func hanging(t *testing.T) smtptest.Script {
+	return func(s smtptest.Step) smtptest.Reply {
+		if s.Stage == smtptest.Dot && strings.HasPrefix(s.Recipients[0], "stuck") {
+			<-t.Context().Done()
+		}
+		return smtptest.Reply{}
+	}
+}
+
+func TestHighMailGoesWhileOtherMailHangsOnEveryConnection(t *testing.T) {
+	t.Parallel()
+	for limit, most := range map[int]int{0: 9, 2: 2, 3: 3, 8: 8, 20: 9} {
+		for _, gap := range []time.Duration{0, 3 * roundTrip, time.Minute} {
+			inWorld(t, fmt.Sprint(limit, " ", gap), []relayPlan{{limit: limit}}, func(t *testing.T, w *world) {
+				w.relay.follow(hanging(t))
+				w.mail(40, "stuck#@example.org", mail.Email{Priority: "low"})
+				time.Sleep(gap)
+				for range 2 {
+					w.wantWithin(5*time.Second, w.relay, w.mail(10, anyone, mail.Email{Priority: "high"}))
+				}
+				equal(t, "connections", w.server.Connections().Peak, most)
+			})
+		}
+	}
+}
+
+func TestReserveStaysClosedWhileMailMoves(t *testing.T) {
+	t.Parallel()
+	inWorld(t, "", alone(nil), func(t *testing.T, w *world) {
+		w.wantWithin(4*time.Second, w.relay, w.mail(1200, anyone, mail.Email{Priority: "high"}))
+		equal(t, "connections", w.server.Connections().Total, 8)
+	})
+}
+
+func TestOneMessageThatHangsHoldsNoOther(t *testing.T) {
+	t.Parallel()
+	inWorld(t, "", alone(nil), func(t *testing.T, w *world) {
+		w.relay.follow(hanging(t))
+		w.good(30)
+		w.mail(1, "stuck@example.org", mail.Email{})
+		w.wantWithin(3*time.Second, w.relay, w.good(100))
+	})
+}
+
+func TestRelayIsUpOnlyOnceItHasAnswered(t *testing.T) {
+	inFakeTime(t, func(t *testing.T) {
+		slow, _, release := stall(t, smtptest.Greeting)
+		w := newWorld(t, scripted(slow), scripted(answer(smtptest.Greeting, "554 Go away")))
+		time.Sleep(time.Second)
+		equal(t, "relays up", must(w.Health(t.Context())).RelaysUp(), 0)
+		equal(t, "the backup's reply", w.Relays()[1].Stopped.Fault.Reply, "554 Go away")
+		release()
+		time.Sleep(time.Second)
+		equal(t, "up", [2]bool{w.Relays()[0].Up(), w.Relays()[1].Up()}, [2]bool{true, false})
+	})
+}

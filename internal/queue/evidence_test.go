@@ -1,0 +1,267 @@
+package queue_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"mailq/internal/mail"
+	"mailq/internal/queue"
+	"mailq/internal/testenv"
+	"mailq/internal/testenv/smtptest"
+)
+
+const (
+	rateLimited = "450 4.7.1 Recipient address rejected: Rate limit exceeded"
+	noRelaying  = "554 5.7.1 Relay access denied"
+	suspended   = "550 5.7.1 Your account has been suspended"
+)
+
+func TestOtherMailPassesARefusedAddressOrDomain(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ to, matches, line, neighbour string }{
+		"throttled address": {"ana@busy.example", "ana@", rateLimited, "bo#@busy.example"},
+		"unknown address":   {"ana@busy.example", "ana@", "550 5.1.1 User unknown", "bo#@busy.example"},
+		"refused domain":    {"ana#@busy.example", "@busy.", noRelaying, anyone},
+	} {
+		for i, n := range []int{1, 10, 200, 200, 200, testenv.Scaled(20_000)} {
+			priority := []string{"low", "normal", "high"}[i%3]
+			inWorld(t, fmt.Sprint(name, " ", n, " ", priority), alone(refusing(smtptest.RCPT, c.matches, c.line)), func(t *testing.T, w *world) {
+				bad := w.mail(n, c.to, mail.Email{Priority: priority})
+				for _, other := range []string{priority, "low", "high", priority} {
+					w.wantWithin(2*time.Second, w.relay, w.mail(20, c.neighbour, mail.Email{Priority: other}))
+				}
+				for _, id := range []queue.ID{bad.ids[0], bad.ids[n/2]} {
+					record := w.record(id)
+					if pauses := w.PausesHolding(record.Record); len(pauses) > 0 {
+						equal(t, "the pause's reply", pauses[0].Fault.Reply, c.line)
+					} else if n < 1000 || id == bad.ids[0] { // the rest of a long run may still await its turn
+						equal(t, "the reply", record.Reply(), c.line)
+					}
+				}
+				equal(t, "the relay is up", w.Relays()[0].Up(), true)
+				equal(t, "the log names the recipient", strings.Contains(w.log.String(), "busy.example"), false)
+			})
+		}
+	}
+}
+
+func TestPausedAddressHoldsNoOtherRecipientAndGetsItsMailInTheEnd(t *testing.T) {
+	t.Parallel()
+	inWorld(t, "", backed(refusing(smtptest.RCPT, ana, rateLimited)), func(t *testing.T, w *world) {
+		w.mail(10, ana, mail.Email{})
+		time.Sleep(time.Minute)
+		equal(t, "the pause", w.Relays()[0].Pauses[0].To, ana)
+		w.send("both", ana, bo)
+		time.Sleep(time.Second)
+		equal(t, "copies for the other recipient", w.relay.got(bo), 1)
+		w.relay.follow(nil)
+		time.Sleep(40 * time.Second)
+		equal(t, "copies", [3]int{w.relay.got(ana), w.relay.got(bo), w.backup.got()}, [3]int{11, 1, 0})
+	})
+}
+
+// refusals of a whole account, each in words of its own.
+func accountRefusals() map[string]smtptest.Script {
+	random, all := rand.New(rand.NewPCG(1, 2)), map[string]smtptest.Script{}
+	for stage, codes := range map[smtptest.Stage][]string{
+		smtptest.Greeting: {"554"}, smtptest.MAIL: {"451", "550 5.7.1"}, smtptest.RCPT: {"452", "552", "421 4.7.0"},
+		smtptest.DATA: {"535"}, smtptest.Dot: {"450 4.7.1", "552"},
+	} {
+		for _, code := range codes {
+			all[fmt.Sprint(stage, " ", code)] = answer(stage, madeUp(random, code))
+		}
+	}
+	return all
+}
+
+func TestRefusedAccountCostsABacklogNothing(t *testing.T) {
+	t.Parallel()
+	for name, script := range accountRefusals() {
+		inWorld(t, name, alone(script), func(t *testing.T, w *world) {
+			backlog := w.good(map[bool]int{true: testenv.Scaled(2000), false: 400}[name == "dot 552"])
+			time.Sleep(time.Minute)
+			w.atMost("messages in the first minute", w.relay.offers(), 300)
+			equal(t, "the relay is up", w.Relays()[0].Up(), false)
+			equal(t, "there is advice", w.Relays()[0].Stopped.Fault.Advice != "", true)
+			time.Sleep(20 * time.Minute)
+			w.atMost("messages a minute", w.relay.offers()/20, 60)
+			w.relay.follow(nil)
+			w.wantWithin(40*time.Second, w.relay, backlog)
+			equal(t, "the relay is up again", w.Relays()[0].Up(), true)
+		})
+	}
+	for _, to := range []string{anyone, "user#@example.org", ana} {
+		inWorld(t, "backup for "+to, backed(answer(smtptest.Dot, suspended)), func(t *testing.T, w *world) {
+			w.mail(400, to, mail.Email{})
+			time.Sleep(5 * time.Second)
+			equal(t, "copies at the backup", w.backup.got(), 400)
+		})
+	}
+}
+
+func TestRefusedAccountCostsATrickleNothing(t *testing.T) {
+	t.Parallel()
+	for name, script := range accountRefusals() {
+		inWorld(t, name, alone(script), func(t *testing.T, w *world) {
+			for range 30 {
+				w.good(1)
+				time.Sleep(time.Minute)
+			}
+			w.relay.follow(nil)
+			time.Sleep(40 * time.Second)
+			equal(t, "copies", w.relay.got(), 30)
+		})
+		inWorld(t, name+" with a backup", backed(script), func(t *testing.T, w *world) {
+			for i := range 6 {
+				w.good(1)
+				if time.Sleep(5 * time.Second); i >= 2 {
+					equal(t, "copies at the backup", w.backup.got(), i+1)
+				}
+				time.Sleep(55 * time.Second)
+			}
+		})
+	}
+}
+
+// letting refuses with a 5xx whatever allow does not.
+func letting(stage smtptest.Stage, allow func() bool) smtptest.Script {
+	return when(func(s smtptest.Step) bool { return s.Stage == stage && !allow() }, "550 5.7.1 Not now")
+}
+
+func TestThrottleThatSays5xxMakesNoDeadLetter(t *testing.T) {
+	t.Parallel()
+	everyOther := func() func() bool {
+		var n atomic.Int32
+		return func() bool { return n.Add(1)%2 == 0 }
+	}
+	oneEach := func(interval time.Duration) func() func() bool {
+		return func() func() bool {
+			var last atomic.Int64
+			return func() bool {
+				slot := time.Now().UnixNano() / int64(interval)
+				return last.Swap(slot) != slot
+			}
+		}
+	}
+	for name, throttle := range map[string]func() func() bool{"every other": everyOther, "one in 10 s": oneEach(10 * time.Second), "one in 3 min": oneEach(3 * time.Minute)} {
+		for _, stage := range []smtptest.Stage{smtptest.RCPT, smtptest.Dot} {
+			for _, traffic := range []struct {
+				bursts, size int
+				gap          time.Duration
+			}{{1, 150, 0}, {1, 5, 0}, {20, 1, 2 * time.Second}, {20, 1, time.Minute}} {
+				inWorld(t, fmt.Sprint(name, " ", stage, " ", traffic), alone(letting(stage, throttle())), func(t *testing.T, w *world) {
+					for range traffic.bursts {
+						w.good(traffic.size)
+						time.Sleep(traffic.gap)
+					}
+					time.Sleep(7 * time.Minute)
+					w.wantNoDeadLetter()
+					if name == "every other" {
+						equal(t, "copies", w.relay.got(), traffic.bursts*traffic.size)
+					}
+				})
+			}
+		}
+	}
+}
+
+func TestMessageRefusedInUnknownWordsIsADeadLetterOnceOthersGetThrough(t *testing.T) {
+	t.Parallel()
+	for _, stage := range []smtptest.Stage{smtptest.RCPT, smtptest.DATA, smtptest.Dot} {
+		var ids atomic.Int32
+		script := func(s smtptest.Step) smtptest.Reply {
+			return refusing(stage, "odd", fmt.Sprintf("554 Declined, reference q%dz", ids.Add(1)))(s)
+		}
+		inWorld(t, string(stage), backed(script), func(t *testing.T, w *world) {
+			odd := w.mail(1, "odd@example.org", mail.Email{})
+			time.Sleep(time.Second)
+			w.wantWithin(5*time.Second, w.relay, w.good(1))
+			record := w.record(odd.ids[0])
+			equal(t, "the status and reason", fmt.Sprint(record.Status, " ", record.Reason), "failed rejected")
+			equal(t, record.Reply()+" has the relay's words", strings.HasPrefix(record.Reply(), "554 Declined"), true)
+			equal(t, "copies at the backup", w.backup.got(), 0)
+		})
+	}
+}
+
+func TestUnclear5xxWithNothingToCompareIsFinalAfterSixTries(t *testing.T) {
+	t.Parallel()
+	inWorld(t, "", alone(answer(smtptest.Dot, suspended)), func(t *testing.T, w *world) {
+		id := w.send("alone")
+		time.Sleep(6 * time.Minute)
+		equal(t, "tries", len(w.awaitDead(id, queue.Rejected).Attempts), 6)
+	})
+}
+
+func TestListOfWhichHalfDoNotExistGoesAtNearlyFullSpeed(t *testing.T) {
+	t.Parallel()
+	n := testenv.Scaled(3000)
+	for _, line := range []string{"550 5.1.1 User unknown", "550 No such user here", "550 Nope"} {
+		script := when(func(s smtptest.Step) bool {
+			return s.Stage == smtptest.RCPT && rand.NewPCG(uint64(len(s.Recipient)), numberIn(s.Recipient)).Uint64()%2 == 0
+		}, line)
+		inWorld(t, line, alone(script), func(t *testing.T, w *world) {
+			list := w.good(n)
+			// The first refusals in unknown words cost two more tries each, until the words have been proven.
+			time.Sleep(time.Duration(n)*roundTrip/8*5/4 + 3*time.Second)
+			sent := w.relay.got()
+			time.Sleep(10 * time.Second)
+			equal(t, "sent in time", sent, w.relay.got())
+			equal(t, "sent and dead", sent+w.dead(), len(list.ids))
+			w.atMost("dead", w.dead(), n*11/20)
+		})
+	}
+}
+
+func numberIn(address string) (n uint64) {
+	_, _ = fmt.Sscanf(address, "user%d", &n)
+	return n
+}
+
+func TestRefusedStreamDelaysNoOtherMailAndLosesNone(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		stage          smtptest.Stage
+		line, priority string
+		failsOver      bool
+	}{
+		"spam run":         {smtptest.Dot, "554 5.7.1 Message refused as spam", "low", false},
+		"suspended domain": {smtptest.MAIL, suspended, "high", true},
+		"domain's rights":  {smtptest.Dot, "554 Access denied: User is not authorized to perform ses:SendRawEmail", "normal", true},
+	} {
+		inWorld(t, name, backed(refusing(c.stage, "@news.", c.line)), func(t *testing.T, w *world) {
+			n := testenv.Scaled(2000)
+			w.mail(n, anyone, mail.Email{From: "app@news.example", Priority: c.priority})
+			for _, priority := range []string{"low", "normal", "high", "low", "normal", "low"} {
+				w.wantWithin(2*time.Second, w.relay, w.mail(20, anyone, mail.Email{Priority: priority}))
+			}
+			equal(t, "copies at the backup", w.backup.got(), map[bool]int{true: n}[c.failsOver])
+			w.wantNoDeadLetter()
+			relay := w.Relays()[0]
+			equal(t, "the relay is up", relay.Up(), true)
+			equal(t, "the pause", queue.Describe(relay.Pauses[0]), c.priority+"-priority mail of the app app from news.example")
+		})
+	}
+}
+
+func TestRelayThatDropsEveryReplyToTheDotGetsFewDuplicates(t *testing.T) {
+	t.Parallel()
+	silent := func(s smtptest.Step) smtptest.Reply {
+		return smtptest.Reply{HangUp: s.Stage == smtptest.Dot, Keep: s.Stage == smtptest.Dot}
+	}
+	inWorld(t, "", alone(silent), func(t *testing.T, w *world) {
+		const probes = 14 // after 1, 3, 7, 15 and 31 seconds, and then every 30
+		w.good(500)
+		time.Sleep(5 * time.Minute)
+		w.atMost("copies during the outage", w.relay.got(), 2*8+probes)
+		w.relay.follow(nil)
+		time.Sleep(40 * time.Second)
+		equal(t, "pending", must(w.Health(t.Context())).Pending, 0)
+		w.atMost("duplicates", w.relay.got()-500, 2*8+probes)
+		w.atMost("dead letters, which may have arrived", w.dead(), 2)
+	})
+}
