@@ -6,13 +6,11 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"mailq/internal/breaker"
+	"mailq/internal/budget"
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
-	"mailq/internal/store"
 )
 
 const (
@@ -48,14 +46,15 @@ func (l Limits) MostConnections() int {
 
 // Outlet has a courier for each connection that the relay may have.
 func Outlet(r *relay.Relay, composer *mail.Composer, limits Limits) queue.Outlet {
-	high, other := semaphore.NewWeighted(largeMailBudget), semaphore.NewWeighted(largeMailBudget)
+	memory := budget.Limits{Total: largeMailBudget, Share: largeMailBudget}
+	high, other := budget.New(memory), budget.New(memory)
 	o := queue.Outlet{
 		Lane: queue.Mail, Name: r.Name, Senders: limits.senders(), Reserve: limits.Connections != 1, MaxRecipients: limits.MaxRecipients,
 		Dial:  func(ctx context.Context) *breaker.Fault { return r.Fault(r.Probe(ctx)) },
 		Close: r.Close,
 		Send: func(ctx context.Context, feed *queue.Feed) {
 			c := &courier{relay: r, composer: composer, maxRecipients: limits.MaxRecipients, feed: feed}
-			c.budgets = [...]*semaphore.Weighted{queue.High: high, queue.Normal: other, queue.Low: other}
+			c.budgets = [...]*budget.Budget{queue.High: high, queue.Normal: other, queue.Low: other}
 			for job := feed.Next(); job != nil; job = c.nextJob() {
 				c.deliver(ctx, job)
 			}
@@ -71,7 +70,7 @@ type courier struct {
 	relay         *relay.Relay
 	composer      *mail.Composer
 	maxRecipients int
-	budgets       [queue.Low + 1]*semaphore.Weighted
+	budgets       [queue.Low + 1]*budget.Budget
 	feed          *queue.Feed
 
 	loner *queue.Job // taken as a follower, but it travels alone
@@ -87,14 +86,12 @@ func (c *courier) nextJob() (job *queue.Job) {
 
 // deliver sends a job, and all that follow it without a gap.
 func (c *courier) deliver(ctx context.Context, job *queue.Job) {
-	if job.Size > store.MaxInline {
-		budget, share := c.budgets[job.Priority], min(int64(job.Size), largeMailBudget)
-		if budget.Acquire(ctx, share) != nil {
-			c.feed.Release(job)
-			return
-		}
-		defer budget.Release(share)
+	release, err := c.budgets[job.Priority].Reserve(ctx, int64(job.Size))
+	if err != nil {
+		c.feed.Release(job)
+		return
 	}
+	defer release()
 	for redial := false; job != nil; redial = true {
 		session, err := c.relay.Session(ctx, redial)
 		if failure, ok := errors.AsType[*relay.Failure](err); ok && failure.Blame == breaker.Down {
@@ -186,4 +183,4 @@ func (c *courier) follower(session *relay.Session, job *queue.Job) *parcel {
 
 // travelsAlone is true of a large job, which needs its share of the budget, and of one that may be what kills
 // connections, which must not leave its neighbour in doubt.
-func travelsAlone(job *queue.Job) bool { return job.Size > store.MaxInline || job.Suspect() }
+func travelsAlone(job *queue.Job) bool { return job.Size > budget.Small || job.Suspect() }

@@ -7,9 +7,10 @@ import (
 	"sync"
 
 	"mailq/internal/breaker"
+	"mailq/internal/budget"
+	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
-	"mailq/internal/store"
 )
 
 // A parcel is a job that has been built for one session.
@@ -29,7 +30,7 @@ func (p *parcel) transaction() *relay.Transaction {
 }
 
 func (p *parcel) recycle() {
-	if p.buffer.Cap() <= 4*store.MaxInline {
+	if p.buffer.Cap() <= 4*budget.Small {
 		p.buffer.Reset()
 		buffers.Put(p.buffer)
 	}
@@ -58,7 +59,11 @@ func (c *courier) build(session *relay.Session, p *parcel) (err error) {
 			err = fmt.Errorf("panic while building the message: %v", cause)
 		}
 	}()
-	message, err := c.load(p.job)
+	payload, err := c.feed.Payload(p.job)
+	if err != nil {
+		return err
+	}
+	message, err := c.composer.Open(payload, func(hash mail.Hash) ([]byte, error) { return c.feed.Content(p.job, hash) })
 	if err != nil {
 		return err
 	}

@@ -255,3 +255,25 @@ func TestOnlyTheFirstToMoveAMarkIsHeard(t *testing.T) {
 		}
 	})
 }
+
+func TestPauseOfSomeMailIsToldWithItsAdviceAndNoRecipient(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := startWatched(t, 100)
+		n := w.startNode()
+		stream := breaker.Stream{App: "shop", Domain: "shop.example", Priority: queue.Normal}
+		fault := &breaker.Fault{Code: "550", Reply: "550 not for ada@example.org", Cause: "The relay refused it", Advice: "Ask the provider."}
+		pausing := func(group breaker.Group) {
+			pauses := []breaker.Pause{{Group: group, Stream: stream, To: "ada@example.org", Fault: fault, Since: time.Now()}}
+			n.relay.Store(&queue.RelayHealth{Name: "ses", Status: breaker.Status{Reached: true, Proven: true, Pauses: pauses}})
+		}
+		pausing(stream.Group().To("ada@example.org"))
+		w.expect(time.Hour)
+		pausing(stream.Group())
+		text := w.expect(time.Hour, "Relay ses refuses some mail")[0].Message
+		if !strings.Contains(text, "app shop from shop.example") || !strings.Contains(text, fault.Advice) || strings.Contains(text, "@") {
+			t.Errorf("the alert says %q", text)
+		}
+		n.regainRelay()
+		w.expect(time.Minute, "Relay ses holds no more mail back")
+	})
+}

@@ -15,7 +15,7 @@ type choice struct {
 	outlet   *outlet
 	channel  int           // the priority that its jobs travel with
 	hold     *breaker.Hold // set if only a probe may go
-	newcomer bool          // the probe is for mail that came during the pause
+	newcomer bool          // the probe is the track's first, or for mail that came during the pause
 }
 
 // choose returns the most urgent track that is due and whose outlet has room; equals take turns. Probes and tracks
@@ -26,9 +26,6 @@ func (d *dispatcher) choose(now time.Time) (chosen *choice, next time.Time) {
 		if due.After(now) {
 			next = earlier(next, due)
 			continue
-		}
-		if track.Group.IsSuspects() && d.turns[track] == 0 {
-			d.turns[track] = d.claims + 1 // untried mail makes the better first probe
 		}
 		c, wait := d.route(track)
 		if wait > 0 {
@@ -92,7 +89,8 @@ func (d *dispatcher) route(track store.Track) (c *choice, wait time.Duration) {
 			continue
 		}
 		// Mail that has nowhere else to go should not wait out a long rest.
-		if _, c.newcomer = d.newcomers.Load(track); c.newcomer && free == nil {
+		_, probed := d.probed.Load(track)
+		if c.newcomer = !probed && !track.Group.IsSuspects(); c.newcomer && free == nil {
 			at = c.hold.Soonest
 		}
 		switch {

@@ -20,7 +20,7 @@ type dispatcher struct {
 	signs    signs
 	claiming *semaphore.Weighted // a lock that a shutdown need not wait for
 
-	newcomers sync.Map // the tracks that have got new jobs while there was trouble
+	probed sync.Map // the held tracks that have got no new job since their last probe
 
 	// The dispatching goroutine's alone.
 	claims           int64
@@ -57,7 +57,11 @@ func (d *dispatcher) claim(ctx context.Context, c *choice) {
 	if !d.calm() {
 		demand.Regroup = func(claimed *store.Job) breaker.Group { return d.groupOf(&Job{Job: claimed}) }
 	}
-	d.newcomers.Delete(c.track)
+	if demand.Probe {
+		d.probed.Store(c.track, nil) // first, so that a job that comes during the claim undoes it
+	} else {
+		d.probed.Delete(c.track)
+	}
 	q.persist(ctx, "claim jobs", func() error {
 		asked := time.Now()
 		claim, err := q.store.Claim(demand)
@@ -99,8 +103,8 @@ func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
 	}
 	// Until a probe is of older mail, there may be more that is new.
 	isOld := func(job *store.Job) bool { return len(job.History) > 0 || !job.FreshAt.After(c.hold.Since) }
-	if c.newcomer && !claim.Next.IsZero() && !slices.ContainsFunc(claim.Jobs, isOld) {
-		d.newcomers.Store(c.track, nil)
+	if claim.Next.IsZero() || c.newcomer && !slices.ContainsFunc(claim.Jobs, isOld) {
+		d.probed.Delete(c.track)
 	}
 }
 
@@ -121,7 +125,7 @@ func (d *dispatcher) withEmptyChannels(ctx context.Context, change func() (bool,
 func (q *EmailQueue) expect(jobs []*store.Job) {
 	for _, job := range jobs {
 		if lane := q.lanes[job.Lane]; lane != nil && !lane.calm() {
-			lane.newcomers.Store(job.Track, nil)
+			lane.probed.Delete(job.Track)
 			lane.due.changed.raise()
 		}
 		q.expectAt(job, job.DueAt)

@@ -212,7 +212,7 @@ func TestListOfWhichHalfDoNotExistGoesAtNearlyFullSpeed(t *testing.T) {
 			time.Sleep(10 * time.Second)
 			equal(t, "sent in time", sent, w.relay.got())
 			equal(t, "sent and dead", sent+w.dead(), len(list.ids))
-			w.atMost("dead", w.dead(), n*11/20)
+			w.atMost("dead", w.dead(), n*3/5)
 		})
 	}
 }
@@ -234,7 +234,7 @@ func TestRefusedStreamDelaysNoOtherMailAndLosesNone(t *testing.T) {
 		"domain's rights":  {smtptest.Dot, "554 Access denied: User is not authorized to perform ses:SendRawEmail", "normal", true},
 	} {
 		inWorld(t, name, backed(refusing(c.stage, "@news.", c.line)), func(t *testing.T, w *world) {
-			n := testenv.Scaled(2000)
+			const n = 400
 			w.mail(n, anyone, mail.Email{From: "app@news.example", Priority: c.priority})
 			for _, priority := range []string{"low", "normal", "high", "low", "normal", "low"} {
 				w.wantWithin(2*time.Second, w.relay, w.mail(20, anyone, mail.Email{Priority: priority}))

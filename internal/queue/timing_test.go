@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,10 +23,7 @@ func TestUrgentMailPassesAHundredThousandOthers(t *testing.T) {
 	const senders = 4
 	database := filepath.Join(t.TempDir(), "mailq.db")
 	filler := newRig(t, plan{database: database})
-	batch := slices.Repeat([]queue.Draft{filler.draft(mail.Email{Subject: "low", Priority: "low"})}, 10_000)
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		batch = batch[:500] // the race detector would spend over a minute inside SQLite
-	}
+	batch := slices.Repeat([]queue.Draft{filler.draft(mail.Email{Subject: "low", Priority: "low"})}, testenv.Scaled(10_000))
 	for range 10 {
 		filler.enqueue(batch...)
 	}

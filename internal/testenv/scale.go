@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// Scaled is n, or a tenth of it under the race detector, which would spend minutes inside SQLite.
+// Scaled is n, or a twentieth of it under the race detector, which would spend minutes inside SQLite.
 func Scaled(n int) int {
 	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return n / 10
+		return n / 20
 	}
 	return n
 }
