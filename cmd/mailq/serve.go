@@ -101,8 +101,9 @@ func (s *service) run(ctx context.Context) error {
 		_ = pprof.StartCPUProfile(profile)
 		defer pprof.StopCPUProfile()
 	}
-	// The live heap is a few megabytes, so under load the collector would run every few milliseconds. This
-	// counts as live, which spaces its runs out, and is never touched, so it takes no memory itself.
+	// The live heap is a few megabytes, so under load the collector would run every few milliseconds. This ballast
+	// counts as live, which spaces its runs out, and is never touched, so it takes no memory itself. GOGC=400 saves
+	// as much CPU, but doubles the peak memory of large attachments.
 	defer runtime.KeepAlive(make([]byte, 32<<20))
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
