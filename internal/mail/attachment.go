@@ -34,8 +34,18 @@ type attachment struct {
 	content                          blob
 }
 
-// acceptUploads shares the files that have at least leastShared bytes.
-func acceptUploads(uploads []Upload, leastShared int) ([]attachment, error) {
+func (c *Composer) acceptAttachments(e *Email) ([]attachment, error) {
+	if e.common != nil {
+		return e.common.attachments, nil
+	}
+	files, err := acceptUploads(e.Attachments)
+	for i := range files {
+		c.shareIfWorthwhile(&files[i].content)
+	}
+	return files, err
+}
+
+func acceptUploads(uploads []Upload) ([]attachment, error) {
 	var files []attachment
 	for i, upload := range uploads {
 		field := fmt.Sprintf("attachments[%d]", i)
@@ -47,9 +57,7 @@ func acceptUploads(uploads []Upload, leastShared int) ([]attachment, error) {
 		if file.ContentID != "" && slices.ContainsFunc(files, sameID) {
 			return nil, input.Invalidf("%s.content_id: %s is used by an earlier attachment", field, input.Excerpt(file.ContentID))
 		}
-		content := newBlob(file.Content)
-		content.shareIfAtLeast(leastShared)
-		files = append(files, attachment{file.Filename, file.ContentType, file.ContentID, content})
+		files = append(files, attachment{file.Filename, file.ContentType, file.ContentID, newBlob(file.Content)})
 	}
 	return files, nil
 }

@@ -71,9 +71,7 @@ func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.common != nil {
-		m.attachments = e.common.attachments
-	} else if m.attachments, err = acceptUploads(e.Attachments, leastSharedAttachment); err != nil {
+	if m.attachments, err = c.acceptAttachments(e); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(m.checkContent(), opts.or(fromTemplate).applyTo(m), m.setSchedule(e.ScheduledAt, now)); err != nil {

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"mailq/internal/mail/template"
 )
 
@@ -38,21 +36,6 @@ func (c *Composer) Open(payload []byte, fetch Fetch) (*Message, error) {
 		}
 	}
 	return m, nil
-}
-
-// recent spares the messages of a bulk job, or of an edited template, a read and a compilation each.
-type recent struct {
-	contents  *lru.Cache[Hash, []byte]
-	templates *lru.Cache[Hash, *template.Template]
-}
-
-const recentContents, largestRecentContent, recentTemplates = 32, 256 << 10, 64
-
-func newRecent() (r recent) {
-	// These fail only for a size of zero.
-	r.contents, _ = lru.New[Hash, []byte](recentContents)
-	r.templates, _ = lru.New[Hash, *template.Template](recentTemplates)
-	return r
 }
 
 func (c *Composer) fetchContent(b *blob, fetch Fetch) error {

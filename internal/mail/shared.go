@@ -7,9 +7,9 @@ import (
 	"mailq/internal/mail/template"
 )
 
-// Sharing costs some rows, a hash and a read. So it pays for a single email's attachment only if that is large, but
-// for nearly all that the messages of a bulk job have in common.
-const leastSharedAttachment, leastSharedInBulk = 32 << 10, 256
+// Sharing costs some rows, and a read before sending. That is little beside a large attachment, but a smaller one is
+// worth it only once it has come twice. All that a bulk job's messages have in common is sure to come again.
+const leastShared, leastSharedIfRepeated, leastSharedInBulk = 128 << 10, 4 << 10, 256
 
 // A Hash is the SHA-256 of shared content, by which a stored message refers to it.
 type Hash = [sha256.Size]byte
@@ -39,9 +39,20 @@ func (b *blob) text() string { return frozen(b.data) }
 
 func (b *blob) isShared() bool { return b.hash != Hash{} }
 
-func (b *blob) shareIfAtLeast(size int) {
-	if b.size >= size && !b.isShared() {
+func (b *blob) shareInBulk() {
+	if b.size >= leastSharedInBulk {
 		b.hash = sha256.Sum256(b.data)
+	}
+}
+
+func (c *Composer) shareIfWorthwhile(file *blob) {
+	if file.size < leastSharedIfRepeated {
+		return
+	}
+	hash := sha256.Sum256(file.data)
+	_, repeated := c.recent.attachments.Get(hash)
+	if c.recent.attachments.Add(hash, struct{}{}); repeated || file.size >= leastShared {
+		file.hash = hash
 	}
 }
 
@@ -80,8 +91,11 @@ type common struct {
 func (e *Email) Share(version *template.Version) (err error) {
 	c := &common{version: version}
 	c.html, c.text = e.bodies()
-	if c.attachments, err = acceptUploads(e.Attachments, leastSharedInBulk); err != nil {
+	if c.attachments, err = acceptUploads(e.Attachments); err != nil {
 		return err
+	}
+	for i := range c.attachments {
+		c.attachments[i].content.shareInBulk()
 	}
 	if version != nil {
 		c.variables, e.Template.Variables = e.Template.Variables, template.Variables{}
@@ -92,7 +106,7 @@ func (e *Email) Share(version *template.Version) (err error) {
 		c.asJSON = newBlob(encoded)
 	}
 	for _, b := range []*blob{&c.html, &c.text, &c.asJSON} {
-		b.shareIfAtLeast(leastSharedInBulk)
+		b.shareInBulk()
 	}
 	e.common = c
 	return nil

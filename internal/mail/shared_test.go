@@ -1,7 +1,6 @@
 package mail
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -12,11 +11,14 @@ import (
 	"mailq/internal/mail/template"
 )
 
-func TestOnlyLargeAttachmentsOfASingleEmailAreShared(t *testing.T) {
-	small, large := bytes.Repeat([]byte("s"), leastSharedAttachment-1), bytes.Repeat([]byte("L"), leastSharedAttachment)
-	d := deliver(t, bareComposer(t), object{"text": string(large) + "!", "attachments": []object{{"content": small}, {"content": large}}}, modernWire())
-	same(t, "shared", maps.Collect(d.message.Shared), map[Hash][]byte{sha256.Sum256(large): large})
-	same(t, "files", [][]byte{d.Attachments[0].Content, d.Attachments[1].Content}, [][]byte{small, large})
+func TestSingleEmailsShareAnAttachmentThatIsLargeOrComesAgain(t *testing.T) {
+	tiny, small, large := make([]byte, leastSharedIfRepeated-1), make([]byte, leastShared-1), make([]byte, leastShared)
+	c := bareComposer(t)
+	for _, want := range []map[Hash][]byte{{sha256.Sum256(large): large}, {sha256.Sum256(large): large, sha256.Sum256(small): small}} {
+		d := deliver(t, c, object{"attachments": []object{{"content": tiny}, {"content": small}, {"content": large}}}, modernWire())
+		same(t, "shared", maps.Collect(d.message.Shared), want)
+		same(t, "files", [][]byte{d.Attachments[0].Content, d.Attachments[1].Content, d.Attachments[2].Content}, [][]byte{tiny, small, large})
+	}
 }
 
 func TestMessagesOfASharedEmailHoldOnlyWhatDiffers(t *testing.T) {
@@ -48,7 +50,7 @@ func TestMessagesOfASharedEmailHoldOnlyWhatDiffers(t *testing.T) {
 }
 
 func TestSharedContentThatIsCutShortOrOutOfReachIsNotSent(t *testing.T) {
-	m, err := acceptJSON(bareComposer(t), requestWith(t, object{"attachments": []object{{"content": make([]byte, leastSharedAttachment)}}}))
+	m, err := acceptJSON(bareComposer(t), requestWith(t, object{"attachments": []object{{"content": make([]byte, leastShared)}}}))
 	noError(t, err)
 	_, err = bareComposer(t).Open(m.Marshal(), func(Hash) ([]byte, error) { return make([]byte, 10), nil })
 	same(t, "cut short, it is unreadable", errors.Is(err, ErrUnreadable), true)

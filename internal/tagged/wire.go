@@ -1,6 +1,10 @@
 package tagged
 
-import "google.golang.org/protobuf/encoding/protowire"
+import (
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
 
 // begin writes a field's tag if the field has a value, or reads on to that tag. It reports whether a value follows.
 func (c *Codec) begin(number Number, kind protowire.Type, hasValue bool) bool {
@@ -73,7 +77,7 @@ func (c *Codec) span(text string) []byte {
 		c.data = protowire.AppendString(c.data, text)
 	case reading:
 		if read, n := protowire.ConsumeBytes(c.data); c.advance(n) && len(read) > 0 {
-			return read[:len(read):len(read)]
+			return slices.Clip(read)
 		}
 	}
 	return nil
