@@ -29,15 +29,11 @@ type skippedAlert struct {
 }
 
 func (s *server) sendAlert(c echo.Context) error {
-	body, err := s.readBody(c)
+	body, once, err := s.readRepeatable(c)
 	if err != nil {
 		return err
 	}
 	defer body.Release()
-	once, err := onceFor(c, body.Bytes)
-	if err != nil {
-		return err
-	}
 	receipt, err := s.enqueueAlert(c.Request().Context(), body.Bytes, once)
 	switch {
 	case err != nil:

@@ -10,6 +10,7 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/budget"
 	"mailq/internal/intake"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
@@ -22,15 +23,11 @@ type accepted struct {
 }
 
 func (s *server) sendEmail(c echo.Context) error {
-	body, err := s.readBody(c)
+	body, once, err := s.readRepeatable(c)
 	if err != nil {
 		return err
 	}
 	defer body.Release()
-	once, err := onceFor(c, body.Bytes)
-	if err != nil {
-		return err
-	}
 	email, err := mail.Decode(body.Bytes)
 	if err != nil {
 		return err
@@ -54,15 +51,11 @@ func (s *server) sendBatch(c echo.Context) error {
 	if mode != "" && mode != "strict" && mode != "permissive" {
 		return invalid("x-batch-validation: %q is neither strict nor permissive", mode)
 	}
-	body, err := s.readBody(c)
+	body, once, err := s.readRepeatable(c)
 	if err != nil {
 		return err
 	}
 	defer body.Release()
-	once, err := onceFor(c, body.Bytes)
-	if err != nil {
-		return err
-	}
 	emails, err := mail.SplitBatch(body.Bytes)
 	if err != nil {
 		return err
@@ -76,6 +69,20 @@ func (s *server) sendBatch(c echo.Context) error {
 		batch.Data[i].ID = id
 	}
 	return answer(c, http.StatusAccepted, batch)
+}
+
+// readRepeatable is readBody for a request that may have an Idempotency-Key.
+func (s *server) readRepeatable(c echo.Context) (*budget.Upload, *queue.Once, error) {
+	body, err := s.readBody(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	once, err := onceFor(c, body.Bytes)
+	if err != nil {
+		body.Release()
+		return nil, nil, err
+	}
+	return body, once, nil
 }
 
 // onceFor returns nil for a request without an Idempotency-Key. content tells a repeat from another use of the key.
