@@ -151,6 +151,9 @@ func (b *Breaker) refused(now time.Time, s Send, stream Group, r Result) {
 			b.count(now, g, refusal)
 		}
 	}
+	for g := range group.outward {
+		b.weigh(now, g, s.Job)
+	}
 }
 
 // isKnownBad is true of mail that was refused while its stream worked. However much of it is refused again, that is no news.

@@ -41,43 +41,49 @@ func (b *Breaker) restAfterProbe(now time.Time, p *Pause) {
 // probeSoon is for a probe that has shown nothing, since it drew a refusal of its own.
 func (p *Pause) probeSoon(at time.Time) { p.NextProbe = earlier(p.NextProbe, at) }
 
-// trip pauses the narrowest group that holds all of a run.
+// trip pauses what a run calls for. Groups within it come first, since they may explain it, and since pausing them sets
+// their mail apart, so that a probe can find the rest.
 func (b *Breaker) trip(now time.Time, g Group) {
-	delete(b.ripening, g)
-	refusals := b.runs[g].refusals
-	latest := slices.MaxFunc(refusals, func(a, b refusal) int { return a.began.Compare(b.began) })
+	_, ripe := b.ripening[g]
+	run := b.runs[g]
+	for level := OneDomain; level > g.Level(); level-- {
+		for _, r := range slices.Clone(run.refusals) {
+			if inner := r.group.widened(level); inner.Level() == level && b.pauses[inner] == nil && b.runs[inner].isWidespread() {
+				b.pause(now, inner)
+			}
+		}
+	}
+	if delete(b.ripening, g); run.isConclusive(g.Level()) || ripe && run.isWidespread() {
+		b.pause(now, g)
+	}
+}
+
+// pause holds the narrowest group that has all of g's run, and excuses that run.
+func (b *Breaker) pause(now time.Time, g Group) {
+	refusals, latest := b.runs[g].refusals, b.runs[g].latest()
 	since, held := latest.began, latest.group.widened(max(g.Level(), OneDomain))
 	for _, r := range refusals {
 		since, held = earlier(since, r.began), around(held, r.group)
 	}
-	pause := b.pause(now, since, held, latest)
-	if pause == nil {
+	if b.pauses[held] != nil || held.Level() == OneAddress && len(b.pauses) >= maxPauses {
 		return
 	}
-	pause.tripped = latest.began
+	p := b.newPause(now, since, latest.fault)
+	p.Group, p.Stream, p.tripped, b.pauses[held] = held, latest.stream, latest.began, p
+	switch held.Level() {
+	case OneAddress:
+		p.To = latest.address
+	case OneDomain:
+		p.To, p.tentative = domainOf(latest.address), len(refusals) < many
+	}
 	for _, r := range refusals {
 		b.review(now, r.job, true)
-		// Pausing the likely culprits too sets their mail apart, so that a probe can find the rest.
-		for inner := range r.group.widened(OneDomain).outward {
-			if run := b.runs[inner]; inner.Level() > held.Level() && run != nil && run.isWidespread() {
-				b.pause(now, since, inner, r)
-			}
+	}
+	for wider := range held.outward {
+		if wider != held && held.Level() < OneAddress && b.runs[wider] != nil { // one address may be all that an app mails
+			b.runs[wider].explain(held)
 		}
 	}
-}
-
-func (b *Breaker) pause(now, since time.Time, g Group, r refusal) *Pause {
-	if b.pauses[g] == nil && (len(b.pauses) < maxPauses || g.Level() < OneAddress) {
-		p := b.newPause(now, since, r.fault)
-		p.Group, p.Stream, b.pauses[g] = g, r.stream, p
-		switch g.Level() {
-		case OneAddress:
-			p.To = r.address
-		case OneDomain:
-			p.To, p.tentative = domainOf(r.address), b.runs[g] == nil || len(b.runs[g].refusals) < many
-		}
-	}
-	return b.pauses[g]
 }
 
 // lift ends the pauses that a success speaks against. Those within them may have had the same cause, so they probe.

@@ -22,8 +22,11 @@ type refusal struct {
 	began   time.Time
 	fresh   bool // else other mail has got through since it was first refused alike, so it is likely to blame
 	onTrial bool // a 5xx that evidence could make final
+	paused  bool // it stands for all the refusals of a paused domain or stream
 	relapse bool // a throttle that has paused it before
 }
+
+func (r *run) latest() refusal { return r.refusals[len(r.refusals)-1] }
 
 func (b *Breaker) runOf(now time.Time, g Group) *run {
 	if b.runs[g] == nil {
@@ -50,22 +53,52 @@ func (b *Breaker) yields(g Group) bool {
 	return g != "" && r != nil && r.own >= many && r.ownIn == g
 }
 
-// count adds a refusal to a group's run, and pauses what that calls for.
+// count adds a refusal to a group's run.
 func (b *Breaker) count(now time.Time, g Group, latest refusal) {
 	r := b.runOf(now, g)
 	if i := slices.IndexFunc(r.refusals, func(other refusal) bool { return other.job == latest.job }); i >= 0 {
 		latest.group = around(r.refusals[i].group, latest.group)
-		r.refusals[i] = latest
-	} else {
-		r.refusals = append(r.refusals, latest)
+		r.refusals = slices.Delete(r.refusals, i, i+1)
 	}
-	plain := latest.fresh && (latest.fault.Blame == Outlet || latest.fault.Blame == Limit)
-	enough := len(r.refusals) >= many || len(r.refusals) >= several && latest.relapse
-	switch wide := g.Level() <= OneStream; {
-	case g.Level() == OneAddress && len(r.refusals) >= few, enough, wide && (plain || r.unanswered() >= few):
+	r.refusals = append(r.refusals, latest)
+}
+
+// weigh pauses what a group's run calls for, now or once it has been quiet.
+func (b *Breaker) weigh(now time.Time, g Group, job int64) {
+	r := b.runs[g]
+	if r == nil || len(r.refusals) == 0 || r.latest().job != job {
+		return
+	}
+	switch {
+	case r.isConclusive(g.Level()):
 		b.trip(now, g)
-	case wide && latest.fresh && b.ripening[g].IsZero() && r.isWidespread():
+	case g.Level() <= OneStream && r.latest().fresh && b.ripening[g].IsZero() && r.isWidespread():
 		b.ripening[g] = now.Add(quiet)
+	}
+}
+
+// isConclusive reports whether the run calls for a pause at once.
+func (r *run) isConclusive(level Level) bool {
+	n, latest := len(r.refusals), r.latest()
+	switch {
+	case n >= many, n >= several && latest.relapse:
+		return true
+	case level <= OneStream:
+		return r.unanswered() >= few || latest.fresh && (latest.fault.Blame == Outlet || latest.fault.Blame == Limit)
+	default:
+		return level == OneAddress && n >= few
+	}
+}
+
+// explain keeps only the latest of the refusals that a pause accounts for.
+func (r *run) explain(paused Group) {
+	explained := func(one refusal) bool { return paused.Contains(one.group) }
+	for _, one := range slices.Backward(r.refusals) {
+		if explained(one) {
+			one.paused = true
+			r.refusals = append(slices.DeleteFunc(r.refusals, explained), one)
+			return
+		}
 	}
 }
 
@@ -78,14 +111,18 @@ func (r *run) unanswered() (n int) {
 	return n
 }
 
-// isWidespread reports whether the run is too much for one bad address or message.
+// isWidespread reports whether the run is too much for one bad address or message, or has spread from a paused group.
 func (r *run) isWidespread() bool {
+	if r == nil {
+		return false
+	}
 	witnesses, addresses := 0, map[string]bool{}
 	for _, one := range r.refusals {
 		if one.fault.Step != Recipient || !addresses[one.address] {
 			witnesses, addresses[one.address] = witnesses+1, true
 		}
-		if witnesses >= few {
+		alike := func(other refusal) bool { return other.job != one.job && other.fault.Code == one.fault.Code }
+		if witnesses >= few || one.paused && slices.ContainsFunc(r.refusals, alike) {
 			return true
 		}
 	}

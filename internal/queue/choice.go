@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -64,13 +65,14 @@ func (d *dispatcher) chooseTroubled(troubled []*choice, rival *choice) *choice {
 	if len(troubled) == 0 {
 		return nil
 	}
+	// Untried mail that no narrower pause holds is the likeliest to get through.
 	rank := func(c *choice) int {
 		if c.newcomer {
-			return c.track.Priority
+			return int(c.hold.Group.Level())*(Low+1) + c.track.Priority
 		}
-		return Low + 1
+		return math.MaxInt
 	}
-	return slices.MinFunc(troubled, func(a, b *choice) int { return cmp.Or(rank(a)-rank(b), d.byTurn(a, b)) })
+	return slices.MinFunc(troubled, func(a, b *choice) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), d.byTurn(a, b)) })
 }
 
 func (d *dispatcher) byTurn(a, b *choice) int { return cmp.Compare(d.turns[a.track], d.turns[b.track]) }

@@ -103,6 +103,14 @@ func TestRefusedAccountCostsABacklogNothing(t *testing.T) {
 	}
 }
 
+func TestRefusalThatHasPausedOneStreamSoonFailsOverAnother(t *testing.T) {
+	t.Parallel()
+	inWorld(t, "", backed(answer(smtptest.Dot, suspended)), func(t *testing.T, w *world) {
+		w.wantWithin(5*time.Second, w.backup, w.good(20))
+		w.wantWithin(5*time.Second, w.backup, w.mail(1, anyone, mail.Email{Priority: "high"}))
+	})
+}
+
 func TestRefusedAccountCostsATrickleNothing(t *testing.T) {
 	t.Parallel()
 	for name, script := range accountRefusals() {

@@ -108,7 +108,9 @@ func (m *mix) passBadMail(w *world) (good []string) {
 		time.Sleep(pick(m, 0, 300*time.Millisecond, 1500*time.Millisecond, 12*time.Second))
 		other := w.mail(pick(m, 1, 10), anyone, m.priority())
 		time.Sleep(2 * time.Second)
-		equal(w.t, fmt.Sprint("copies 2 s behind ", n, " of kind ", kind), w.copies(other.to...), len(other.to))
+		if w.copies(other.to...) != len(other.to) {
+			w.t.Errorf("%v: 2 s behind %d of kind %d, other mail waits: %+v", time.Now(), n, kind, w.record(other.ids[0]))
+		}
 	}
 	e := m.priority()
 	w.untilItGoes(e)
