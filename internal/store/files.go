@@ -14,7 +14,7 @@ import (
 	"sync"
 )
 
-// minFileSize is where a file's two fsyncs cost less than passing its bytes through SQLite.
+// minFileSize keeps ordinary mail clear of a file's two further fsyncs.
 const minFileSize = 1 << 20
 
 // A fileFolder holds large payloads and content beside a SQLite database. SQLite would write each byte twice, on
