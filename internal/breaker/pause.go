@@ -14,15 +14,14 @@ const maxPauses = 200
 // A Pause holds a group's mail, but for one probe now and then. The first to get through lifts it.
 type Pause struct {
 	Group     Group
-	Stream    Stream // unless the group is the whole outlet
-	To        string // the address or domain, for a group that narrow
-	Fault     *Fault // the latest
-	Since     time.Time
+	Stream    Stream    // unless the group is the whole outlet
+	To        string    // the address or domain, for a group that narrow
+	Fault     *Fault    // the latest
+	Since     time.Time // when its mail was first refused with this code
 	NextProbe time.Time
 
 	rest      time.Duration
 	lastProbe time.Time
-	tripped   time.Time // when the send began whose refusal last called for it
 	seen      time.Time // when its mail was last refused
 	tentative bool      // it rests on its stream having been quiet, so any success there lifts it
 }
@@ -30,7 +29,7 @@ type Pause struct {
 func (b *Breaker) shortestPause() time.Duration { return min(time.Second, b.longestPause) }
 
 func (b *Breaker) newPause(now, since time.Time, f *Fault) *Pause {
-	return &Pause{Fault: f, Since: since, NextProbe: now.Add(b.shortestPause()), rest: b.shortestPause(), lastProbe: now, tripped: since, seen: now}
+	return &Pause{Fault: f, Since: since, NextProbe: now.Add(b.shortestPause()), rest: b.shortestPause(), lastProbe: now, seen: now}
 }
 
 func (b *Breaker) restAfterProbe(now time.Time, p *Pause) {
@@ -63,13 +62,15 @@ func (b *Breaker) pause(now time.Time, g Group) {
 	refusals, latest := b.runs[g].refusals, b.runs[g].latest()
 	since, held := latest.began, latest.group.widened(max(g.Level(), OneDomain))
 	for _, r := range refusals {
-		since, held = earlier(since, r.began), around(held, r.group)
+		if held = around(held, r.group); r.fault.Code == latest.fault.Code {
+			since = earlier(since, r.began)
+		}
 	}
 	if b.pauses[held] != nil || held.Level() == OneAddress && len(b.pauses) >= maxPauses {
 		return
 	}
 	p := b.newPause(now, since, latest.fault)
-	p.Group, p.Stream, p.tripped, b.pauses[held] = held, latest.stream, latest.began, p
+	p.Group, p.Stream, b.pauses[held] = held, latest.stream, p
 	switch held.Level() {
 	case OneAddress:
 		p.To = latest.address
@@ -271,10 +272,8 @@ func (b *Breaker) Status(now time.Time) Status {
 
 func widestFirst(a, b *Pause) int { return cmp.Or(len(a.Group)-len(b.Group), a.Since.Compare(b.Since)) }
 
-// stops reports whether, for all we know, the whole outlet refuses mail: nothing has got through since the pause began.
-func (b *Breaker) stops(p *Pause) bool {
-	return p.Group.Level() < OneAddress && !b.passed("", p.tripped)
-}
+// stops reports whether, for all we know, the whole outlet refuses mail: none has got through since these refusals began.
+func (b *Breaker) stops(p *Pause) bool { return p.Group.Level() < OneAddress && !b.passed("", p.Since) }
 
 // Up is false until the outlet has been reached.
 func (s Status) Up() bool { return s.Reached && s.Stopped == nil }

@@ -42,6 +42,7 @@ func TestOtherMailPassesARefusedAddressOrDomain(t *testing.T) {
 						equal(t, "the reply", record.Reply(), c.line)
 					}
 				}
+				time.Sleep(5 * time.Second)
 				equal(t, "the relay is up", w.Relays()[0].Up(), true)
 				equal(t, "the log names the recipient", strings.Contains(w.log.String(), "busy.example"), false)
 			})

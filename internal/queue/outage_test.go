@@ -33,7 +33,7 @@ func TestOutageLongerThanTheRetryScheduleLosesNothing(t *testing.T) {
 			r.run()
 			probes := map[time.Time]bool{}
 			testenv.Eventually(t, "several pauses", func() bool {
-				probes[r.awaitStopped(0).NextProbe] = true
+				probes[r.awaitStopped().NextProbe] = true
 				return len(probes) > pauses
 			})
 			// Before the first pause, each sender may have dialled for two messages.
@@ -54,7 +54,7 @@ func TestWrongPasswordIsTriedOnceNotOnceForEachSender(t *testing.T) {
 	r := withLongWaits(t, relayPlan{Options: options, connections: 8})
 	r.sendMany(20)
 	start := time.Now()
-	r.run().awaitStopped(0)
+	r.run().awaitStopped()
 	r.stop()
 	if logins := len(r.server.Logins()); logins > 1+int(time.Since(start).Seconds()) {
 		t.Errorf("%d logins", logins)

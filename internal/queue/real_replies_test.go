@@ -62,7 +62,7 @@ func TestRealRefusalsOfAnAccountPauseAndFailOver(t *testing.T) {
 			relays[0].Auth = []string{"PLAIN"}
 			inWorld(t, reply.String(), relays, func(t *testing.T, w *world) {
 				w.wantWithin(5*time.Second, w.backup, w.good(12))
-				fault := w.awaitStopped(0).Fault
+				fault := w.awaitStopped().Fault
 				equal(t, "the reply", fault.Reply, reply.line)
 				equal(t, fault.Advice+" mentions "+advice, strings.Contains(fault.Advice, advice), true)
 

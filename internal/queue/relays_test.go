@@ -59,7 +59,7 @@ func TestStuckRelayOfOneDomainDoesNotHoldBackAnother(t *testing.T) {
 		r.awaitSent(r.sendMany(10)...)
 
 		r.server.Down()
-		r.awaitStopped(0)
+		r.awaitStopped()
 		r.awaitSent(r.sendMany(10)...)
 
 		release()

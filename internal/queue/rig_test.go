@@ -210,11 +210,11 @@ func (r *rig) awaitDead(id queue.ID, reason queue.Reason) outbox.Record {
 	return record
 }
 
-// awaitStopped returns the pause that keeps a relay from taking any mail.
-func (r *rig) awaitStopped(relay int) (pause *breaker.Pause) {
+// awaitStopped returns the pause that keeps the first relay from taking any mail.
+func (r *rig) awaitStopped() (pause *breaker.Pause) {
 	r.t.Helper()
 	testenv.Eventually(r.t, "the relay to be paused", func() bool {
-		pause = r.Relays()[relay].Stopped
+		pause = r.Relays()[0].Stopped
 		return pause != nil
 	})
 	return pause

@@ -80,7 +80,7 @@ func (t *Transaction) refuse(c command, f *Failure, hungUp bool) {
 		return
 	}
 	if f.Trouble == TooManyRecipients && t.accepted == 0 { // a further transaction would fare no better
-		f.as(tooManyRecipients.unclear())
+		f = f.as(tooManyRecipients.unclear())
 	}
 	if t.Failures[c.recipient] = f; hungUp {
 		t.fail(new(*f).as(cutShort))
