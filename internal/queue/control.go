@@ -80,11 +80,12 @@ func (q *EmailQueue) amend(ctx context.Context, id ID, change func() (bool, erro
 
 // Erase deletes all mail to an address, with its history and the jobs that came of it, and returns how much mail that was.
 func (q *EmailQueue) Erase(ctx context.Context, address string) (int, error) {
+	erased, err := q.store.Erase(ctx, address)
+	// Senders may hold some of it, even if the erasure got only part of the way.
+	err = cmp.Or(err, q.leases.Renew())
 	for o := range q.outlets {
 		o.breaker.Forget(address)
 		o.breakerChanged()
 	}
-	erased, err := q.store.Erase(ctx, address)
-	// Senders may hold some of it, even if the erasure got only part of the way.
-	return erased, cmp.Or(err, q.leases.Renew())
+	return erased, err
 }

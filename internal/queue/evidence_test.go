@@ -211,15 +211,16 @@ func TestListOfWhichHalfDoNotExistGoesAtNearlyFullSpeed(t *testing.T) {
 	n := testenv.Scaled(3000)
 	for _, line := range []string{"550 5.1.1 User unknown", "550 No such user here", "550 Nope"} {
 		script := when(func(s smtptest.Step) bool {
-			return s.Stage == smtptest.RCPT && rand.NewPCG(uint64(len(s.Recipient)), numberIn(s.Recipient)).Uint64()%2 == 0
+			return s.Stage == smtptest.RCPT && s.Recipient != ana && rand.NewPCG(uint64(len(s.Recipient)), numberIn(s.Recipient)).Uint64()%2 == 0
 		}, line)
 		inWorld(t, line, alone(script), func(t *testing.T, w *world) {
 			list := w.good(n)
 			// The first refusals in unknown words cost two more tries each, until the words have been proven.
 			time.Sleep(time.Duration(n)*roundTrip/8*5/4 + 3*time.Second)
 			sent := w.relay.got()
+			w.mail(1, ana, mail.Email{}) // the last refusals have had nothing to be compared with
 			time.Sleep(10 * time.Second)
-			equal(t, "sent in time", sent, w.relay.got())
+			equal(t, "sent in time", sent+1, w.relay.got())
 			equal(t, "sent and dead", sent+w.dead(), len(list.ids))
 			w.atMost("dead", w.dead(), n*3/5)
 		})

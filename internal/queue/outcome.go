@@ -34,7 +34,8 @@ func (o *outlet) judge(job *Job, outcome Outcome) verdict {
 	for i, f := range faults {
 		send.Results = append(send.Results, breaker.Result{Address: tried[i].Address, Fault: f, Streak: &tried[i].Streak})
 	}
-	if o.breaker.Record(now, send) {
+	// A job that is no longer ours may have been erased, and a pause would show its address.
+	if o.lane.queue.leases.Holds(job.Job) && o.breaker.Record(now, send) {
 		o.breakerChanged()
 	}
 
