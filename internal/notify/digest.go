@@ -30,7 +30,7 @@ type digest struct {
 
 func (w *Watcher) lookAtDeadLetters(ctx context.Context, d *digest) error {
 	until := w.queue.Now().Add(-commitLag)
-	if !w.queue.Signs(d.lane).LastDeath.After(d.seenUntil) || until.Before(d.notBefore) {
+	if !w.queue.LocalState(d.lane).LastDeath.After(d.seenUntil) || until.Before(d.notBefore) {
 		return nil
 	}
 	name := "dead " + string(d.lane)

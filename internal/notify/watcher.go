@@ -30,7 +30,7 @@ type Watcher struct {
 	pauses       map[string]*incident // by name
 	full, stuck  incident
 	stalledSince time.Time
-	accepted     int64 // Signs.Accepted at the last look at the backlog
+	accepted     int64 // LocalState.Accepted at the last look at the backlog
 	digests      []*digest
 }
 
@@ -73,8 +73,8 @@ func (w *Watcher) look(ctx context.Context) error {
 }
 
 func (w *Watcher) lookAtBacklog(ctx context.Context) error {
-	signs := w.queue.Signs(queue.Mail)
-	if !signs.Busy && signs.Accepted == w.accepted && w.full.settled && w.stuck.settled {
+	local := w.queue.LocalState(queue.Mail)
+	if !local.Busy && local.Accepted == w.accepted && w.full.settled && w.stuck.settled {
 		w.stalledSince = time.Time{}
 		return nil
 	}
@@ -85,7 +85,7 @@ func (w *Watcher) lookAtBacklog(ctx context.Context) error {
 	if err := errors.Join(w.lookAtRoom(ctx, health), w.lookAtFlow(ctx, health)); err != nil {
 		return err
 	}
-	w.accepted = signs.Accepted
+	w.accepted = local.Accepted
 	return nil
 }
 

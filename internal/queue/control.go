@@ -16,7 +16,7 @@ func (q *EmailQueue) Pause() error { return q.setPause(store.Paused) }
 func (q *EmailQueue) Resume() error { return q.setPause(store.Running) }
 
 func (q *EmailQueue) setPause(pause store.Pause) error {
-	defer q.resurvey.raise()
+	defer q.repoll.raise()
 	if err := q.store.SetPause(pause); err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (q *EmailQueue) holds(lane Lane) bool {
 
 // Flush probes paused relays, and makes jobs that are backing off due now. It returns how many those were.
 func (q *EmailQueue) Flush(ctx context.Context) (int, error) {
-	defer q.resurvey.raise()
+	defer q.repoll.raise()
 	return q.store.Flush(ctx)
 }
 
@@ -50,7 +50,7 @@ func (q *EmailQueue) Cancel(ctx context.Context, id ID) error {
 
 // Reschedule moves a message that could still be canceled to another time.
 func (q *EmailQueue) Reschedule(ctx context.Context, id ID, at time.Time) error {
-	defer q.resurvey.raise()
+	defer q.repoll.raise()
 	_, err := q.amend(ctx, id, func() (bool, error) { return q.store.Reschedule(id, at) })
 	return err
 }

@@ -20,7 +20,7 @@ func (q *EmailQueue) Problems(ctx context.Context, lane Lane, since, until time.
 // RetryDead sends dead letters again, to the recipients that failed, with attempts and age afresh. Unless the
 // filter names ids, it skips mail that is past its own expires_in.
 func (q *EmailQueue) RetryDead(ctx context.Context, f Filter) (retried, skipped int, err error) {
-	defer q.resurvey.raise()
+	defer q.repoll.raise()
 	return q.store.Requeue(ctx, f)
 }
 

@@ -16,8 +16,8 @@ import (
 type dispatcher struct {
 	queue    *EmailQueue
 	outlets  []*outlet
-	due      *agenda[store.Track]
-	signs    signs
+	due      *dueTimes[store.Track]
+	local    localState
 	claiming *semaphore.Weighted // a lock that a shutdown need not wait for
 
 	probed sync.Map // the held tracks that have got no new job since their last probe
@@ -29,7 +29,7 @@ type dispatcher struct {
 }
 
 func newDispatcher(q *EmailQueue) *dispatcher {
-	return &dispatcher{queue: q, due: newAgenda[store.Track](), claiming: semaphore.NewWeighted(1), turns: map[store.Track]int64{}}
+	return &dispatcher{queue: q, due: newDueTimes[store.Track](), claiming: semaphore.NewWeighted(1), turns: map[store.Track]int64{}}
 }
 
 func (d *dispatcher) dispatch(ctx context.Context) {
@@ -55,7 +55,7 @@ func (d *dispatcher) claim(ctx context.Context, c *choice) {
 	q, o := d.queue, c.outlet
 	demand := store.Demand{Track: c.track, From: d.due.take(c.track), Jobs: max(o.room(c.channel), 1), Rate: o.rate(), Probe: c.hold != nil}
 	if !d.calm() {
-		demand.Regroup = func(claimed *store.Job) breaker.Group { return d.groupOf(&Job{Job: claimed}) }
+		demand.Regroup = func(claimed *store.JobRow) breaker.Group { return d.groupOf(&Job{JobRow: claimed}) }
 	}
 	if demand.Probe {
 		d.probed.Store(c.track, nil) // first, so that a job that comes during the claim undoes it
@@ -71,7 +71,7 @@ func (d *dispatcher) claim(ctx context.Context, c *choice) {
 		d.noteClaim(c, claim)
 		o.held.Add(int64(len(claim.Jobs)))
 		for _, claimed := range claim.Jobs {
-			job := &Job{Job: claimed, isProbe: demand.Probe}
+			job := &Job{JobRow: claimed, isProbe: demand.Probe}
 			q.leases.Keep(claimed, asked, nil)
 			o.jobs[c.channel] <- job
 		}
@@ -102,7 +102,7 @@ func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
 		c.outlet.breaker.Probe(time.Now(), c.track.Group)
 	}
 	// Until a probe is of older mail, there may be more that is new.
-	isOld := func(job *store.Job) bool { return len(job.History) > 0 || !job.FreshAt.After(c.hold.Since) }
+	isOld := func(job *store.JobRow) bool { return len(job.History) > 0 || !job.FreshAt.After(c.hold.Since) }
 	if claim.Next.IsZero() || c.newcomer && !slices.ContainsFunc(claim.Jobs, isOld) {
 		d.probed.Delete(c.track)
 	}
@@ -122,7 +122,7 @@ func (d *dispatcher) withEmptyChannels(ctx context.Context, change func() (bool,
 }
 
 // expect tells whoever sleeps until the next job about these, which are new to their tracks.
-func (q *EmailQueue) expect(jobs []*store.Job) {
+func (q *EmailQueue) expect(jobs []*store.JobRow) {
 	for _, job := range jobs {
 		if lane := q.lanes[job.Lane]; lane != nil && !lane.calm() {
 			lane.probed.Delete(job.Track)
@@ -132,7 +132,7 @@ func (q *EmailQueue) expect(jobs []*store.Job) {
 	}
 }
 
-func (q *EmailQueue) expectAt(job *store.Job, due time.Time) {
+func (q *EmailQueue) expectAt(job *store.JobRow, due time.Time) {
 	if lane := q.lanes[job.Lane]; lane != nil {
 		lane.due.note(job.Track, due)
 	}

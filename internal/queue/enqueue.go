@@ -128,7 +128,7 @@ func (q *EmailQueue) dropOldest(ctx context.Context, a *store.Acceptance) bool {
 	return true
 }
 
-func (q *EmailQueue) drop(ctx context.Context, claimed []*store.Job) {
+func (q *EmailQueue) drop(ctx context.Context, claimed []*store.JobRow) {
 	// The caller's leaving must not leave these jobs claimed for ever.
 	q.failAll(context.WithoutCancel(ctx), claimed, verdict{action: fail, reason: Dropped, cause: "The queue was full"})
 }

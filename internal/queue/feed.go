@@ -44,7 +44,7 @@ func (f *Feed) sendToTheEnd() (ended bool) {
 				f.Release(job)
 				continue
 			}
-			job.Exposed = true // there is no telling how far it got
+			job.MaybeSent = true // there is no telling how far it got
 			f.Report(job, Outcome{Fault: &breaker.Fault{Cause: "mailq failed while sending it", Reply: fmt.Sprint("panic: ", cause)}})
 		}
 	}()
@@ -122,10 +122,10 @@ func (f *Feed) MayStart(job *Job) bool {
 
 // MayFinish is what to ask before the step that cannot be taken back: is the job still ours, and still in time?
 func (f *Feed) MayFinish(job *Job) bool {
-	return f.queue().leases.Holds(job.Job) && f.inTime(job)
+	return f.queue().leases.Holds(job.JobRow) && f.inTime(job)
 }
 
-func (f *Feed) inTime(job *Job) bool { return f.queue().Now().Before(f.queue().deadline(job.Job)) }
+func (f *Feed) inTime(job *Job) bool { return f.queue().Now().Before(f.queue().deadline(job.JobRow)) }
 
 // Payload reads what was too large to come with the job.
 func (f *Feed) Payload(job *Job) ([]byte, error) {
@@ -151,7 +151,7 @@ func (f *Feed) Release(job *Job) {
 	}
 }
 
-func (f *Feed) settle(job *Job, outcome store.Outcome) {
+func (f *Feed) settle(job *Job, outcome store.Settlement) {
 	defer f.outlet.letGo(job)
 	f.queue().settle(f.ctx, outcome)
 }

@@ -76,7 +76,7 @@ func (q *EmailQueue) PausesHolding(record Record) (pauses []RelayPause) {
 	if lane == nil || r.Status.Final() {
 		return nil
 	}
-	job := &Job{Job: &store.Job{
+	job := &Job{JobRow: &store.JobRow{
 		Track: store.Track{Route: r.Domain, Priority: r.Priority}, Owner: r.Owner, Domain: r.Domain, Bulk: r.Bulk,
 		Recipients: r.Recipients, Status: r.Status, History: r.History,
 	}}

@@ -15,7 +15,7 @@ const (
 
 // A Job is a message that this node has claimed.
 type Job struct {
-	*store.Job
+	*store.JobRow
 	past    *history
 	isProbe bool // it goes although a pause holds its group
 }
@@ -41,6 +41,6 @@ func (j *Job) Suspect() bool {
 }
 
 // untouched is the outcome that changes nothing but the lease.
-func (j *Job) untouched() store.Outcome {
-	return store.Outcome{Job: j.Job, Status: j.Status, DueAt: j.DueAt, Exposed: j.Exposed}
+func (j *Job) untouched() store.Settlement {
+	return store.Settlement{Job: j.JobRow, Status: j.Status, DueAt: j.DueAt, MaybeSent: j.MaybeSent}
 }

@@ -39,7 +39,7 @@ func newMetrics() *metrics {
 	return m
 }
 
-func (m *metrics) countAccepted(jobs []*store.Job) {
+func (m *metrics) countAccepted(jobs []*store.JobRow) {
 	for _, job := range jobs {
 		m.accepted.WithLabelValues(string(job.Lane)).Inc()
 	}

@@ -35,14 +35,14 @@ func (o *outlet) judge(job *Job, outcome Outcome) verdict {
 		send.Results = append(send.Results, breaker.Result{Address: tried[i].Address, Fault: f, Streak: &tried[i].Streak})
 	}
 	// A job that is no longer ours may have been erased, and a pause would show its address.
-	if o.lane.queue.leases.Holds(job.Job) && o.breaker.Record(now, send) {
+	if o.lane.queue.leases.Holds(job.JobRow) && o.breaker.Record(now, send) {
 		o.breakerChanged()
 	}
 
 	reply := outcome.Reply
 	for i, f := range faults {
 		if r := tried[i]; f == nil {
-			r.Status, r.Reply, r.Cause, job.Exposed = Sent, outcome.Reply, "", true
+			r.Status, r.Reply, r.Cause, job.MaybeSent = Sent, outcome.Reply, "", true
 		} else {
 			reply = cmp.Or(reply, f.Reply)
 			o.blame(job, r, f, outcome.Wait > 0)
@@ -65,7 +65,7 @@ func (o *outlet) blame(job *Job, r *progress, f *breaker.Fault, mustWait bool) {
 	}
 	r.Reply, r.Cause = f.Reply, f.Cause
 	if f.Blame == breaker.Lost {
-		r.Unconfirmed, job.Exposed = r.Unconfirmed+1, true
+		r.Unconfirmed, job.MaybeSent = r.Unconfirmed+1, true
 	}
 	switch {
 	case f.Blame == breaker.Own && f.Permanent, r.Unconfirmed >= maxUnconfirmed:

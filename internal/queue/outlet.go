@@ -117,8 +117,8 @@ func (o *outlet) room(priority int) int {
 }
 
 func (o *outlet) rate() store.Rate {
-	return store.Rate{Name: o.Name, PerRecipient: o.PerRecipient, Recipients: func(claimed *store.Job) int {
-		return min(len((&Job{Job: claimed}).Pending()), cmp.Or(o.MaxRecipients, math.MaxInt))
+	return store.Rate{Name: o.Name, PerRecipient: o.PerRecipient, Recipients: func(claimed *store.JobRow) int {
+		return min(len((&Job{JobRow: claimed}).Pending()), cmp.Or(o.MaxRecipients, math.MaxInt))
 	}}
 }
 
@@ -136,7 +136,7 @@ func take(channels []chan *Job) *Job {
 
 // recall gives back every job that no sender has taken.
 func (o *outlet) recall(ctx context.Context) {
-	var outcomes []store.Outcome
+	var outcomes []store.Settlement
 	for job := take(o.jobs[:]); job != nil; job = take(o.jobs[:]) {
 		outcomes = append(outcomes, job.untouched())
 		defer o.letGo(job)
@@ -145,7 +145,7 @@ func (o *outlet) recall(ctx context.Context) {
 }
 
 func (o *outlet) letGo(job *Job) {
-	o.lane.queue.leases.Forget(job.Job)
+	o.lane.queue.leases.Forget(job.JobRow)
 	if o.held.Add(-1) == 0 {
 		o.lane.due.changed.raise()
 	}

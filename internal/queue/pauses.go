@@ -41,19 +41,19 @@ func (o *outlet) review(ctx context.Context, reviews []breaker.Review) {
 	for _, r := range reviews {
 		excused[ID(r.Job)] = excused[ID(r.Job)] || r.Excused
 	}
-	var claimed []*store.Job
+	var claimed []*store.JobRow
 	q.persist(ctx, "review refused jobs", func() (err error) {
 		claimed, err = q.store.ClaimThese(slices.Sorted(maps.Keys(excused)))
 		return err
 	})
-	outcomes := make([]store.Outcome, len(claimed))
+	outcomes := make([]store.Settlement, len(claimed))
 	for i, job := range claimed {
-		outcomes[i] = o.reconsider(&Job{Job: job}, excused[job.ID])
+		outcomes[i] = o.reconsider(&Job{JobRow: job}, excused[job.ID])
 	}
 	q.settle(ctx, outcomes...)
 }
 
-func (o *outlet) reconsider(job *Job, excused bool) store.Outcome {
+func (o *outlet) reconsider(job *Job, excused bool) store.Settlement {
 	q, h := o.lane.queue, job.history()
 	suspects := h.those(func(r *progress) bool { return !r.Status.Final() && r.Streak.Tries > 0 })
 	if len(suspects) == 0 || job.FreshAt.After(q.Now()) {

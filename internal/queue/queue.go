@@ -38,11 +38,11 @@ type EmailQueue struct {
 	store   *store.Store
 	log     *slog.Logger
 	lanes   map[Lane]*dispatcher
-	leases  *lease.Keeper[*store.Job]
+	leases  *lease.Keeper[*store.JobRow]
 	metrics *metrics
 
-	overdue   *agenda[struct{}] // when a job may next be too old
-	resurvey  signal
+	overdue   *dueTimes[struct{}] // when a job may next be too old
+	repoll    signal
 	roomMade  signal
 	pause     atomic.Int64 // a store.Pause
 	flushedAt time.Time
@@ -53,7 +53,7 @@ type EmailQueue struct {
 func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 	q := &EmailQueue{
 		config: config, store: db, log: log, lanes: map[Lane]*dispatcher{}, leases: lease.NewKeeper(db.Lease(), db.Renew),
-		overdue: newAgenda[struct{}](), resurvey: newSignal(), roomMade: newSignal(), stopping: make(chan struct{}),
+		overdue: newDueTimes[struct{}](), repoll: newSignal(), roomMade: newSignal(), stopping: make(chan struct{}),
 	}
 	q.metrics = newMetrics()
 	for _, o := range config.Outlets {
@@ -71,7 +71,7 @@ func (q *EmailQueue) Run(ctx context.Context) {
 	sending, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
 	var background, senders, renewal sync.WaitGroup
-	background.Go(func() { q.survey(ctx) })
+	background.Go(func() { q.poll(ctx) })
 	background.Go(func() { q.expire(ctx, sending) })
 	background.Go(func() { q.sweep(ctx) })
 	renewal.Go(func() { q.leases.Run(sending) })

@@ -104,7 +104,7 @@ func TestLoneMessagesShareTheOpenConnection(t *testing.T) {
 	r := withRelays(t, relayPlan{connections: 8}).run()
 	for range 10 {
 		r.awaitSent(r.send("lone"))
-		testenv.Eventually(t, "its sender to be done", func() bool { return !r.Signs(queue.Mail).Busy })
+		testenv.Eventually(t, "its sender to be done", func() bool { return !r.LocalState(queue.Mail).Busy })
 	}
 	equal(t, "connections", r.server.Connections().Total, 1)
 }

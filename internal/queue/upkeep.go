@@ -7,16 +7,16 @@ import (
 	"mailq/internal/store"
 )
 
-// survey learns from the store what is due: at the start, after changes in bulk, and once a second where
+// poll learns from the store what is due: at the start, after changes in bulk, and once a second where
 // other nodes add work or die holding it.
-func (q *EmailQueue) survey(ctx context.Context) {
+func (q *EmailQueue) poll(ctx context.Context) {
 	var tick <-chan time.Time
 	if q.store.Shared() {
 		tick = time.Tick(time.Second)
 	}
-	for q.persist(ctx, "read the queue", func() error { return q.surveyOnce(ctx) }) {
+	for q.persist(ctx, "read the queue", func() error { return q.pollOnce(ctx) }) {
 		select {
-		case <-q.resurvey:
+		case <-q.repoll:
 		case <-tick:
 		case <-ctx.Done():
 			return
@@ -24,19 +24,19 @@ func (q *EmailQueue) survey(ctx context.Context) {
 	}
 }
 
-func (q *EmailQueue) surveyOnce(ctx context.Context) error {
-	survey, err := q.store.Survey(ctx)
+func (q *EmailQueue) pollOnce(ctx context.Context) error {
+	poll, err := q.store.Poll(ctx)
 	if err != nil {
 		return err
 	}
-	if was := q.pause.Swap(int64(survey.Pause)); survey.Pause == store.Restored && was != int64(store.Restored) {
+	if was := q.pause.Swap(int64(poll.Pause)); poll.Pause == store.Restored && was != int64(store.Restored) {
 		q.log.Warn("sending is paused: this database is a backup, so the mail that waits in it may have gone out already; POST /queue/resume sends it")
 	}
-	if survey.FlushedAt.After(q.flushedAt) {
-		q.flushedAt = survey.FlushedAt
+	if poll.FlushedAt.After(q.flushedAt) {
+		q.flushedAt = poll.FlushedAt
 		q.ProbeNow()
 	}
-	for _, head := range survey.Heads {
+	for _, head := range poll.Heads {
 		if lane := q.lanes[head.Lane]; lane != nil {
 			lane.due.note(head.Track, head.DueAt)
 			lane.due.changed.raise()
@@ -50,7 +50,7 @@ func (q *EmailQueue) surveyOnce(ctx context.Context) error {
 }
 
 // deadline is when a job is too old to send.
-func (q *EmailQueue) deadline(job *store.Job) time.Time {
+func (q *EmailQueue) deadline(job *store.JobRow) time.Time {
 	return earlier(job.FreshAt.Add(q.config.MaxAge), job.ExpiresAt)
 }
 

@@ -42,7 +42,7 @@ type Event struct {
 }
 
 // conclude applies the retry policy.
-func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Outcome {
+func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Settlement {
 	now, h := q.Now(), job.history()
 	if v.action == retry {
 		if h.Tries++; h.Tries >= q.config.MaxAttempts {
@@ -50,7 +50,7 @@ func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Outcome {
 		}
 		v.wait = max(v.wait, q.backoff(h.Tries))
 	}
-	result := store.Outcome{Job: job.Job, Status: Queued, DueAt: job.DueAt, Exposed: job.Exposed}
+	result := store.Settlement{Job: job.JobRow, Status: Queued, DueAt: job.DueAt, MaybeSent: job.MaybeSent}
 	if v.wait > 0 {
 		result.DueAt = now.Add(v.wait)
 	}
@@ -120,16 +120,16 @@ func (q *EmailQueue) logVerdict(job *Job, via string, v verdict) {
 }
 
 // failAll makes dead letters of claimed jobs that no sender has seen.
-func (q *EmailQueue) failAll(ctx context.Context, claimed []*store.Job, v verdict) {
-	outcomes := make([]store.Outcome, len(claimed))
+func (q *EmailQueue) failAll(ctx context.Context, claimed []*store.JobRow, v verdict) {
+	outcomes := make([]store.Settlement, len(claimed))
 	for i, job := range claimed {
-		outcomes[i] = q.conclude(&Job{Job: job}, "", v)
+		outcomes[i] = q.conclude(&Job{JobRow: job}, "", v)
 	}
 	q.settle(ctx, outcomes...)
 }
 
 // settle commits outcomes, and wakes whoever they concern.
-func (q *EmailQueue) settle(ctx context.Context, outcomes ...store.Outcome) {
+func (q *EmailQueue) settle(ctx context.Context, outcomes ...store.Settlement) {
 	if len(outcomes) == 0 || !q.persist(ctx, "record an outcome", func() error { return q.store.Settle(outcomes) }) {
 		return
 	}

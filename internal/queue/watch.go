@@ -9,25 +9,25 @@ import (
 	"mailq/internal/store"
 )
 
-// Signs are what this node knows of a lane without the database. They tell a watcher when to ask it.
-type Signs struct {
+// LocalState is what this node knows of a lane without the database. It tells a watcher when to ask it.
+type LocalState struct {
 	Accepted  int64     // requests, since this node started
 	LastDeath time.Time // when this node last made a dead letter, or else started
 	Busy      bool      // a job is due, or with a sender
 }
 
-type signs struct {
+type localState struct {
 	accepted  atomic.Int64
 	lastDeath atomic.Pointer[time.Time]
 }
 
-// Signs is empty for a lane that has no outlet.
-func (q *EmailQueue) Signs(lane Lane) Signs {
+// LocalState is empty for a lane that has no outlet.
+func (q *EmailQueue) LocalState(lane Lane) LocalState {
 	d := q.lanes[lane]
 	if d == nil {
-		return Signs{}
+		return LocalState{}
 	}
-	s := Signs{Accepted: d.signs.accepted.Load(), LastDeath: *d.signs.lastDeath.Load()}
+	s := LocalState{Accepted: d.local.accepted.Load(), LastDeath: *d.local.lastDeath.Load()}
 	for _, due := range d.due.entries() {
 		s.Busy = s.Busy || !due.After(q.Now())
 	}
@@ -37,24 +37,24 @@ func (q *EmailQueue) Signs(lane Lane) Signs {
 	return s
 }
 
-func (q *EmailQueue) noteAccepted(jobs []*store.Job) {
+func (q *EmailQueue) noteAccepted(jobs []*store.JobRow) {
 	if len(jobs) > 0 && q.lanes[jobs[0].Lane] != nil {
-		q.lanes[jobs[0].Lane].signs.accepted.Add(1)
+		q.lanes[jobs[0].Lane].local.accepted.Add(1)
 	}
 }
 
 func (q *EmailQueue) noteDeath(lane Lane) {
 	if d := q.lanes[lane]; d != nil {
-		d.signs.lastDeath.Store(new(q.Now()))
+		d.local.lastDeath.Store(new(q.Now()))
 	}
 }
 
 // Stalled reports whether mail has awaited its turn for some whole minutes in which none was sent. A long line
 // that moves is no stall, nor is mail that backs off or that a relay's pause holds.
 func (q *EmailQueue) Stalled(ctx context.Context, span time.Duration) (bool, error) {
-	survey, err := q.store.Survey(ctx)
+	poll, err := q.store.Poll(ctx)
 	overdue := false
-	for _, head := range survey.Heads {
+	for _, head := range poll.Heads {
 		overdue = overdue || head.Lane == Mail && q.Now().Sub(head.DueAt) > span && q.lanes[Mail].hasOutletFor(head.Track)
 	}
 	if err != nil || !overdue {

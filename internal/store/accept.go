@@ -60,12 +60,12 @@ type accepting struct {
 	Acceptance
 	packed
 	receipt Receipt
-	jobs    []*Job
+	jobs    []*JobRow
 	refusal error // concerns this one alone, so it does not fail the commit
 }
 
 // Accept returns once the drafts are on disk. There are no jobs if the receipt is an earlier request's.
-func (s *Store) Accept(acceptance Acceptance) (Receipt, []*Job, error) {
+func (s *Store) Accept(acceptance Acceptance) (Receipt, []*JobRow, error) {
 	a := &accepting{Acceptance: acceptance, packed: s.pack(acceptance.Drafts, s.files)}
 	err := s.commit(s.accepts, &write{accept: a, bytes: a.bytes})
 	s.files.done(a.files, err == nil && a.jobs == nil)
@@ -143,7 +143,7 @@ func (tx *txn) acceptOne(a *accepting) error {
 }
 
 // add stores a message, apart from its payload, and the job of sending it.
-func (tx *txn) add(id ID, d *Draft, claimed bool) *Job {
+func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
 	recipients, segment := strings.Join(d.Recipients, "\n"), tx.segment.place(id, len(d.Recipients))
 	tx.insert(`messages (id, lane, owner, bulk_id, domain, priority, size, shared_size, created_at, scheduled_at, expires_in, recipients, segment, search, summary)`,
 		int64(id), string(d.Lane), d.Owner, int64(d.Bulk), d.Domain, int64(d.Priority), int64(d.size()), int64(d.size()-len(d.Payload)), micros(tx.now),
@@ -159,8 +159,8 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *Job {
 	return job
 }
 
-func (tx *txn) newJob(id ID, d *Draft, due time.Time) *Job {
-	job := &Job{
+func (tx *txn) newJob(id ID, d *Draft, due time.Time) *JobRow {
+	job := &JobRow{
 		ID: id, Track: Track{Lane: d.Lane, Priority: d.Priority}, Owner: d.Owner, Domain: d.Domain, Bulk: d.Bulk,
 		Date: due, DueAt: due, FreshAt: due,
 		Recipients: d.Recipients, Summary: d.Summary, Size: d.size(), Payload: d.Payload, Status: Queued,
@@ -177,10 +177,10 @@ func (tx *txn) newJob(id ID, d *Draft, due time.Time) *Job {
 	return job
 }
 
-func (tx *txn) insertJob(j *Job) {
+func (tx *txn) insertJob(j *JobRow) {
 	tx.insert(`jobs (id, lane, route, domain, priority, pause_group, due_at, first_due_at, expires_at, token, leased_until, maybe_sent)`,
 		int64(j.ID), string(j.Lane), j.Route, j.Domain, int64(j.Priority), string(j.Group),
-		micros(j.DueAt), micros(j.FreshAt), micros(j.ExpiresAt), j.token, j.leaseUntil, j.Exposed || j.token != 0)
+		micros(j.DueAt), micros(j.FreshAt), micros(j.ExpiresAt), j.token, j.leaseUntil, j.MaybeSent || j.token != 0)
 	tx.count(string(j.Lane), unsent, 1)
 }
 

@@ -40,7 +40,7 @@ func TestWhatIsAcceptedComesBackWhole(t *testing.T) {
 		equal(t, "recipients", job.Recipients, small.Recipients)
 		equal(t, "bulk", job.Bulk, 7)
 		equal(t, "times", []time.Time{job.Date, job.FreshAt, job.ExpiresAt}, []time.Time{r.CreatedAt, r.CreatedAt, r.CreatedAt.Add(time.Hour)})
-		equal(t, "exposed", job.Exposed, false)
+		equal(t, "may have been sent", job.MaybeSent, false)
 
 		equal(t, "bytes that came with the large job, and its size", []int{len(jobs[1].Payload), jobs[1].Size}, []int{0, len(large.Payload)})
 		payload, err := n.Payload(t.Context(), ids[1])
@@ -101,7 +101,7 @@ func TestTheLimitRefusesARequestWholeAndLeavesItsKeyUnused(t *testing.T) {
 		peer, pair := n.peer(), store.Acceptance{Drafts: drafts(2), Limit: 7, Once: store.NewOnce("app", "key", []byte("request"))}
 		_, _, err := peer.Accept(pair)
 		fails(t, err, store.ErrFull)
-		n.settle(store.Outcome{Job: n.claim(1)[0], Status: store.Sent})
+		n.settle(store.Settlement{Job: n.claim(1)[0], Status: store.Sent})
 		_, _, err = peer.Accept(pair)
 		ok(t, err)
 		equal(t, "totals", n.totals(), store.Totals{Unsent: 7, Sent: 1})
@@ -126,7 +126,7 @@ func TestABadWriteFailsAloneAndLeavesNothing(t *testing.T) {
 					started.Done()
 					switch {
 					case i == 1:
-						errs[i] = n.Settle([]store.Outcome{{Job: job, Status: store.Sent}})
+						errs[i] = n.Settle([]store.Settlement{{Job: job, Status: store.Sent}})
 						return
 					case i%10 == 0:
 						a.Checkpoint = checkpoint[store.Checkpoint](func() error { return broken })

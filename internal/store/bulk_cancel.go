@@ -22,17 +22,17 @@ func (s *Store) CancelBulk(ctx context.Context, id ID) error {
 // cancelBulkMail, unlike Cancel, also ends mail that may have gone out: the point is that no more of it does.
 func (tx *txn) cancelBulkMail(bulk ID, ids []ID) (int, error) {
 	jobs, err := collect(tx.query(`DELETE FROM jobs WHERE id IN `+placeholders(len(ids))+` AND leased_until <= ? RETURNING id, maybe_sent`,
-		append(idArgs(ids), tx.leasesEndedBy())...), func(scan scanner, j *Job) error { return scan((*int64)(&j.ID), &j.Exposed) })
+		append(idArgs(ids), tx.leasesEndedBy())...), func(scan scanner, j *JobRow) error { return scan((*int64)(&j.ID), &j.MaybeSent) })
 	for _, job := range jobs {
 		job.Lane, job.Bulk = Mail, bulk
-		tx.record(&Outcome{Job: &job, Status: Canceled, Exposed: job.Exposed})
+		tx.record(&Settlement{Job: &job, Status: Canceled, MaybeSent: job.MaybeSent})
 	}
 	return len(jobs), err
 }
 
 // withoutCanceledBulk cancels those of some free jobs whose bulk job is canceled, and returns the others. This catches
 // mail that a sender held during the cancel, and all that a crash kept the cancel from reaching.
-func (tx *txn) withoutCanceledBulk(jobs []*Job) (others []*Job, err error) {
+func (tx *txn) withoutCanceledBulk(jobs []*JobRow) (others []*JobRow, err error) {
 	canceled := map[ID]bool{0: false}
 	for _, job := range jobs {
 		if _, known := canceled[job.Bulk]; !known {
@@ -48,5 +48,5 @@ func (tx *txn) withoutCanceledBulk(jobs []*Job) (others []*Job, err error) {
 			}
 		}
 	}
-	return slices.DeleteFunc(jobs, func(job *Job) bool { return canceled[job.Bulk] }), nil
+	return slices.DeleteFunc(jobs, func(job *JobRow) bool { return canceled[job.Bulk] }), nil
 }

@@ -88,7 +88,7 @@ func TestABulkJobLeavesNothingOnceItsTimeIsUp(t *testing.T) {
 		equal(t, "rows for the job and its rejection", n.bulkRows(), 2)
 		sweep(0, 0)
 		equal(t, "rows while its mail is unsent", n.bulkRows(), 1)
-		n.settle(store.Outcome{Job: n.claim(1)[0], Status: store.Sent})
+		n.settle(store.Settlement{Job: n.claim(1)[0], Status: store.Sent})
 		sweep(0, time.Hour)
 		job, err := n.Bulk(ctx, "app", id)
 		ok(t, err)

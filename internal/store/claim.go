@@ -18,22 +18,22 @@ type Demand struct {
 	// Probe asks for the newest due job alone. It moves to the head of its track, so that the next probe is another.
 	Probe bool
 	// Regroup, if set, says which group's track a job belongs in. Those of another are moved there, not claimed.
-	Regroup func(*Job) breaker.Group
+	Regroup func(*JobRow) breaker.Group
 }
 
 // A Rate is a limit that all nodes share. The zero Rate is no limit.
 type Rate struct {
 	Name         string
 	PerRecipient time.Duration
-	Recipients   func(*Job) int // how many a job's next send is to
+	Recipients   func(*JobRow) int // how many a job's next send is to
 }
 
 // A Claim is jobs that the caller now holds, and must settle.
 type Claim struct {
-	Jobs       []*Job
+	Jobs       []*JobRow
 	Next       time.Time // when there may be more to claim; zero if there is nothing
 	RateAllows time.Time // when the rate limit next lets a job go
-	SetApart   []*Job    // moved to other tracks, and not held
+	SetApart   []*JobRow // moved to other tracks, and not held
 }
 
 // Claim leases due jobs.
@@ -63,14 +63,14 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 	if d.Probe {
 		order, d.Jobs = `j.due_at DESC, j.id DESC`, 1
 	}
-	first := func(n, maxPayload int) ([]*Job, error) {
+	first := func(n, maxPayload int) ([]*JobRow, error) {
 		return tx.freeJobs(maxPayload, due, order, n, d.args(micros(d.From), micros(tx.now))...)
 	}
 	found, err := first(d.Jobs, MaxInline)
 	if err != nil {
 		return claim, err
 	}
-	if d.Regroup != nil && slices.ContainsFunc(found, func(job *Job) bool { return d.Regroup(job) != d.Group }) {
+	if d.Regroup != nil && slices.ContainsFunc(found, func(job *JobRow) bool { return d.Regroup(job) != d.Group }) {
 		// There are often many more where that came from.
 		if found, err = first(setApartAtOnce, -1); err != nil {
 			return claim, err
@@ -102,7 +102,7 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 }
 
 // moveToHead returns the time at which a job is now due, which the outcome of its claim stores.
-func (tx *txn) moveToHead(job *Job) (time.Time, error) {
+func (tx *txn) moveToHead(job *JobRow) (time.Time, error) {
 	var head time.Time
 	err := tx.query(`SELECT min(j.due_at) FROM jobs j WHERE `+onTrack, job.args()...).one(asTime(&head))
 	job.DueAt = head.Add(-time.Microsecond)
@@ -113,7 +113,7 @@ func (tx *txn) moveToHead(job *Job) (time.Time, error) {
 const setApartAtOnce = 2000
 
 // setApart moves the jobs that regroup puts in another track, and returns them.
-func (tx *txn) setApart(jobs []*Job, regroup func(*Job) breaker.Group) (moved []*Job, err error) {
+func (tx *txn) setApart(jobs []*JobRow, regroup func(*JobRow) breaker.Group) (moved []*JobRow, err error) {
 	arrivals := map[breaker.Group][]ID{}
 	for _, job := range jobs {
 		if group := regroup(job); group != job.Group {
@@ -136,7 +136,7 @@ func (tx *txn) setApart(jobs []*Job, regroup func(*Job) breaker.Group) (moved []
 const rateSlack = 10 * time.Millisecond
 
 // ration returns the first jobs that the rate allows now, and takes their share of it.
-func (tx *txn) ration(jobs []*Job, rate Rate) (allowed []*Job, next time.Time, err error) {
+func (tx *txn) ration(jobs []*JobRow, rate Rate) (allowed []*JobRow, next time.Time, err error) {
 	if rate.PerRecipient == 0 || len(jobs) == 0 {
 		return jobs, next, nil
 	}
@@ -159,7 +159,7 @@ func (tx *txn) ration(jobs []*Job, rate Rate) (allowed []*Job, next time.Time, e
 
 // freeJobs locks the first jobs that meet a condition and that nobody holds.
 // The cast keeps SQLite from planning the query anew for each limit.
-func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args ...any) ([]*Job, error) {
+func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args ...any) ([]*JobRow, error) {
 	found := tx.query(`
 		SELECT j.id, j.lane, j.route, j.priority, j.pause_group, j.domain, j.due_at, j.first_due_at, j.expires_at, j.maybe_sent,
 			m.owner, m.bulk_id, m.created_at, m.scheduled_at, m.recipients, m.summary, m.size,
@@ -169,12 +169,12 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 		WHERE m.id = j.id AND `+condition+` AND j.leased_until <= ?
 		ORDER BY `+order+` LIMIT CAST(? AS BIGINT) {lock_free_jobs}`,
 		slices.Concat([]any{int64(maxPayload)}, args, []any{tx.leasesEndedBy(), int64(limit)})...)
-	return collect(found, func(scan scanner, into **Job) error {
-		var j Job
+	return collect(found, func(scan scanner, into **JobRow) error {
+		var j JobRow
 		var scheduled time.Time
 		var recipients string
 		err := scan((*int64)(&j.ID), (*string)(&j.Lane), &j.Route, &j.Priority, (*string)(&j.Group), &j.Domain,
-			asTime(&j.DueAt), asTime(&j.FreshAt), asTime(&j.ExpiresAt), &j.Exposed,
+			asTime(&j.DueAt), asTime(&j.FreshAt), asTime(&j.ExpiresAt), &j.MaybeSent,
 			&j.Owner, (*int64)(&j.Bulk), asTime(&j.Date), asTime(&scheduled), &recipients, &j.Summary, &j.Size,
 			&j.Payload, (*string)(&j.Status), &j.History)
 		j.Date, j.Recipients = later(j.Date, scheduled), lines(recipients)
@@ -184,7 +184,7 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 }
 
 // ClaimThese leases those of some jobs that nobody holds, due or not, without payloads.
-func (s *Store) ClaimThese(ids []ID) (jobs []*Job, err error) {
+func (s *Store) ClaimThese(ids []ID) (jobs []*JobRow, err error) {
 	err = s.change(func(tx *txn) error {
 		jobs = nil
 		for chunk := range slices.Chunk(ids, maxRows) {
@@ -232,7 +232,7 @@ func (s *Store) ClaimOverdue(maxAge time.Duration) (claim Claim, err error) {
 
 // ClaimOldest leases a lane's n least urgent, oldest jobs, none more urgent than priority and none that may
 // have gone out, without payloads. If there are fewer, it leases none.
-func (s *Store) ClaimOldest(lane Lane, priority, n int) (jobs []*Job, err error) {
+func (s *Store) ClaimOldest(lane Lane, priority, n int) (jobs []*JobRow, err error) {
 	err = s.change(func(tx *txn) error {
 		jobs = nil
 		heads, err := readHeads(tx.query)
@@ -253,7 +253,7 @@ func (s *Store) ClaimOldest(lane Lane, priority, n int) (jobs []*Job, err error)
 			jobs = nil
 			return nil
 		}
-		slices.SortFunc(jobs, func(a, b *Job) int {
+		slices.SortFunc(jobs, func(a, b *JobRow) int {
 			return cmp.Or(b.Priority-a.Priority, a.DueAt.Compare(b.DueAt), cmp.Compare(a.ID, b.ID))
 		})
 		jobs = jobs[:n]

@@ -20,13 +20,13 @@ func TestClaimsTakeTheDueJobsOfOneTrackInOrder(t *testing.T) {
 		n.add(store.Draft{ScheduledAt: soon.Add(time.Hour)})
 		n.add(store.Draft{ScheduledAt: soon})
 		ids := n.addAll(drafts(70))
-		overdue := n.addWith(store.Draft{}, store.Outcome{Status: store.Delayed, DueAt: n.Now().Add(-time.Hour)})
+		overdue := n.addWith(store.Draft{}, store.Settlement{Status: store.Delayed, DueAt: n.Now().Add(-time.Hour)})
 		low, hook, routedLater := n.add(store.Draft{Priority: 2}), n.add(store.Draft{Lane: webhooks}), n.add(store.Draft{Domain: "shop.example"})
 
-		survey, err := n.Survey(t.Context())
+		poll, err := n.Poll(t.Context())
 		ok(t, err)
 		var heads [][]store.ID
-		for _, head := range survey.Heads {
+		for _, head := range poll.Heads {
 			heads = append(heads, jobIDs(n.demand(store.Demand{Track: head.Track, From: head.DueAt, Jobs: 3}).Jobs))
 		}
 		equal(t, "the first of each track", heads, [][]store.ID{{overdue, ids[0], ids[1]}, {low}, {routed, routedLater}, {hook}})
@@ -62,9 +62,9 @@ func TestPauseHoldsOnlyMailAndOutlivesARestart(t *testing.T) {
 		mail, hook := n.add(store.Draft{}), n.add(store.Draft{Lane: webhooks})
 		ok(t, n.SetPause(store.Paused))
 		n = n.reopen()
-		survey, err := n.Survey(t.Context())
+		poll, err := n.Poll(t.Context())
 		ok(t, err)
-		equal(t, "pause", survey.Pause, store.Paused)
+		equal(t, "pause", poll.Pause, store.Paused)
 		sameIDs(t, "mail", jobIDs(n.claim(1)))
 		sameIDs(t, "webhooks", jobIDs(n.demand(store.Demand{Track: store.Track{Lane: webhooks}, Jobs: 1}).Jobs), hook)
 		ok(t, n.SetPause(store.Running))
@@ -76,7 +76,7 @@ func TestARateCountsRecipientsAndIsSharedByName(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		three := n.add(store.Draft{Recipients: []string{"a@example.org", "b@example.org", "c@example.org"}})
 		next := n.addAll(drafts(2))
-		hourly := store.Demand{Jobs: 9, Rate: store.Rate{Name: "ses", PerRecipient: time.Hour, Recipients: func(j *store.Job) int { return len(j.Recipients) }}}
+		hourly := store.Demand{Jobs: 9, Rate: store.Rate{Name: "ses", PerRecipient: time.Hour, Recipients: func(j *store.JobRow) int { return len(j.Recipients) }}}
 		first := n.demand(hourly)
 		sameIDs(t, "claimed", jobIDs(first.Jobs), three)
 		equal(t, "the wait", first.RateAllows.Sub(n.Now()).Round(time.Hour), 3*time.Hour)
@@ -129,7 +129,7 @@ func TestTheOldestAreTheLeastUrgentThatCannotHaveGone(t *testing.T) {
 		}
 		n.add(store.Draft{Lane: webhooks, Priority: 2})
 		n.hold(store.Draft{Priority: 2})
-		n.addWith(store.Draft{Priority: 2}, store.Outcome{Status: store.Queued, DueAt: n.Now(), Exposed: true})
+		n.addWith(store.Draft{Priority: 2}, store.Settlement{Status: store.Queued, DueAt: n.Now(), MaybeSent: true})
 		high, normal := n.add(store.Draft{}), n.add(store.Draft{Priority: 1})
 		low, lowLater := n.add(store.Draft{Priority: 2}), n.add(store.Draft{Priority: 2})
 
@@ -145,18 +145,18 @@ func TestAnOutcomeIsRecordedOnceWithItsFollowUps(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		id, due := n.add(store.Draft{}), n.Now().Add(-time.Minute)
 		hook := []store.Draft{filled(store.Draft{Lane: webhooks})}
-		delay := store.Outcome{Job: n.claim(1)[0], Status: store.Delayed, DueAt: due, History: []byte("first"), Exposed: true, Then: hook}
+		delay := store.Settlement{Job: n.claim(1)[0], Status: store.Delayed, DueAt: due, History: []byte("first"), MaybeSent: true, Then: hook}
 		added := jobIDs(n.settle(delay).Added)
 		equal(t, "a repeat is recorded", n.settle(delay).Recorded, false)
 
 		released := n.claim(1)[0]
-		n.settle(store.Outcome{Job: released, Status: released.Status, DueAt: released.DueAt, Exposed: released.Exposed})
+		n.settle(store.Settlement{Job: released, Status: released.Status, DueAt: released.DueAt, MaybeSent: released.MaybeSent})
 		job := n.claim(1)[0]
-		equal(t, "what the job remembers", store.Outcome{Status: job.Status, DueAt: job.DueAt, History: job.History, Exposed: job.Exposed},
-			store.Outcome{Status: store.Delayed, DueAt: due, History: []byte("first"), Exposed: true})
+		equal(t, "what the job remembers", store.Settlement{Status: job.Status, DueAt: job.DueAt, History: job.History, MaybeSent: job.MaybeSent},
+			store.Settlement{Status: store.Delayed, DueAt: due, History: []byte("first"), MaybeSent: true})
 
-		failure := store.Outcome{Job: job, Status: store.Failed, Reason: "rejected", Cause: "No such user", History: []byte("second"), Then: hook}
-		together := []store.Outcome{{Job: delay.Job, Status: store.Sent, Then: hook}, failure}
+		failure := store.Settlement{Job: job, Status: store.Failed, Reason: "rejected", Cause: "No such user", History: []byte("second"), Then: hook}
+		together := []store.Settlement{{Job: delay.Job, Status: store.Sent, Then: hook}, failure}
 		ok(t, n.Settle(together))
 		equal(t, "a stale and a fresh outcome are recorded", []bool{together[0].Recorded, together[1].Recorded}, []bool{false, true})
 		equal(t, "a repeat is recorded", n.settle(failure).Recorded, false)
@@ -182,17 +182,17 @@ func TestAfterACrashJobsAreFreeAgainButMayHaveGone(t *testing.T) {
 
 		job := n.takeOver()
 		equal(t, "id", job.ID, lost.ID)
-		equal(t, "exposed", job.Exposed, true)
-		equal(t, "the old claim's outcome is recorded", n.settle(store.Outcome{Job: lost, Status: store.Failed}).Recorded, false)
-		equal(t, "the new claim's is", n.settle(store.Outcome{Job: job, Status: store.Sent}).Recorded, true)
+		equal(t, "may have been sent", job.MaybeSent, true)
+		equal(t, "the old claim's outcome is recorded", n.settle(store.Settlement{Job: lost, Status: store.Failed}).Recorded, false)
+		equal(t, "the new claim's is", n.settle(store.Settlement{Job: job, Status: store.Sent}).Recorded, true)
 		equal(t, "totals", n.totals(), store.Totals{Sent: 1, Canceled: 1})
 	})
 }
 
 // takeOver waits until it can claim a job.
-func (n *node) takeOver() *store.Job {
+func (n *node) takeOver() *store.JobRow {
 	n.t.Helper()
-	var jobs []*store.Job
+	var jobs []*store.JobRow
 	testenv.Eventually(n.t, "a lease to end", func() bool {
 		jobs = n.claim(1)
 		return len(jobs) > 0
@@ -207,7 +207,7 @@ func TestALeaseHoldsUntilAnotherClaimReplacesIt(t *testing.T) {
 	a.addAll(drafts(3))
 	jobs := a.claim(3)
 	renewed, replaced, late := jobs[0], jobs[1], jobs[2]
-	_, err := patient.Renew([]*store.Job{renewed})
+	_, err := patient.Renew([]*store.JobRow{renewed})
 	ok(t, err)
 
 	equal(t, "taken over", b.takeOver().ID, replaced.ID)
@@ -215,7 +215,7 @@ func TestALeaseHoldsUntilAnotherClaimReplacesIt(t *testing.T) {
 	held, err := a.Renew(jobs[:2])
 	ok(t, err)
 	equal(t, "held", []bool{held[renewed], held[replaced]}, []bool{true, false})
-	equal(t, "a stale delay is recorded", a.settle(store.Outcome{Job: replaced, Status: store.Delayed, DueAt: a.inAnHour()}).Recorded, false)
-	equal(t, "a late outcome is recorded", a.settle(store.Outcome{Job: late, Status: store.Sent}).Recorded, true)
+	equal(t, "a stale delay is recorded", a.settle(store.Settlement{Job: replaced, Status: store.Delayed, DueAt: a.inAnHour()}).Recorded, false)
+	equal(t, "a late outcome is recorded", a.settle(store.Settlement{Job: late, Status: store.Sent}).Recorded, true)
 	equal(t, "totals", a.totals(), store.Totals{Unsent: 2, Sent: 1})
 }

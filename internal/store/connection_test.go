@@ -101,7 +101,7 @@ func TestAWriteThatLosesADeadlockIsMadeAgain(t *testing.T) {
 	_, err = other.Exec(lock, int64(jobs[1].ID))
 	ok(t, err)
 
-	outcomes := []store.Outcome{{Job: jobs[0], Status: store.Delayed, DueAt: n.inAnHour()}, {Job: jobs[1], Status: store.Delayed, DueAt: n.inAnHour()}}
+	outcomes := []store.Settlement{{Job: jobs[0], Status: store.Delayed, DueAt: n.inAnHour()}, {Job: jobs[1], Status: store.Delayed, DueAt: n.inAnHour()}}
 	settled := make(chan error, 1)
 	go func() { settled <- n.Settle(outcomes) }()
 	testenv.Eventually(t, "the write to hold one row and wait for the other", func() (waits bool) {

@@ -59,7 +59,7 @@ func (tx *txn) requeue(ids []ID) (int, error) {
 			return err
 		}
 		job := tx.newJob(id, &d, tx.now)
-		job.Exposed = maybeSent
+		job.MaybeSent = maybeSent
 		tx.insertJob(job)
 		tx.count(string(d.Lane), Failed, -1)
 		if d.Bulk != 0 {

@@ -42,8 +42,8 @@ func TestLargeDataIsInPrivateFilesThatGoWithTheirMessage(t *testing.T) {
 		"erased":  func() error { _, err := n.Erase(t.Context(), "ana@example.org"); return err },
 	} {
 		draft := store.Draft{Payload: noise(large), Shared: sharing(noise(large + 1))}
-		id := n.addWith(draft, store.Outcome{Status: store.Failed})
-		n.addWith(store.Draft{Shared: draft.Shared}, store.Outcome{Status: store.Failed})
+		id := n.addWith(draft, store.Settlement{Status: store.Failed})
+		n.addWith(store.Draft{Shared: draft.Shared}, store.Settlement{Status: store.Failed})
 		equal(t, "files", len(n.files()), 2)
 		ok(t, n.Sweep(t.Context(), store.Retention{}))
 		n.payloadIs(id, draft.Payload)
@@ -118,7 +118,7 @@ func TestABackupIsOneWholeFileThoughLargeMailComesAndGoes(t *testing.T) {
 					job := n.hold(store.Draft{Payload: payload})
 					ok(t, n.Sweep(t.Context(), store.Retention{History: time.Hour}))
 					n.payloadIs(job.ID, payload)
-					n.settle(store.Outcome{Job: job, Status: store.Sent})
+					n.settle(store.Settlement{Job: job, Status: store.Sent})
 				}
 			}
 		})

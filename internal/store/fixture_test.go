@@ -78,7 +78,7 @@ func (n *node) addAll(drafts []store.Draft) []store.ID {
 }
 
 // hold adds a message that is claimed from the start.
-func (n *node) hold(d store.Draft) *store.Job {
+func (n *node) hold(d store.Draft) *store.JobRow {
 	n.t.Helper()
 	_, jobs, err := n.Accept(store.Acceptance{Drafts: []store.Draft{filled(d)}, Claimed: true})
 	ok(n.t, err)
@@ -86,7 +86,7 @@ func (n *node) hold(d store.Draft) *store.Job {
 }
 
 // addWith adds a message that has had an outcome.
-func (n *node) addWith(d store.Draft, o store.Outcome) store.ID {
+func (n *node) addWith(d store.Draft, o store.Settlement) store.ID {
 	n.t.Helper()
 	o.Job = n.hold(d)
 	equal(n.t, "recorded", n.settle(o).Recorded, true)
@@ -104,11 +104,11 @@ func (n *node) demand(d store.Demand) store.Claim {
 }
 
 // claim takes from the tracks of the most urgent mail.
-func (n *node) claim(jobs int) (claimed []*store.Job) {
+func (n *node) claim(jobs int) (claimed []*store.JobRow) {
 	n.t.Helper()
-	survey, err := n.Survey(n.t.Context())
+	poll, err := n.Poll(n.t.Context())
 	ok(n.t, err)
-	for _, head := range survey.Heads {
+	for _, head := range poll.Heads {
 		if head.Track == (store.Track{Lane: store.Mail, Group: head.Group}) && len(claimed) < jobs {
 			claimed = append(claimed, n.demand(store.Demand{Track: head.Track, Jobs: jobs - len(claimed)}).Jobs...)
 		}
@@ -116,9 +116,9 @@ func (n *node) claim(jobs int) (claimed []*store.Job) {
 	return claimed
 }
 
-func (n *node) settle(o store.Outcome) store.Outcome {
+func (n *node) settle(o store.Settlement) store.Settlement {
 	n.t.Helper()
-	outcomes := []store.Outcome{o}
+	outcomes := []store.Settlement{o}
 	ok(n.t, n.Settle(outcomes))
 	return outcomes[0]
 }
@@ -174,7 +174,7 @@ func (n *node) inAnHour() time.Time { return n.Now().Add(time.Hour) }
 
 func only(ids ...store.ID) store.Filter { return store.Filter{IDs: ids} }
 
-func jobIDs(jobs []*store.Job) (ids []store.ID) {
+func jobIDs(jobs []*store.JobRow) (ids []store.ID) {
 	for _, job := range jobs {
 		ids = append(ids, job.ID)
 	}

@@ -34,8 +34,8 @@ type Track struct {
 	Group    breaker.Group // empty unless its jobs are set apart, so that others can pass them
 }
 
-// A Job is a message that is still to be sent.
-type Job struct {
+// A JobRow is what is stored of a message that is still to be sent.
+type JobRow struct {
 	ID ID
 	Track
 	Owner      string
@@ -51,13 +51,13 @@ type Job struct {
 	Payload    []byte // nil if it is longer than MaxInline: see Store.Payload
 	Status     Status
 	History    []byte
-	Exposed    bool // somebody may have received it
+	MaybeSent  bool // somebody may have received it
 
 	token      int64
 	leaseUntil int64
 }
 
 // Stream is the group of the jobs that a relay is likely to treat as it treats this one.
-func (j *Job) Stream() breaker.Stream {
+func (j *JobRow) Stream() breaker.Stream {
 	return breaker.Stream{App: j.Owner, Domain: j.Domain, Priority: j.Priority, Bulk: int64(j.Bulk)}
 }

@@ -42,7 +42,7 @@ func (s *Store) noteStall(asked time.Time) {
 
 // take leases jobs that this transaction has locked. Until their outcome says otherwise they may have been sent,
 // since the claimant may die at any point.
-func (tx *txn) take(jobs []*Job) error {
+func (tx *txn) take(jobs []*JobRow) error {
 	secret := newSecret()
 	for chunk := range slices.Chunk(jobs, maxRows) {
 		args := []any{secret, tx.leaseEnd()}
@@ -58,7 +58,7 @@ func (tx *txn) take(jobs []*Job) error {
 }
 
 // Renew extends the leases that no other claim has replaced, and says which those are.
-func (s *Store) Renew(jobs []*Job) (held map[*Job]bool, err error) {
+func (s *Store) Renew(jobs []*JobRow) (held map[*JobRow]bool, err error) {
 	err = s.change(func(tx *txn) (err error) {
 		held, err = tx.whileHeld(jobs, `UPDATE jobs SET leased_until = ?`, tx.leaseEnd())
 		return err
@@ -67,8 +67,8 @@ func (s *Store) Renew(jobs []*Job) (held map[*Job]bool, err error) {
 }
 
 // whileHeld applies a statement to the jobs whose tokens are still ours, and says which those are.
-func (tx *txn) whileHeld(jobs []*Job, statement string, args ...any) (map[*Job]bool, error) {
-	held := make(map[*Job]bool, len(jobs))
+func (tx *txn) whileHeld(jobs []*JobRow, statement string, args ...any) (map[*JobRow]bool, error) {
+	held := make(map[*JobRow]bool, len(jobs))
 	for chunk := range slices.Chunk(jobs, maxRows) {
 		all := slices.Clone(args)
 		for _, job := range chunk {

@@ -20,7 +20,7 @@ func TestPayloadsOfAnySizeComeBackWholeAndGoWhole(t *testing.T) {
 			stored, err := n.Payload(t.Context(), job.ID)
 			ok(t, err)
 			equal(t, fmt.Sprint(size, " bytes read back"), bytes.Equal(stored, payload), true)
-			n.settle(store.Outcome{Job: job, Status: store.Sent})
+			n.settle(store.Settlement{Job: job, Status: store.Sent})
 			ok(t, n.Sweep(t.Context(), store.Retention{}))
 			equal(t, "a part is left", n.hasPayload(job.ID), false)
 		}

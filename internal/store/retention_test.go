@@ -20,15 +20,15 @@ import (
 
 func TestRetentionTakesBodiesThenHistoryAndNeverUnsentMail(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
-		sent, canceled := n.addWith(store.Draft{}, store.Outcome{Status: store.Sent}), n.add(store.Draft{})
+		sent, canceled := n.addWith(store.Draft{}, store.Settlement{Status: store.Sent}), n.add(store.Draft{})
 		n.cancel(only(canceled))
-		dead := n.addWith(store.Draft{}, store.Outcome{Status: store.Failed})
+		dead := n.addWith(store.Draft{}, store.Settlement{Status: store.Failed})
 		once := store.NewOnce("app", "key", []byte("request"))
 		receipt, _, err := n.Accept(store.Acceptance{Drafts: drafts(1), Once: once})
 		ok(t, err)
 		unsent := []store.ID{
 			receipt.IDs[0], n.hold(store.Draft{}).ID, n.add(store.Draft{ScheduledAt: n.inAnHour()}),
-			n.addWith(store.Draft{}, store.Outcome{Status: store.Delayed, DueAt: n.inAnHour()}),
+			n.addWith(store.Draft{}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour()}),
 		}
 		all := append([]store.ID{sent, canceled, dead}, unsent...)
 
@@ -57,14 +57,14 @@ func TestEraseTakesAllToAnAddressWhateverItsState(t *testing.T) {
 		toBo := store.Draft{Recipients: []string{"ana@example.org", "Bo@example.org"}}
 		hook := filled(store.Draft{Lane: webhooks, Recipients: toBo.Recipients})
 		erased := n.addAll(slices.Repeat([]store.Draft{filled(toBo)}, 200))
-		erased = append(erased, n.addWith(toBo, store.Outcome{Status: store.Sent, Then: []store.Draft{hook}}), n.addWith(toBo, store.Outcome{Status: store.Failed}))
+		erased = append(erased, n.addWith(toBo, store.Settlement{Status: store.Sent, Then: []store.Draft{hook}}), n.addWith(toBo, store.Settlement{Status: store.Failed}))
 		inFlight := n.hold(toBo)
 		kept := n.add(store.Draft{Subject: "bo@example.org", Recipients: []string{"ana@example.org", "jimbo@example.org"}})
 
 		count, err := n.Erase(t.Context(), "bo@EXAMPLE.org")
 		ok(t, err)
 		equal(t, "erased", count, 203)
-		equal(t, "a later outcome is recorded", n.settle(store.Outcome{Job: inFlight, Status: store.Sent, Then: []store.Draft{hook}}).Recorded, false)
+		equal(t, "a later outcome is recorded", n.settle(store.Settlement{Job: inFlight, Status: store.Sent, Then: []store.Draft{hook}}).Recorded, false)
 		sameIDs(t, "left", n.find(store.Filter{}), kept)
 		sameIDs(t, "left to the other recipient", n.find(store.Filter{Address: "ana@example.org"}), kept)
 		equal(t, "a payload is left", slices.ContainsFunc(erased, n.hasPayload), false)
@@ -78,7 +78,7 @@ func TestEraseRacingWithRequeueLeavesNoJobBehind(t *testing.T) {
 	n := open(t, store.Options{Database: testenv.Postgres(t)})
 	peer := n.peer()
 	for range 20 {
-		n.addWith(store.Draft{}, store.Outcome{Status: store.Failed})
+		n.addWith(store.Draft{}, store.Settlement{Status: store.Failed})
 		requeued := make(chan error)
 		go func() {
 			_, _, err := peer.Requeue(t.Context(), store.Filter{})

@@ -12,9 +12,9 @@ func (s *Store) Cancel(ctx context.Context, f Filter) (int, error) {
 	return s.inBatches(ctx, found, func(tx *txn, ids []ID) (int, error) {
 		jobs, err := collect(tx.query(`DELETE FROM jobs WHERE NOT maybe_sent AND id IN `+placeholders(len(ids))+`
 			RETURNING id, lane, (SELECT bulk_id FROM messages m WHERE m.id = jobs.id)`, idArgs(ids)...),
-			func(scan scanner, j *Job) error { return scan((*int64)(&j.ID), &j.Lane, (*int64)(&j.Bulk)) })
+			func(scan scanner, j *JobRow) error { return scan((*int64)(&j.ID), &j.Lane, (*int64)(&j.Bulk)) })
 		for i := range jobs {
-			tx.record(&Outcome{Job: &jobs[i], Status: Canceled})
+			tx.record(&Settlement{Job: &jobs[i], Status: Canceled})
 		}
 		return len(jobs), err
 	})
@@ -36,7 +36,7 @@ func (s *Store) Reschedule(id ID, at time.Time) (bool, error) {
 	return changed == 1, err
 }
 
-// Flush makes every job that is backing off due now, and leaves word for the other nodes in Survey.FlushedAt.
+// Flush makes every job that is backing off due now, and leaves word for the other nodes in Poll.FlushedAt.
 func (s *Store) Flush(ctx context.Context) (int, error) {
 	now := micros(s.Now())
 	backingOff := &selection{from: `jobs j`, id: `j.id`}

@@ -12,11 +12,11 @@ func TestOnlyWhatNobodyCanHaveReceivedIsCanceledOrMoved(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		tooLate := []store.ID{
 			n.hold(store.Draft{}).ID,
-			n.addWith(store.Draft{}, store.Outcome{Status: store.Delayed, DueAt: n.inAnHour(), Exposed: true}),
-			n.addWith(store.Draft{}, store.Outcome{Status: store.Sent}),
-			n.addWith(store.Draft{}, store.Outcome{Status: store.Failed}),
+			n.addWith(store.Draft{}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour(), MaybeSent: true}),
+			n.addWith(store.Draft{}, store.Settlement{Status: store.Sent}),
+			n.addWith(store.Draft{}, store.Settlement{Status: store.Failed}),
 		}
-		delayed := n.addWith(store.Draft{}, store.Outcome{Status: store.Delayed, DueAt: n.inAnHour(), History: []byte("tried")})
+		delayed := n.addWith(store.Draft{}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour(), History: []byte("tried")})
 		inTime := []store.ID{delayed, n.add(store.Draft{}), n.add(store.Draft{ScheduledAt: n.inAnHour()})}
 		for _, id := range slices.Concat(tooLate, inTime) {
 			moved, err := n.Reschedule(id, n.Now())
@@ -74,16 +74,16 @@ func TestFlushEndsBackoffButKeepsSchedules(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		n.add(store.Draft{ScheduledAt: n.inAnHour()})
 		n.hold(store.Draft{})
-		delayed := n.addWith(store.Draft{}, store.Outcome{Status: store.Delayed, DueAt: n.inAnHour()})
+		delayed := n.addWith(store.Draft{}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour()})
 		sameIDs(t, "claimed", jobIDs(n.claim(9)))
 		before := n.Now()
 		flushed, err := n.Flush(t.Context())
 		ok(t, err)
 		equal(t, "flushed", flushed, 1)
 		sameIDs(t, "claimed", jobIDs(n.claim(9)), delayed)
-		survey, err := n.peer().Survey(t.Context())
+		poll, err := n.peer().Poll(t.Context())
 		ok(t, err)
-		equal(t, "other nodes hear of it", survey.FlushedAt.Before(before), false)
+		equal(t, "other nodes hear of it", poll.FlushedAt.Before(before), false)
 	})
 }
 
@@ -94,10 +94,10 @@ func TestDeadLettersAreGroupedRequeuedAndDeleted(t *testing.T) {
 			ok(t, err)
 			return []int{requeued, skipped}
 		}
-		rejected := store.Outcome{Status: store.Failed, Reason: "rejected", Cause: "No such user", History: []byte("tried")}
-		doubtful := n.addWith(store.Draft{}, store.Outcome{Status: store.Failed, Reason: "unconfirmed", Cause: "No answer", Exposed: true})
+		rejected := store.Settlement{Status: store.Failed, Reason: "rejected", Cause: "No such user", History: []byte("tried")}
+		doubtful := n.addWith(store.Draft{}, store.Settlement{Status: store.Failed, Reason: "unconfirmed", Cause: "No answer", MaybeSent: true})
 		plain, stale := n.addWith(store.Draft{ExpiresIn: time.Hour}, rejected), n.addWith(store.Draft{ExpiresIn: time.Microsecond}, rejected)
-		hook, sent := n.addWith(store.Draft{Lane: webhooks}, rejected), n.addWith(store.Draft{}, store.Outcome{Status: store.Sent})
+		hook, sent := n.addWith(store.Draft{Lane: webhooks}, rejected), n.addWith(store.Draft{}, store.Settlement{Status: store.Sent})
 
 		firstDeath, lastDeath := n.get(doubtful).UpdatedAt, n.get(stale).UpdatedAt
 		want := []store.Problem{{Reason: "rejected", Cause: "No such user", Count: 2, Latest: lastDeath}, {Reason: "unconfirmed", Cause: "No answer", Count: 1, Latest: firstDeath}}
@@ -113,7 +113,7 @@ func TestDeadLettersAreGroupedRequeuedAndDeleted(t *testing.T) {
 		equal(t, "canceled, though it may have gone", n.cancel(only(doubtful)), 0)
 		jobs := n.claim(9)
 		sameIDs(t, "claimed", jobIDs(jobs), doubtful, plain, stale)
-		equal(t, "exposed", []bool{jobs[0].Exposed, jobs[1].Exposed}, []bool{true, false})
+		equal(t, "may have been sent", []bool{jobs[0].MaybeSent, jobs[1].MaybeSent}, []bool{true, false})
 		job := jobs[1]
 		equal(t, "what it keeps", []string{string(job.Status), string(job.History), string(job.Payload)}, []string{"requeued", "tried", "payload"})
 		equal(t, "its age starts afresh", job.FreshAt.After(lastDeath), true)

@@ -11,18 +11,18 @@ import (
 func TestEveryFilterPicksItsMessagesAndPages(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		bo := []string{"cy@example.org", "Bo@Example.org"}
-		rejected := store.Outcome{Status: store.Failed, Reason: "rejected", Cause: "No such user"}
+		rejected := store.Settlement{Status: store.Failed, Reason: "rejected", Cause: "No such user"}
 		var (
 			requeued  = n.addWith(store.Draft{}, rejected)
 			queued    = n.add(store.Draft{Owner: "app", Subject: "ÜBER 100% sure", Recipients: bo})
 			scheduled = n.add(store.Draft{Owner: "app", Bulk: 7, ScheduledAt: n.inAnHour(), Recipients: []string{"jimbo@example.org"}})
-			delayed   = n.addWith(store.Draft{Subject: "bo@example.org"}, store.Outcome{Status: store.Delayed, DueAt: n.inAnHour()})
-			sent      = n.addWith(store.Draft{Bulk: 7, Subject: "1000 thanks"}, store.Outcome{Status: store.Sent})
+			delayed   = n.addWith(store.Draft{Subject: "bo@example.org"}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour()})
+			sent      = n.addWith(store.Draft{Bulk: 7, Subject: "1000 thanks"}, store.Settlement{Status: store.Sent})
 			failed    = n.addWith(store.Draft{Owner: "app", Bulk: 7, Recipients: bo}, rejected)
-			expired   = n.addWith(store.Draft{}, store.Outcome{Status: store.Failed, Reason: "expired", Cause: "Too late"})
+			expired   = n.addWith(store.Draft{}, store.Settlement{Status: store.Failed, Reason: "expired", Cause: "Too late"})
 			canceled  = n.add(store.Draft{Owner: "other"})
 			hook      = n.addWith(store.Draft{Lane: webhooks, Recipients: bo}, rejected)
-			moved     = n.addWith(store.Draft{}, store.Outcome{Status: store.Delayed, DueAt: n.inAnHour()})
+			moved     = n.addWith(store.Draft{}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour()})
 		)
 		n.cancel(only(canceled))
 		_, _, err := n.Requeue(t.Context(), only(requeued))

@@ -2,33 +2,33 @@ package store
 
 import "time"
 
-// An Outcome ends a claim.
-type Outcome struct {
-	Job     *Job
-	Status  Status
-	DueAt   time.Time // unless Status is final
-	Reason  Reason    // if Status is Failed
-	Cause   string    // likewise: plain words, the same for all failures of a kind
-	History []byte
-	Exposed bool    // somebody may have received it
-	Then    []Draft // further messages, stored if and only if the outcome is
+// A Settlement ends a claim.
+type Settlement struct {
+	Job       *JobRow
+	Status    Status
+	DueAt     time.Time // unless Status is final
+	Reason    Reason    // if Status is Failed
+	Cause     string    // likewise: plain words, the same for all failures of a kind
+	History   []byte
+	MaybeSent bool    // somebody may have received it
+	Then      []Draft // further messages, stored if and only if the outcome is
 
 	// Settle sets these.
-	Recorded bool   // false if the job was erased, or another claim had replaced this one
-	Added    []*Job // the jobs of Then
+	Recorded bool      // false if the job was erased, or another claim had replaced this one
+	Added    []*JobRow // the jobs of Then
 	packed   packed
 }
 
 // Settle returns once the outcomes are on disk. It is safe to repeat.
-func (s *Store) Settle(outcomes []Outcome) error {
+func (s *Store) Settle(outcomes []Settlement) error {
 	for i := range outcomes {
 		outcomes[i].packed = s.pack(outcomes[i].Then, nil)
 	}
 	return s.commit(s.writes, &write{outcomes: outcomes})
 }
 
-func (tx *txn) settle(outcomes []*Outcome) error {
-	var finished []*Job
+func (tx *txn) settle(outcomes []*Settlement) error {
+	var finished []*JobRow
 	for _, o := range outcomes {
 		if o.Status.Final() {
 			finished = append(finished, o.Job)
@@ -44,7 +44,7 @@ func (tx *txn) settle(outcomes []*Outcome) error {
 			o.Recorded = deleted[o.Job]
 		} else {
 			changed, err := tx.exec(`UPDATE jobs SET token = 0, leased_until = 0, maybe_sent = ?, due_at = ?, pause_group = ? WHERE id = ? AND token = ?`,
-				o.Exposed, micros(o.DueAt), string(o.Job.Group), int64(o.Job.ID), o.Job.token)
+				o.MaybeSent, micros(o.DueAt), string(o.Job.Group), int64(o.Job.ID), o.Job.token)
 			if err != nil {
 				return err
 			}
@@ -65,11 +65,11 @@ func (tx *txn) settle(outcomes []*Outcome) error {
 	return nil
 }
 
-func (tx *txn) record(o *Outcome) {
+func (tx *txn) record(o *Settlement) {
 	tx.upsert(`results (id, lane, status, reason, cause, maybe_sent, at, history)`,
 		`ON CONFLICT (id) DO UPDATE SET status = excluded.status, reason = excluded.reason, cause = excluded.cause,
 			maybe_sent = excluded.maybe_sent, at = excluded.at, history = coalesce(excluded.history, results.history)`,
-		int64(o.Job.ID), string(o.Job.Lane), string(o.Status), string(o.Reason), storable(o.Cause), o.Exposed, micros(tx.now), o.History)
+		int64(o.Job.ID), string(o.Job.Lane), string(o.Status), string(o.Reason), storable(o.Cause), o.MaybeSent, micros(tx.now), o.History)
 	if o.Status.Final() {
 		tx.countFinished(o.Job, o.Status)
 	}

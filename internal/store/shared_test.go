@@ -78,12 +78,12 @@ func TestSharedContentGoesWithItsLastPayloadAndNotBefore(t *testing.T) {
 			last := n.hold(draft)
 			n.add(store.Draft{Owner: "another", Shared: draft.Shared, Recipients: draft.Recipients})
 			draft.Recipients = nil
-			n.addWith(draft, store.Outcome{Status: way.status})
+			n.addWith(draft, store.Settlement{Status: way.status})
 			ok(t, way.remove())
 			equal(t, name+": kept for unsent mail", n.hasContent(name, file), true)
 
-			n.settle(store.Outcome{Job: last, Status: store.Sent})
-			n.addWith(draft, store.Outcome{Status: way.status})
+			n.settle(store.Settlement{Job: last, Status: store.Sent})
+			n.addWith(draft, store.Settlement{Status: way.status})
 			ok(t, n.Sweep(t.Context(), store.Retention{Bodies: forever, History: forever}))
 			ok(t, way.remove())
 			if way.status == store.Failed || name == "erased" {
@@ -108,7 +108,7 @@ func TestNodesThatAcceptAndSweepAtOnceNeitherLoseNorLeaveContent(t *testing.T) {
 					piece := noise(100 + round/20)
 					job := peer.hold(store.Draft{Shared: sharing(piece)})
 					equal(t, "unsent mail has its content", peer.hasContent("", piece), true)
-					peer.settle(store.Outcome{Job: job, Status: store.Failed})
+					peer.settle(store.Settlement{Job: job, Status: store.Failed})
 					_, err := peer.DeleteDead(t.Context(), only(job.ID))
 					ok(t, err)
 				}

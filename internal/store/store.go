@@ -91,7 +91,7 @@ func (s *Store) start(ctx context.Context) error {
 	if err := s.files.check(ctx, s.reader); err != nil {
 		return err
 	}
-	if _, err := s.Survey(ctx); err != nil { // sets the clock
+	if _, err := s.Poll(ctx); err != nil { // sets the clock
 		return err
 	}
 	return s.change(func(tx *txn) error {

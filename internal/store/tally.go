@@ -27,7 +27,7 @@ func (tx *txn) count(scope string, status Status, change int) {
 	tx.tallies[tally{scope: scope, status: status}] += change
 }
 
-func (tx *txn) countFinished(job *Job, status Status) {
+func (tx *txn) countFinished(job *JobRow, status Status) {
 	lane := string(job.Lane)
 	tx.count(lane, unsent, -1)
 	tx.count(lane, status, 1)

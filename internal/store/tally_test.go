@@ -51,14 +51,14 @@ func (n *node) workAtRandom(random *rand.Rand, steps int) {
 		}
 		return d
 	}
-	var held []store.Outcome
+	var held []store.Settlement
 	for range steps {
 		var err error
 		switch some := (store.Filter{Address: address()}); random.IntN(16) {
 		case 0, 1, 2:
 			for _, job := range n.claim(5) {
 				status := []store.Status{store.Sent, store.Failed, store.Failed, store.Delayed, store.Queued}[random.IntN(5)]
-				held = append(held, store.Outcome{Job: job, Status: status, DueAt: n.inAnHour(), Exposed: random.IntN(2) == 0, Then: []store.Draft{draft(webhooks)}})
+				held = append(held, store.Settlement{Job: job, Status: status, DueAt: n.inAnHour(), MaybeSent: random.IntN(2) == 0, Then: []store.Draft{draft(webhooks)}})
 			}
 		case 3, 4, 5:
 			err, held = n.Settle(held), held[len(held)/2:] // so half of them are repeated
@@ -88,9 +88,9 @@ func TestBacklogAndActivityDescribeOneLane(t *testing.T) {
 		n.add(store.Draft{Lane: webhooks})
 		n.add(store.Draft{ScheduledAt: n.inAnHour()})
 		for _, status := range []store.Status{store.Sent, store.Sent, store.Failed} {
-			n.addWith(store.Draft{}, store.Outcome{Status: status})
+			n.addWith(store.Draft{}, store.Settlement{Status: status})
 		}
-		oldest := n.addWith(store.Draft{}, store.Outcome{Status: store.Delayed, DueAt: n.inAnHour()})
+		oldest := n.addWith(store.Draft{}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour()})
 		n.add(store.Draft{})
 		backlog, err := n.Backlog(t.Context(), store.Mail)
 		ok(t, err)

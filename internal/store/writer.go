@@ -22,7 +22,7 @@ const maxDeadlocks = 5
 // in a few statements; everything rarer is a function.
 type write struct {
 	accept   *accepting
-	outcomes []Outcome
+	outcomes []Settlement
 	run      func(*txn) error
 
 	bytes int
@@ -132,7 +132,7 @@ func commitGroup(tx *txn, group []*write) {
 
 func (tx *txn) apply(group []*write) error {
 	var accepts []*accepting
-	var outcomes []*Outcome
+	var outcomes []*Settlement
 	for _, w := range group {
 		if w.accept != nil {
 			accepts = append(accepts, w.accept)
@@ -142,7 +142,7 @@ func (tx *txn) apply(group []*write) error {
 		}
 	}
 	// Rows in the order of their keys append to a B-tree instead of splitting it.
-	slices.SortFunc(outcomes, func(a, b *Outcome) int { return cmp.Compare(a.Job.ID, b.Job.ID) })
+	slices.SortFunc(outcomes, func(a, b *Settlement) int { return cmp.Compare(a.Job.ID, b.Job.ID) })
 	if err := tx.settle(outcomes); err != nil {
 		return err
 	}

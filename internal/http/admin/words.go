@@ -99,7 +99,7 @@ func explain(reason queue.Reason) explanation {
 	case queue.Dropped:
 		return explanation{"Dropped", "The queue was at its limit. Retry it once there is room."}
 	case queue.Render:
-		return explanation{"Template broken", "Its template changed after it was accepted. Mend the template, reload mailq, then retry."}
+		return explanation{"Cannot be built", "It is damaged on disk, or its template has broken since the first release accepted it. If so, mend that, reload mailq, then retry."}
 	case queue.Unconfirmed:
 		return explanation{"May have arrived", "The connection broke before the relay confirmed it, twice. A retry may send another copy."}
 	default:

@@ -32,21 +32,21 @@ func (s signal) wait(ctx context.Context, now, until time.Time) {
 	}
 }
 
-// An agenda holds, for each key, the earliest time at which the store may have work. It is what lets an idle
+// dueTimes holds, for each key, the earliest time at which the store may have work. It is what lets an idle
 // queue sleep. Its reader takes an entry before asking the store, and notes the answer afterwards; since noting
 // only ever makes a time earlier, nothing noted meanwhile is lost.
-type agenda[K comparable] struct {
+type dueTimes[K comparable] struct {
 	changed signal
 	mu      sync.Mutex
 	times   map[K]time.Time
 }
 
-func newAgenda[K comparable]() *agenda[K] {
-	return &agenda[K]{changed: newSignal(), times: map[K]time.Time{}}
+func newDueTimes[K comparable]() *dueTimes[K] {
+	return &dueTimes[K]{changed: newSignal(), times: map[K]time.Time{}}
 }
 
 // note ignores the zero time.
-func (a *agenda[K]) note(key K, at time.Time) {
+func (a *dueTimes[K]) note(key K, at time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if known, ok := a.times[key]; !at.IsZero() && (!ok || at.Before(known)) {
@@ -55,7 +55,7 @@ func (a *agenda[K]) note(key K, at time.Time) {
 	}
 }
 
-func (a *agenda[K]) take(key K) time.Time {
+func (a *dueTimes[K]) take(key K) time.Time {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	at := a.times[key]
@@ -63,7 +63,7 @@ func (a *agenda[K]) take(key K) time.Time {
 	return at
 }
 
-func (a *agenda[K]) entries() map[K]time.Time {
+func (a *dueTimes[K]) entries() map[K]time.Time {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return maps.Clone(a.times)

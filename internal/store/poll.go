@@ -25,26 +25,26 @@ type Head struct {
 	DueAt time.Time
 }
 
-// A Survey is what a node must know to find work that it did not accept itself.
-type Survey struct {
+// A Poll is what a node must know to find work that it did not accept itself.
+type Poll struct {
 	Heads     []Head
 	Pause     Pause
 	FlushedAt time.Time
 }
 
-// Survey costs one index lookup for each track, however many jobs there are. It also sets the clock.
-func (s *Store) Survey(ctx context.Context) (survey Survey, err error) {
+// Poll costs one index lookup for each track, however many jobs there are. It also sets the clock.
+func (s *Store) Poll(ctx context.Context) (poll Poll, err error) {
 	var now int64
 	asked := time.Now()
 	defer s.noteStall(asked)
 	err = s.query(ctx, `SELECT `+s.dialect.now+`, paused.value, flushed.value FROM registers paused, registers flushed
-		WHERE paused.name = 'paused' AND flushed.name = 'flushed'`).one(&now, &survey.Pause, asTime(&survey.FlushedAt))
+		WHERE paused.name = 'paused' AND flushed.name = 'flushed'`).one(&now, &poll.Pause, asTime(&poll.FlushedAt))
 	if err != nil {
-		return survey, err
+		return poll, err
 	}
 	s.clock.set(now, asked)
-	survey.Heads, err = readHeads(func(query string, args ...any) rows { return s.query(ctx, query, args...) })
-	return survey, err
+	poll.Heads, err = readHeads(func(query string, args ...any) rows { return s.query(ctx, query, args...) })
+	return poll, err
 }
 
 func readHeads(query func(string, ...any) rows) (heads []Head, err error) {
