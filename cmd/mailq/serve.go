@@ -68,7 +68,7 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (s *ser
 	s = &service{config: c, running: c.newRelays(), keys: &apps.Keys{}}
 	s.keys.Set(c.secrets)
 
-	if s.store, err = store.Open(ctx, store.Options{Database: c.database, Routes: c.routes()}); err != nil {
+	if s.store, err = store.Open(ctx, c.storeOptions()); err != nil {
 		return nil, fmt.Errorf("MAILQ_DATABASE: %w", err)
 	}
 	queueConfig := c.queueConfig()

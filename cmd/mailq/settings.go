@@ -2,6 +2,7 @@ package main
 
 import (
 	"mailq/internal/queue"
+	"mailq/internal/store"
 )
 
 // settings is every MAILQ_ variable. --help prints this list.
@@ -59,6 +60,10 @@ type relaySettings struct {
 	OauthClientSecret secret `split_words:"true" desc:"its secret"`
 	OauthScope        string `split_words:"true" desc:"the scope to ask for"`
 	OauthRefreshToken secret `split_words:"true" desc:"unset means the client credentials grant"`
+}
+
+func (c *config) storeOptions() store.Options {
+	return store.Options{Database: c.database, Routes: c.routes()}
 }
 
 func (s *settings) queueConfig() queue.Config {
