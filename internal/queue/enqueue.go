@@ -26,7 +26,8 @@ type Request struct {
 	Once       *Once
 	Note       []byte // goes into the receipt, so that a repeat gets the same answer
 	Checkpoint store.Checkpoint
-	// Background mail gets ErrFull while the queue is half full, so that other mail always has room.
+	// Background mail gets ErrFull while the queue is half full, and ErrDiskFull before any other mail does, so that
+	// other mail always has room.
 	Background bool
 }
 

@@ -54,6 +54,8 @@ var (
 	ErrUnavailable = store.ErrUnavailable
 	ErrFull        = store.ErrFull
 	ErrKeyReused   = store.ErrKeyReused
+	// ErrDiskFull means that the disk has no room for this kind of mail. It is also an ErrUnavailable.
+	ErrDiskFull = store.ErrDiskFull
 	// ErrTooLate means that a message is being sent, may have gone, or has ended.
 	ErrTooLate = errors.New("too late")
 )

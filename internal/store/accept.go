@@ -89,7 +89,7 @@ func (tx *txn) accept(accepts []*accepting) error {
 	for _, a := range accepts {
 		a.receipt, a.jobs, a.refusal = Receipt{Note: a.Note}, nil, nil
 		if space -= int64(a.bytes); space < 0 {
-			a.refusal, space = errDiskFull, space+int64(a.bytes)
+			a.refusal, space = ErrDiskFull, space+int64(a.bytes)
 		} else if a.refusal, err = tx.checkLimit(a, committed); err != nil {
 			return err
 		}

@@ -75,8 +75,10 @@ func checkFile(path string) (exists bool, err error) {
 	return err == nil, nil
 }
 
-// errDiskFull stops accepts early, so that the outcomes of what was accepted can still be recorded.
-var errDiskFull = fmt.Errorf("%w: its disk is nearly full", ErrUnavailable)
+// ErrDiskFull stops accepts early, so that the outcomes of what was accepted can still be recorded.
+var ErrDiskFull = fmt.Errorf("%w: its disk is nearly full", ErrUnavailable)
+
+var errDiskFull = ErrDiskFull
 
 const (
 	// reserve is the disk space that accepts leave alone, or a third of a smaller disk: the log has to grow, and
