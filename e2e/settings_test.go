@@ -60,7 +60,7 @@ func TestOneRunNamesEveryWrongSetting(t *testing.T) {
 	wrong := settings{
 		"LISTEN": "8225", "ADMIN_KEY": hush, "API_KEYS": "app=" + hush, "METRICS_KEY_FILE": "/no/such/file", "FROM": "nobody",
 		"TEMPLATES": "/no/such/folder", "WORKERS": "0", "RETRY_MIN": "10", "MAX_ATTEMPTS": "many", "MAX_AGE": "0s",
-		"QUEUE_LIMIT": "1e6", "QUEUE_FULL": "drop", "KEEP_BODIES": "-1h", "LOG_LEVEL": "loud", "LOG_FORMAT": "xml",
+		"QUEUE_LIMIT": "1e6", "QUEUE_FULL": "drop", "KEEP_BODIES": "-1h", "LOG_LEVEL": "loud", "LOG_FORMAT": "xml", "TRUSTED_PROXIES": "nginx",
 		"SMTP_HOST": "smtp://user:" + hush + "@localhost", "SMTP_PORT": "70000", "SMTP_TLS": "ssl", "SMTP_RATE": "14",
 		"SMTP_PIPELINING": "maybe", "SMTP_HELO": "my host", "SMTP_CA_FILE": fileHolding(t, hush), "SMTP_FROM_DOMAINS": "a b",
 		"SMTP_USERNAME": "app", "DKIM": "example.com:one:" + fileHolding(t, hush), "SUBMIT_LISTEN": "127.0.0.1:smtp2",

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,6 +79,27 @@ func (a address) port() int {
 func (a address) isExposed() bool {
 	host, _, err := net.SplitHostPort(string(a))
 	return err == nil && !relay.IsLoopback(host)
+}
+
+// networks is a list of addresses and CIDR ranges.
+type networks []netip.Prefix
+
+func (n *networks) Decode(text string) error {
+	*n = nil
+	if strings.EqualFold(text, "none") {
+		return nil
+	}
+	for _, item := range splitList(text) {
+		if addr, err := netip.ParseAddr(item); err == nil {
+			item = netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()).String()
+		}
+		network, err := netip.ParsePrefix(item)
+		if err != nil {
+			return errors.New("is not none, nor a list of addresses and networks such as 10.0.0.0/8,192.0.2.7")
+		}
+		*n = append(*n, network)
+	}
+	return nil
 }
 
 // A period is a length of time that may be zero.

@@ -300,7 +300,7 @@ paths:
       responses:
         "200": {description: The counts., content: {application/json: {schema: {$ref: "#/components/schemas/QueueHealth"}}}}
         "503":
-          description: Due mail is older than max_age, or the database is out.
+          description: Due mail is older than max_age, accepting is false, or the database is out.
           content:
             application/json:
               schema: {oneOf: [{$ref: "#/components/schemas/QueueHealth"}, {$ref: "#/components/schemas/Error"}]}
@@ -570,6 +570,7 @@ components:
         oldest_pending_seconds: {type: integer}
         paused: {type: boolean}
         relays_up: {type: integer}
+        accepting: {type: boolean, description: False while ordinary mail is refused for lack of disk.}
     CapturedMail:
       type: object
       required: [id, message_id, received_at, from, to, subject, text, html, links, codes, attachments]
