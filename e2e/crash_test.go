@@ -31,6 +31,40 @@ func TestKillingMailqUnderLoadLosesNothing(t *testing.T) {
 	}
 }
 
+func TestMessageThatKillsMailqEachTimeEndsAloneAsADeadLetter(t *testing.T) {
+	t.Parallel()
+	const poison = "poison@example.org"
+	seen, killed := make(chan struct{}), make(chan struct{})
+	relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
+		if step.Recipient == poison {
+			seen <- struct{}{}
+			<-killed
+		}
+		return smtptest.Reply{}
+	}})
+	m := serve(t, relay, settings{"WORKERS": "2"})
+	m.admin("POST /queue/pause", "")
+	id := m.send(plain(poison))
+	m.sendNumbered(0, 20)
+	m.admin("POST /queue/resume", "")
+	for range 5 {
+		select {
+		case <-seen:
+		case <-time.After(testenv.Patience):
+			t.Fatal("the message was not tried again")
+		}
+		m.kill()
+		killed <- struct{}{}
+		m.start()
+	}
+	if health := m.drain(); health.Dead != 1 || len(copiesByAddress(relay)) != 20 {
+		t.Errorf("%+v, and the relay has %v", health, copiesByAddress(relay))
+	}
+	if body := m.admin("GET /emails/"+id, "").body; !strings.Contains(body, `"reason":"crashed"`) {
+		t.Error(body)
+	}
+}
+
 func TestKillingMailqWhileItTakesLargeMailLosesNoneAndLeavesNoFile(t *testing.T) {
 	t.Parallel()
 	const connections = 2

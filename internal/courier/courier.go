@@ -182,5 +182,7 @@ func (c *courier) follower(session *relay.Session, job *queue.Job) *parcel {
 }
 
 // travelsAlone is true of a large job, which needs its share of the budget, and of one that may be what kills
-// connections, which must not leave its neighbour in doubt.
-func travelsAlone(job *queue.Job) bool { return job.Size > budget.Small || job.Suspect() }
+// connections or the process, which must not leave its neighbour in doubt.
+func travelsAlone(job *queue.Job) bool {
+	return job.Size > budget.Small || job.Suspect() || job.Crashes > 0
+}

@@ -39,7 +39,9 @@ func (p *parcel) recycle() {
 // pack builds the whole message before any of it is sent. If that settles the job, it returns nil.
 func (c *courier) pack(session *relay.Session, job *queue.Job) *parcel {
 	p := &parcel{job: job, buffer: buffers.Get().(*bytes.Buffer)}
-	switch err := c.build(session, p); {
+	var err error
+	switch built := c.feed.Build(job, func() { err = c.build(session, p) }); {
+	case !built:
 	case errors.Is(err, queue.ErrUnavailable), errors.Is(err, queue.ErrNotFound):
 		c.feed.Report(job, queue.Unreadable())
 	case err != nil:

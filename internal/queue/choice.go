@@ -34,8 +34,8 @@ func (d *dispatcher) choose(now time.Time) (chosen *choice, next time.Time) {
 		}
 		switch {
 		case c == nil || c.outlet.room(track.Priority) <= 0:
-		case c.outlet.rateAllows.After(now):
-			next = earlier(next, c.outlet.rateAllows)
+		case time.Until(c.outlet.rateAllows) > 0:
+			next = earlier(next, now.Add(time.Until(c.outlet.rateAllows)))
 		case c.hold != nil || c.outlet.breaker.Yields(track.Group):
 			troubled = append(troubled, c)
 		case chosen == nil || cmp.Or(track.Priority-chosen.track.Priority, d.byTurn(c, chosen)) < 0:

@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -117,5 +118,24 @@ func TestRelayIsUpOnlyOnceItHasAnswered(t *testing.T) {
 		release()
 		time.Sleep(time.Second)
 		equal(t, "up", [2]bool{w.Relays()[0].Up(), w.Relays()[1].Up()}, [2]bool{true, false})
+	})
+}
+
+func TestMailThatOnlyWaitsForItsRelayIsNeverBlamedForKills(t *testing.T) {
+	inFakeTime(t, func(t *testing.T) {
+		p := plan{database: filepath.Join(t.TempDir(), "mailq.db"), relays: []relayPlan{{Options: smtptest.Options{InMemory: true, Script: hanging(t)}, connections: 2}}}
+		var ids []queue.ID
+		for kills := range 10 {
+			r := newRig(t, p).run()
+			if kills == 0 {
+				ids = r.sendMany(6, "stuck@example.org")
+			}
+			time.Sleep(5 * time.Second)
+			check(r.store.Close()) // nothing more reaches the disk
+			r.store = nil
+			r.close()
+		}
+		p.relays[0].Script = nil
+		newRig(t, p).run().awaitSent(ids...)
 	})
 }

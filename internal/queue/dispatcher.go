@@ -93,7 +93,7 @@ func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
 	if len(claim.SetApart) > 0 {
 		d.queue.expect(claim.SetApart)
 	} else {
-		c.outlet.rateAllows = claim.RateAllows
+		c.outlet.rateAllows = time.Now().Add(claim.RateWait)
 	}
 	if c.hold == nil {
 		return

@@ -53,6 +53,7 @@ func (f *Feed) sendToTheEnd() (ended bool) {
 }
 
 func (f *Feed) putDown(job *Job) {
+	job.staysDue(f.queue().Now())
 	f.inHand = slices.DeleteFunc(f.inHand, func(held *Job) bool { return held == job })
 }
 
@@ -138,6 +139,7 @@ func (f *Feed) Payload(job *Job) ([]byte, error) {
 // Report returns once the outcome is on disk, however long that takes: it is the write that is repeated, never the send.
 func (f *Feed) Report(job *Job, outcome Outcome) {
 	f.putDown(job)
+	job.Crashes, job.CrashesAlone = 0, 0
 	f.settle(job, f.queue().conclude(job, f.outlet.Name, f.outlet.judge(job, outcome)))
 }
 
@@ -152,6 +154,7 @@ func (f *Feed) Release(job *Job) {
 }
 
 func (f *Feed) settle(job *Job, outcome store.Settlement) {
+	defer job.endIsolation()
 	defer f.outlet.letGo(job)
 	f.queue().settle(f.ctx, outcome)
 }

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"slices"
+	"time"
 
 	"mailq/internal/store"
 )
@@ -16,8 +17,9 @@ const (
 // A Job is a message that this node has claimed.
 type Job struct {
 	*store.JobRow
-	past    *history
-	isProbe bool // it goes although a pause holds its group
+	past      *history
+	isolation func() // ends its being tried alone
+	isProbe   bool   // it goes although a pause holds its group
 }
 
 func (j *Job) history() *history {
@@ -39,6 +41,9 @@ func (j *Job) Pending() (addresses []string) {
 func (j *Job) Suspect() bool {
 	return slices.ContainsFunc(j.history().Recipients, func(r progress) bool { return r.Streak.Reply != 0 || r.Unconfirmed > 0 })
 }
+
+// staysDue is for a job that was claimed as due, in case the clock has gone back since.
+func (j *Job) staysDue(now time.Time) { j.DueAt = earlier(j.DueAt, now) }
 
 // untouched is the outcome that changes nothing but the lease.
 func (j *Job) untouched() store.Settlement {

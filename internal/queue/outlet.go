@@ -1,9 +1,7 @@
 package queue
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -48,7 +46,7 @@ type outlet struct {
 	jobs       [Low + 1]chan *Job
 	held       atomic.Int64 // jobs in the channels and with senders
 	taken      atomic.Int64 // by senders other than the reserve, so far
-	rateAllows time.Time    // the dispatcher's alone
+	rateAllows time.Time    // by our own clock, which never jumps; the dispatcher's alone
 
 	wakeReserve, wakeReviews, wakeDialer signal
 }
@@ -117,8 +115,9 @@ func (o *outlet) room(priority int) int {
 }
 
 func (o *outlet) rate() store.Rate {
-	return store.Rate{Name: o.Name, PerRecipient: o.PerRecipient, Recipients: func(claimed *store.JobRow) int {
-		return min(len((&Job{JobRow: claimed}).Pending()), cmp.Or(o.MaxRecipients, math.MaxInt))
+	most := max(o.MaxRecipients, 1)
+	return store.Rate{Name: o.Name, PerRecipient: o.PerRecipient, MaxRecipients: most, Recipients: func(claimed *store.JobRow) int {
+		return min(len((&Job{JobRow: claimed}).Pending()), most)
 	}}
 }
 
@@ -138,6 +137,7 @@ func take(channels []chan *Job) *Job {
 func (o *outlet) recall(ctx context.Context) {
 	var outcomes []store.Settlement
 	for job := take(o.jobs[:]); job != nil; job = take(o.jobs[:]) {
+		job.staysDue(o.lane.queue.Now())
 		outcomes = append(outcomes, job.untouched())
 		defer o.letGo(job)
 	}

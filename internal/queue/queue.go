@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"mailq/internal/lease"
 	"mailq/internal/store"
 )
@@ -34,12 +36,13 @@ type Config struct {
 
 // An EmailQueue is safe for use by many goroutines. It accepts from New on, and sends during Run.
 type EmailQueue struct {
-	config  Config
-	store   *store.Store
-	log     *slog.Logger
-	lanes   map[Lane]*dispatcher
-	leases  *lease.Keeper[*store.JobRow]
-	metrics *metrics
+	config   Config
+	store    *store.Store
+	log      *slog.Logger
+	lanes    map[Lane]*dispatcher
+	leases   *lease.Keeper[*store.JobRow]
+	metrics  *metrics
+	builders *semaphore.Weighted // see Feed.Build
 
 	overdue   *dueTimes[struct{}] // when a job may next be too old
 	repoll    signal
@@ -55,7 +58,7 @@ func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 		config: config, store: db, log: log, lanes: map[Lane]*dispatcher{}, leases: lease.NewKeeper(db.Lease(), db.Renew),
 		overdue: newDueTimes[struct{}](), repoll: newSignal(), roomMade: newSignal(), stopping: make(chan struct{}),
 	}
-	q.metrics = newMetrics()
+	q.metrics, q.builders = newMetrics(), semaphore.NewWeighted(everyBuilder)
 	for _, o := range config.Outlets {
 		if q.lanes[o.Lane] == nil {
 			q.lanes[o.Lane] = newDispatcher(q)
@@ -74,6 +77,7 @@ func (q *EmailQueue) Run(ctx context.Context) {
 	background.Go(func() { q.poll(ctx) })
 	background.Go(func() { q.expire(ctx, sending) })
 	background.Go(func() { q.sweep(ctx) })
+	background.Go(func() { q.followClock(ctx) })
 	renewal.Go(func() { q.leases.Run(sending) })
 	for _, lane := range q.lanes {
 		background.Go(func() { lane.dispatch(ctx) })
@@ -106,6 +110,23 @@ func (q *EmailQueue) outlets(yield func(*outlet) bool) {
 
 // Now is the time that every node agrees on.
 func (q *EmailQueue) Now() time.Time { return q.store.Now() }
+
+// followClock keeps due mail due when the clock goes back.
+func (q *EmailQueue) followClock(ctx context.Context) {
+	for {
+		select {
+		case <-q.store.ClockWentBack():
+		case <-ctx.Done():
+			return
+		}
+		q.persist(ctx, "follow the clock", func() error {
+			mended, err := q.store.Rewind(ctx)
+			q.log.Warn("the clock has gone back", "jobs_made_due_again", mended)
+			return err
+		})
+		q.repoll.raise()
+	}
+}
 
 // persist calls write until it works or ctx ends, and reports whether it worked.
 func (q *EmailQueue) persist(ctx context.Context, what string, write func() error) bool {

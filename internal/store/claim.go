@@ -23,17 +23,18 @@ type Demand struct {
 
 // A Rate is a limit that all nodes share. The zero Rate is no limit.
 type Rate struct {
-	Name         string
-	PerRecipient time.Duration
-	Recipients   func(*JobRow) int // how many a job's next send is to
+	Name          string
+	PerRecipient  time.Duration
+	Recipients    func(*JobRow) int // how many a job's next send is to
+	MaxRecipients int               // what that is at most
 }
 
 // A Claim is jobs that the caller now holds, and must settle.
 type Claim struct {
-	Jobs       []*JobRow
-	Next       time.Time // when there may be more to claim; zero if there is nothing
-	RateAllows time.Time // when the rate limit next lets a job go
-	SetApart   []*JobRow // moved to other tracks, and not held
+	Jobs     []*JobRow
+	Next     time.Time     // when there may be more to claim; zero if there is nothing
+	RateWait time.Duration // until the rate limit next lets a job go
+	SetApart []*JobRow     // moved to other tracks, and not held
 }
 
 // Claim leases due jobs.
@@ -79,7 +80,7 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 		claim.SetApart, err = tx.setApart(found, d.Regroup)
 		return claim, err
 	}
-	if claim.Jobs, claim.RateAllows, err = tx.ration(found, d.Rate); err != nil {
+	if claim.Jobs, claim.RateWait, err = tx.ration(found, d.Rate); err != nil {
 		return claim, err
 	}
 	switch {
@@ -136,15 +137,19 @@ func (tx *txn) setApart(jobs []*JobRow, regroup func(*JobRow) breaker.Group) (mo
 const rateSlack = 10 * time.Millisecond
 
 // ration returns the first jobs that the rate allows now, and takes their share of it.
-func (tx *txn) ration(jobs []*JobRow, rate Rate) (allowed []*JobRow, next time.Time, err error) {
+func (tx *txn) ration(jobs []*JobRow, rate Rate) (allowed []*JobRow, wait time.Duration, err error) {
 	if rate.PerRecipient == 0 || len(jobs) == 0 {
-		return jobs, next, nil
+		return jobs, 0, nil
 	}
+	var next time.Time
 	name := "rate of " + rate.Name
 	err = tx.query(`INSERT INTO registers (name, value) VALUES (?, 0)
 		ON CONFLICT (name) DO UPDATE SET value = registers.value RETURNING value`, name).one(asTime(&next))
 	if err != nil {
-		return nil, next, err
+		return nil, 0, err
+	}
+	if next.Sub(tx.now)/rate.PerRecipient > time.Duration(rate.MaxRecipients) {
+		next = tx.now // no job books that far ahead, so the clock has gone back
 	}
 	next = later(next, tx.now.Add(-rateSlack))
 	for _, job := range jobs {
@@ -154,7 +159,7 @@ func (tx *txn) ration(jobs []*JobRow, rate Rate) (allowed []*JobRow, next time.T
 		allowed, next = append(allowed, job), next.Add(time.Duration(rate.Recipients(job))*rate.PerRecipient)
 	}
 	_, err = tx.exec(`UPDATE registers SET value = ? WHERE name = ?`, micros(next), name)
-	return allowed, next, err
+	return allowed, next.Sub(tx.now), err
 }
 
 // freeJobs locks the first jobs that meet a condition and that nobody holds.
@@ -162,6 +167,7 @@ func (tx *txn) ration(jobs []*JobRow, rate Rate) (allowed []*JobRow, next time.T
 func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args ...any) ([]*JobRow, error) {
 	found := tx.query(`
 		SELECT j.id, j.lane, j.route, j.priority, j.pause_group, j.domain, j.due_at, j.first_due_at, j.expires_at, j.maybe_sent,
+			`+crashesSoFar+`, j.crashes_alone,
 			m.owner, m.bulk_id, m.created_at, m.scheduled_at, m.recipients, m.summary, m.size,
 			CASE WHEN m.size - m.shared_size <= ? THEN (SELECT payload FROM payloads p WHERE p.id = j.id) END,
 			coalesce(r.status, 'queued'), r.history
@@ -174,7 +180,7 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 		var scheduled time.Time
 		var recipients string
 		err := scan((*int64)(&j.ID), (*string)(&j.Lane), &j.Route, &j.Priority, (*string)(&j.Group), &j.Domain,
-			asTime(&j.DueAt), asTime(&j.FreshAt), asTime(&j.ExpiresAt), &j.MaybeSent,
+			asTime(&j.DueAt), asTime(&j.FreshAt), asTime(&j.ExpiresAt), &j.MaybeSent, &j.Crashes, &j.CrashesAlone,
 			&j.Owner, (*int64)(&j.Bulk), asTime(&j.Date), asTime(&scheduled), &recipients, &j.Summary, &j.Size,
 			&j.Payload, (*string)(&j.Status), &j.History)
 		j.Date, j.Recipients = later(j.Date, scheduled), lines(recipients)

@@ -76,14 +76,14 @@ func TestARateCountsRecipientsAndIsSharedByName(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		three := n.add(store.Draft{Recipients: []string{"a@example.org", "b@example.org", "c@example.org"}})
 		next := n.addAll(drafts(2))
-		hourly := store.Demand{Jobs: 9, Rate: store.Rate{Name: "ses", PerRecipient: time.Hour, Recipients: func(j *store.JobRow) int { return len(j.Recipients) }}}
+		hourly := store.Demand{Jobs: 9, Rate: store.Rate{Name: "ses", PerRecipient: time.Hour, MaxRecipients: 3, Recipients: func(j *store.JobRow) int { return len(j.Recipients) }}}
 		first := n.demand(hourly)
 		sameIDs(t, "claimed", jobIDs(first.Jobs), three)
-		equal(t, "the wait", first.RateAllows.Sub(n.Now()).Round(time.Hour), 3*time.Hour)
+		equal(t, "the wait", first.RateWait.Round(time.Hour), 3*time.Hour)
 
 		second := n.peer().demand(hourly)
 		sameIDs(t, "claimed too early", jobIDs(second.Jobs))
-		equal(t, "when the rate allows more", second.RateAllows, first.RateAllows)
+		equal(t, "when the rate allows more", second.RateWait.Round(time.Minute), first.RateWait.Round(time.Minute))
 		equal(t, "when the next job is due", second.Next, n.get(next[0]).DueAt)
 
 		hourly.Rate.Name = "backup"

@@ -84,7 +84,11 @@ func (s *idSource) start(tx *txn) error {
 		return err
 	}
 	s.node %= 1 << nodeBits
-	return tx.query(`SELECT coalesce(max(id), 0) FROM messages`).one(&s.last)
+	err = tx.query(`SELECT coalesce(max(id), 0) FROM messages`).one(&s.last)
+	if s.last != 0 {
+		tx.store.clock.expect(micros(tx.now), micros(s.last.Time()))
+	}
+	return err
 }
 
 func (s *idSource) next(now time.Time) ID {

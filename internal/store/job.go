@@ -38,20 +38,22 @@ type Track struct {
 type JobRow struct {
 	ID ID
 	Track
-	Owner      string
-	Domain     string // the sender's
-	Bulk       ID
-	Date       time.Time // when it was accepted, or scheduled for
-	DueAt      time.Time
-	FreshAt    time.Time // its age counts from here
-	ExpiresAt  time.Time // zero unless it has a limit of its own
-	Recipients []string
-	Summary    []byte
-	Size       int    // of the payload and its shared content
-	Payload    []byte // nil if it is longer than MaxInline: see Store.Payload
-	Status     Status
-	History    []byte
-	MaybeSent  bool // somebody may have received it
+	Owner        string
+	Domain       string // the sender's
+	Bulk         ID
+	Date         time.Time // when it was accepted, or scheduled for
+	DueAt        time.Time
+	FreshAt      time.Time // its age counts from here
+	ExpiresAt    time.Time // zero unless it has a limit of its own
+	Recipients   []string
+	Summary      []byte
+	Size         int    // of the payload and its shared content
+	Payload      []byte // nil if it is longer than MaxInline: see Store.Payload
+	Status       Status
+	History      []byte
+	Crashes      int  // the claims running that no outcome ended
+	CrashesAlone int  // as CountCrashes left it
+	MaybeSent    bool // somebody may have received it
 
 	token      int64
 	leaseUntil int64

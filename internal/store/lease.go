@@ -40,6 +40,9 @@ func (s *Store) noteStall(asked time.Time) {
 	}
 }
 
+// crashesSoFar counts the last claim too if it left its token behind, so that counting takes no write of its own.
+const crashesSoFar = `crashes + CASE WHEN token = 0 THEN 0 ELSE 1 END`
+
 // take leases jobs that this transaction has locked. Until their outcome says otherwise they may have been sent,
 // since the claimant may die at any point.
 func (tx *txn) take(jobs []*JobRow) error {
@@ -50,11 +53,18 @@ func (tx *txn) take(jobs []*JobRow) error {
 			job.token = tokenFor(secret, job.ID)
 			args = append(args, int64(job.ID))
 		}
-		if _, err := tx.exec(`UPDATE {or_abort} jobs SET token = ? - id, leased_until = ?, maybe_sent = TRUE WHERE id IN `+placeholders(len(chunk)), args...); err != nil {
+		if _, err := tx.exec(`UPDATE {or_abort} jobs SET token = ? - id, leased_until = ?, maybe_sent = TRUE, crashes = `+crashesSoFar+`
+			WHERE id IN `+placeholders(len(chunk)), args...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// CountCrashes stores what the next claim is to find, should this one never end.
+func (s *Store) CountCrashes(job *JobRow, crashes, alone int) error {
+	_, err := s.exec(`UPDATE jobs SET crashes = ?, crashes_alone = ? WHERE id = ? AND token = ?`, int64(crashes), int64(alone), int64(job.ID), job.token)
+	return err
 }
 
 // Renew extends the leases that no other claim has replaced, and says which those are.

@@ -63,9 +63,7 @@ func readHeads(query func(string, ...any) rows) (heads []Head, err error) {
 }
 
 // SetPause holds or frees all mail, on every node.
-func (s *Store) SetPause(pause Pause) error { return s.setRegister("paused", int64(pause)) }
-
-func (s *Store) setRegister(name string, value int64) error {
-	_, err := s.exec(`UPDATE registers SET value = ? WHERE name = ?`, value, name)
+func (s *Store) SetPause(pause Pause) error {
+	_, err := s.exec(`UPDATE registers SET value = ? WHERE name = 'paused'`, int64(pause))
 	return err
 }

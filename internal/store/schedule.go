@@ -47,5 +47,7 @@ func (s *Store) Flush(ctx context.Context) (int, error) {
 	if err != nil {
 		return flushed, err
 	}
-	return flushed, s.setRegister("flushed", now)
+	// It must grow, wherever the clock stands.
+	_, err = s.exec(`UPDATE registers SET value = CASE WHEN value < ? THEN ? ELSE value + 1 END WHERE name = 'flushed'`, now, now)
+	return flushed, err
 }

@@ -43,8 +43,9 @@ func (tx *txn) settle(outcomes []*Settlement) error {
 		if o.Status.Final() {
 			o.Recorded = deleted[o.Job]
 		} else {
-			changed, err := tx.exec(`UPDATE jobs SET token = 0, leased_until = 0, maybe_sent = ?, due_at = ?, pause_group = ? WHERE id = ? AND token = ?`,
-				o.MaybeSent, micros(o.DueAt), string(o.Job.Group), int64(o.Job.ID), o.Job.token)
+			changed, err := tx.exec(`UPDATE jobs SET token = 0, leased_until = 0, maybe_sent = ?, due_at = ?, pause_group = ?, crashes = ?, crashes_alone = ?
+				WHERE id = ? AND token = ?`,
+				o.MaybeSent, micros(o.DueAt), string(o.Job.Group), int64(o.Job.Crashes), int64(o.Job.CrashesAlone), int64(o.Job.ID), o.Job.token)
 			if err != nil {
 				return err
 			}

@@ -28,6 +28,8 @@ type Options struct {
 	Routes []string
 	// Lease is how long a claim holds without renewal, where nodes share the database. Zero means 15 seconds.
 	Lease time.Duration
+	// Clock is the time on SQLite. Nil means the system's.
+	Clock func() time.Time
 }
 
 // Store is safe for use by many goroutines.
@@ -35,7 +37,7 @@ type Store struct {
 	reader
 	file      *sqliteFile // nil on PostgreSQL
 	files     *fileFolder // likewise
-	clock     clock
+	clock     *clock
 	ids       idSource
 	routes    []string
 	lease     time.Duration
@@ -52,7 +54,7 @@ type Store struct {
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{
 		routes:  options.Routes,
-		clock:   clock{started: time.Now()},
+		clock:   newClock(options.Clock),
 		closing: make(chan struct{}),
 		closed:  make(chan struct{}),
 	}
