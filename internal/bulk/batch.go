@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,6 +32,8 @@ func (r *run) makeBatches(ctx context.Context, batches chan<- *batch) error {
 	most := min(maxBatchRows, max(r.queue.BackgroundLimit()/2, 1))
 	b := &batch{}
 	hand := func() error {
+		r.reading.Store(false)
+		defer r.reading.Store(true)
 		select {
 		case batches <- b:
 			b = &batch{drafts: make([]queue.Draft, 0, most), rows: make([]int, 0, most)}
@@ -79,19 +82,20 @@ func (b *batch) add(job queue.ID, m *merge, next row) {
 	b.drafts, b.rows, b.bytes = append(b.drafts, draft), append(b.rows, next.number), b.bytes+len(draft.Payload)
 }
 
-// commit waits for as long as the queue is half full.
+// commit waits for as long as the queue or the disk has no room for bulk mail.
 func (r *run) commit(ctx context.Context, b *batch) error {
-	for wait := 2 * time.Millisecond; ctx.Err() == nil; wait = min(2*wait, time.Second) {
+	for w := (waiter{run: r, batch: b}); ctx.Err() == nil; {
 		b.forget(r.claim.Erased)
-		_, err := r.queue.Enqueue(ctx, queue.Request{
-			Drafts: b.drafts, Background: true, Checkpoint: r.claim.Advance(b.lastRow, len(b.drafts), b.rejected),
-		})
+		err := r.enqueue(ctx, b)
 		switch {
 		case errors.Is(err, queue.ErrFull):
-			err = sleep(ctx, wait)
+			err = w.wait(ctx, ForRoom)
+		case errors.Is(err, queue.ErrDiskFull):
+			err = w.wait(ctx, ForDisk)
 		case errors.Is(err, store.ErrBulkErasures):
 			err = r.store.ReadErasures(ctx, r.claim)
 		default:
+			r.endAlone()
 			return err
 		}
 		if err != nil {
@@ -99,6 +103,27 @@ func (r *run) commit(ctx context.Context, b *batch) error {
 		}
 	}
 	return context.Cause(ctx)
+}
+
+func (r *run) enqueue(ctx context.Context, b *batch) error {
+	// Scheduled mail keeps its place for days, so it leaves half of the room to the jobs that are due.
+	if b.scheduledAt().After(r.queue.Now()) {
+		totals, err := r.store.Totals(ctx, queue.Mail)
+		if err != nil || totals.Unsent+len(b.drafts) > r.queue.BackgroundLimit()/2 {
+			return cmp.Or(err, queue.ErrFull)
+		}
+	}
+	_, err := r.queue.Enqueue(ctx, queue.Request{
+		Drafts: b.drafts, Background: true, Checkpoint: r.claim.Advance(b.lastRow, len(b.drafts), b.rejected),
+	})
+	return err
+}
+
+func (b *batch) scheduledAt() time.Time {
+	if len(b.drafts) == 0 {
+		return time.Time{}
+	}
+	return b.drafts[0].ScheduledAt
 }
 
 // forget rejects the rows of erased addresses, and keeps nothing of them but their numbers.

@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"mailq/internal/apps"
 	"mailq/internal/intake"
@@ -18,6 +21,7 @@ import (
 type (
 	Job       = store.BulkJob
 	Status    = store.BulkStatus
+	Wait      = store.BulkWait
 	Rejection = store.Rejection
 )
 
@@ -27,7 +31,14 @@ const (
 	Done     = store.BulkDone
 	Canceled = store.BulkCanceled
 	Failed   = store.BulkFailed
+
+	ForRoom     = store.BulkWaitsForRoom
+	ForDisk     = store.BulkWaitsForDisk
+	ForRecovery = store.BulkWaitsForRecovery
 )
+
+// maxReaders bounds the uploads being read at once, and so their memory.
+const maxReaders = 2
 
 // Jobs takes uploads from New on, and runs them during Run. It is safe for use by many goroutines.
 type Jobs struct {
@@ -38,13 +49,17 @@ type Jobs struct {
 	log      *slog.Logger
 
 	wake    chan struct{}
-	readers chan struct{} // bounds the uploads being read at once, and so their memory
+	readers *semaphore.Weighted
 	leases  *lease.Keeper[*store.BulkClaim]
+
+	recovery   time.Duration
+	unreleased queue.ID // a job whose last run ended here while the database was away
 }
 
 // New makes Jobs that feed a queue.
 func New(db *store.Store, q *queue.EmailQueue, in *intake.Intake, composer *mail.Composer, log *slog.Logger) *Jobs {
-	j := &Jobs{store: db, queue: q, intake: in, composer: composer, log: log, wake: make(chan struct{}, 1), readers: make(chan struct{}, 2)}
+	j := &Jobs{store: db, queue: q, intake: in, composer: composer, log: log, wake: make(chan struct{}, 1), readers: semaphore.NewWeighted(maxReaders)}
+	j.recovery = recoveryTime
 	j.leases = lease.NewKeeper(db.Lease(), j.renew)
 	return j
 }

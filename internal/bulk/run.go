@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -42,7 +43,9 @@ func (j *Jobs) Run(ctx context.Context) {
 // A run is this node's turn at a job.
 type run struct {
 	*Jobs
-	claim *store.BulkClaim
+	claim    *store.BulkClaim
+	reading  atomic.Bool // the file, as opposed to waiting for a batch to be committed
+	endAlone func()      // lets uploads be read again
 }
 
 // runClaimed returns an error if the job is still to be done, by this node or another.
@@ -53,7 +56,7 @@ func (j *Jobs) runClaimed(ctx context.Context, claim *store.BulkClaim) error {
 
 	var renewal sync.WaitGroup
 	renewal.Go(func() { j.leases.Run(running) })
-	err := (&run{j, claim}).work(running)
+	err := (&run{Jobs: j, claim: claim, endAlone: func() {}}).work(running)
 	if running.Err() != nil {
 		err = context.Cause(running)
 	}
@@ -72,8 +75,13 @@ func (j *Jobs) runClaimed(ctx context.Context, claim *store.BulkClaim) error {
 			return nil
 		}
 	}
-	if errors.Is(err, store.ErrBulkLost) || errors.Is(j.store.ReleaseBulk(claim), store.ErrBulkLost) {
+	if errors.Is(err, store.ErrBulkLost) {
 		return nil
+	}
+	if err := j.store.ReleaseBulk(claim); errors.Is(err, store.ErrBulkLost) {
+		return nil
+	} else if err != nil {
+		j.unreleased = claim.ID
 	}
 	return err
 }
@@ -90,6 +98,10 @@ func (j *Jobs) renew(claims []*store.BulkClaim) (map[*store.BulkClaim]bool, erro
 }
 
 func (r *run) work(ctx context.Context) error {
+	defer func() { r.endAlone() }()
+	if err := r.begin(ctx); err != nil {
+		return err
+	}
 	if r.claim.Rows == 0 {
 		// Reading to the end first also means that a file over the limit sends nothing.
 		rows := 0
@@ -103,8 +115,10 @@ func (r *run) work(ctx context.Context) error {
 	// The next batch is made while the last one commits.
 	batches := make(chan *batch, 1)
 	both, ctx := errgroup.WithContext(ctx)
+	r.reading.Store(true)
 	both.Go(func() error {
 		defer close(batches)
+		defer r.reading.Store(false)
 		return r.makeBatches(ctx, batches)
 	})
 	both.Go(func() error {
@@ -124,13 +138,4 @@ func (r *run) eachRow(ctx context.Context, visit func(*merge, row) error) error 
 		return err
 	}
 	return r.walk(ctx, file, visit)
-}
-
-func sleep(ctx context.Context, span time.Duration) error {
-	select {
-	case <-time.After(span):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -56,11 +56,9 @@ func (j *Jobs) walk(ctx context.Context, file source, visit func(*merge, row) er
 
 // inspect is walk for a request, which waits for its turn. A visit ends it early with io.EOF.
 func (j *Jobs) inspect(ctx context.Context, file source, visit func(*merge, row) error) error {
-	select {
-	case j.readers <- struct{}{}:
-		defer func() { <-j.readers }()
-		return j.walk(ctx, file, visit)
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := j.readers.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer j.readers.Release(1)
+	return j.walk(ctx, file, visit)
 }

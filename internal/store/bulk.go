@@ -19,6 +19,16 @@ const (
 	BulkFailed   BulkStatus = "failed"
 )
 
+// A BulkWait is what holds a job up, other than its turn.
+type BulkWait string
+
+const (
+	BulkWaitsForRoom BulkWait = "room"
+	BulkWaitsForDisk BulkWait = "disk"
+	// BulkWaitsForRecovery means that the job was in hand at several crashes, and is about to be tried alone.
+	BulkWaitsForRecovery BulkWait = "recovery"
+)
+
 // A BulkJob is a sheet on its way into the queue.
 type BulkJob struct {
 	ID        ID
@@ -32,12 +42,14 @@ type BulkJob struct {
 	Queued    int
 	Rejected  int
 	Mail      Totals // what has become of the queued rows
+
+	WaitingFor BulkWait // empty if nothing
 }
 
-const bulkColumns = `id, owner, name, status, cause, created_at, row_count, last_row, queued, rejected`
+const bulkColumns = `id, owner, name, status, cause, created_at, row_count, last_row, queued, rejected, waiting_for`
 
 func scanBulk(scan scanner, j *BulkJob) error {
-	return scan((*int64)(&j.ID), &j.Owner, &j.Name, &j.Status, &j.Cause, asTime(&j.CreatedAt), &j.Rows, &j.LastRow, &j.Queued, &j.Rejected)
+	return scan((*int64)(&j.ID), &j.Owner, &j.Name, &j.Status, &j.Cause, asTime(&j.CreatedAt), &j.Rows, &j.LastRow, &j.Queued, &j.Rejected, &j.WaitingFor)
 }
 
 // Bulk returns a job that has been started. An empty owner stands for any.

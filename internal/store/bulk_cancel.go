@@ -9,7 +9,7 @@ import (
 // CancelBulk stops a job, and cancels its mail that no sender holds. The first commit is the one that counts:
 // from then on, a claim cancels the job's mail instead of taking it.
 func (s *Store) CancelBulk(ctx context.Context, id ID) error {
-	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', finished_at = ? WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
+	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', waiting_for = '', finished_at = ? WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 )
 
 var (
-	// ErrBulkLost means that a claimed job was canceled, or is now another node's.
+	// ErrBulkLost means that a claimed job was canceled, is back in line, or is now another node's.
 	ErrBulkLost = errors.New("the bulk job is no longer ours")
 	// ErrBulkErasures means that an address was erased since a claim last read its erasures.
 	ErrBulkErasures = errors.New("an address of the bulk job was erased")
@@ -16,19 +18,22 @@ var (
 // A BulkClaim is the right to run a job.
 type BulkClaim struct {
 	BulkJob
+	Crashes  int // how many runs in a row the process did not live through, without progress
 	token    int64
 	erasures int
 	erased   map[int64]bool
 }
 
-// nextBulk selects the running job, or else the oldest waiting one.
-const nextBulk = ` FROM bulk_jobs WHERE status IN ('running', 'waiting') ORDER BY status, id LIMIT 1`
+// nextBulk selects the running job, or else the oldest waiting one. Those that are scheduled for after a time come last.
+const nextBulk = ` FROM bulk_jobs WHERE status IN ('running', 'waiting')
+	ORDER BY status, CASE WHEN scheduled_at > ? THEN scheduled_at ELSE 0 END, id LIMIT 1`
 
 // ClaimBulk leases the job whose turn it is. It returns nil if there is none, or another node is running it.
 func (s *Store) ClaimBulk(ctx context.Context) (claim *BulkClaim, err error) {
 	var id, leaseUntil int64
+	var crashes int
 	// Looking first spares an idle node a commit each time that it asks.
-	if err := s.query(ctx, `SELECT id`+nextBulk).one(&id); err != nil {
+	if err := s.query(ctx, `SELECT id`+nextBulk, micros(s.Now())).one(&id); err != nil {
 		return nil, unlessNotFound(err)
 	}
 	err = s.change(func(tx *txn) error {
@@ -36,11 +41,11 @@ func (s *Store) ClaimBulk(ctx context.Context) (claim *BulkClaim, err error) {
 		if err := tx.query(`SELECT value FROM registers WHERE name = 'bulk' {lock}`).one(new(int64)); err != nil {
 			return err
 		}
-		err := tx.query(`SELECT id, leased_until`+nextBulk+` {lock}`).one(&id, &leaseUntil)
+		err := tx.query(`SELECT id, leased_until, crashes`+nextBulk+` {lock}`, micros(tx.now)).one(&id, &leaseUntil, &crashes)
 		if err != nil || s.Shared() && leaseUntil > tx.leasesEndedBy() {
 			return unlessNotFound(err)
 		}
-		claim = &BulkClaim{token: newSecret()}
+		claim = &BulkClaim{Crashes: crashes, token: newSecret()}
 		return tx.query(`UPDATE bulk_jobs SET status = 'running', token = ?, leased_until = ? WHERE id = ? RETURNING `+bulkColumns,
 			claim.token, tx.leaseEnd(), id).each(func(scan scanner) error { return scanBulk(scan, &claim.BulkJob) })
 	})
@@ -79,12 +84,37 @@ func (s *Store) RenewBulk(c *BulkClaim) error {
 	return s.setBulk(c, `leased_until = ?`, micros(s.Now().Add(s.lease)))
 }
 
+// BeginBulk counts a run as a crash before its work starts. Progress, rest or a release takes that back.
+func (s *Store) BeginBulk(c *BulkClaim) error {
+	return s.setBulk(c, `crashes = ?, waiting_for = ''`, int64(c.Crashes+1))
+}
+
+// RestBulk records that a job has done all that it can for now, so that a crash is not its doing.
+func (s *Store) RestBulk(c *BulkClaim) error { return s.setBulk(c, `crashes = 0`) }
+
 // ReleaseBulk lets any node go on with a job at once.
-func (s *Store) ReleaseBulk(c *BulkClaim) error { return s.setBulk(c, `token = 0, leased_until = 0`) }
+func (s *Store) ReleaseBulk(c *BulkClaim) error {
+	return s.setBulk(c, `token = 0, leased_until = 0, crashes = CASE WHEN crashes > ? THEN crashes - 1 ELSE crashes END`, int64(c.Crashes))
+}
+
+// DelayBulk records what a job waits for, until its next checkpoint.
+func (s *Store) DelayBulk(c *BulkClaim, wait BulkWait) error {
+	return s.setBulk(c, `waiting_for = ?`, string(wait))
+}
+
+// YieldBulk puts a job whose mail is scheduled back in line, if another one is more pressing. It then returns ErrBulkLost.
+func (s *Store) YieldBulk(ctx context.Context, c *BulkClaim, scheduledAt time.Time) error {
+	err := s.query(ctx, `SELECT id FROM bulk_jobs WHERE status = 'waiting' AND scheduled_at < ? LIMIT 1`, micros(scheduledAt)).one(new(int64))
+	if err != nil {
+		return unlessNotFound(err)
+	}
+	err = s.setBulk(c, `status = 'waiting', scheduled_at = ?, token = 0, leased_until = 0, crashes = 0`, micros(scheduledAt))
+	return cmp.Or(err, ErrBulkLost)
+}
 
 // CountBulk records how many rows a job has.
 func (s *Store) CountBulk(c *BulkClaim, rows int) error {
-	return s.setBulk(c, `row_count = ?`, int64(rows))
+	return s.setBulk(c, `row_count = ?, crashes = 0`, int64(rows))
 }
 
 // EndBulk makes a job done, or failed if there is a cause, and erases its file.
@@ -93,17 +123,18 @@ func (s *Store) EndBulk(ctx context.Context, c *BulkClaim, cause string) error {
 	if cause != "" {
 		status = BulkFailed
 	}
-	if err := s.setBulk(c, `status = ?, cause = ?, finished_at = ?`, string(status), storable(cause), micros(s.Now())); err != nil {
+	if err := s.setBulk(c, `status = ?, cause = ?, waiting_for = '', finished_at = ?`, string(status), storable(cause), micros(s.Now())); err != nil {
 		return err
 	}
 	return s.eraseBulkFile(ctx, c.ID)
 }
 
-// Advance is the checkpoint of the rows up to lastRow. After any failure but ErrFull or ErrBulkErasures the commit
-// is in doubt, and only a new claim knows where the job stands.
+// Advance is the checkpoint of the rows up to lastRow. After any failure but ErrFull, ErrDiskFull or ErrBulkErasures
+// the commit is in doubt, and only a new claim knows where the job stands.
 func (c *BulkClaim) Advance(lastRow, queued int, rejected []Rejection) Checkpoint {
 	return func(tx *txn) error {
-		erasures, err := tx.setBulk(c, `last_row = ?, queued = queued + ?, rejected = rejected + ?`, int64(lastRow), int64(queued), int64(len(rejected)))
+		erasures, err := tx.setBulk(c, `last_row = ?, queued = queued + ?, rejected = rejected + ?, waiting_for = '', crashes = 0`,
+			int64(lastRow), int64(queued), int64(len(rejected)))
 		if err != nil {
 			return err
 		}

@@ -54,6 +54,15 @@ func (p bulkProgress) Active() bool {
 	return p.Status == bulk.Waiting || p.Status == bulk.Running || p.Mail.Unsent > 0
 }
 
+// Waits says what holds the job up, if anything does.
+func (p bulkProgress) Waits() string {
+	return map[bulk.Wait]string{
+		bulk.ForRoom:     "It waits for room in the queue, and goes on by itself. Bulk mail may fill half of the queue, or a quarter before its scheduled time.",
+		bulk.ForDisk:     "It waits for disk space, and goes on by itself. What is left is kept for other mail.",
+		bulk.ForRecovery: "mailq stopped several times while it ran this job. It is about to try the job alone.",
+	}[p.WaitingFor]
+}
+
 // A badge is a word, and the class that colours it.
 type badge struct{ Word, Tone string }
 
@@ -61,6 +70,8 @@ func (p bulkProgress) Badge() badge {
 	switch {
 	case p.Status == bulk.Canceled, p.Status == bulk.Failed:
 		return badge{capitalized(string(p.Status)), string(p.Status)}
+	case p.WaitingFor != "":
+		return badge{"Waiting", "queued"}
 	case p.Status != bulk.Done:
 		return badge{capitalized(string(p.Status)), "queued"}
 	case p.Active():

@@ -1,0 +1,50 @@
+package bulk
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"mailq/internal/input"
+)
+
+// A job that was in hand at so many crashes in a row, without progress, is tried alone, and then fails.
+const aloneAfter, failAfter = 3, 5
+
+// recoveryTime is how long the process runs before it tries a job alone. Mail flows meanwhile, and whatever else
+// keeps ending the process does so before the job is in hand.
+const recoveryTime = 30 * time.Second
+
+// begin counts the run before its work starts, since a crash leaves no chance to.
+func (r *run) begin(ctx context.Context) error {
+	if r.unreleased == r.claim.ID {
+		r.claim.Crashes = max(r.claim.Crashes-1, 0) // this process lived through the last one
+	}
+	switch crashes := r.claim.Crashes; {
+	case crashes >= failAfter:
+		return input.Invalidf("mailq crashed %d times in a row while it read the file past row %d, also with this job alone: "+
+			"save the remaining rows as CSV UTF-8 and upload them, or give mailq more memory", crashes, r.claim.LastRow)
+	case crashes >= aloneAfter:
+		r.log.Warn("a bulk job was in hand at several crashes; trying it alone", "id", r.claim.ID, "crashes", crashes, "in", r.recovery.String())
+		if err := r.beAlone(ctx); err != nil {
+			return err
+		}
+	}
+	r.unreleased = 0
+	return r.store.BeginBulk(r.claim)
+}
+
+// beAlone keeps uploads from being read until endAlone.
+func (r *run) beAlone(ctx context.Context) error {
+	if err := r.store.DelayBulk(r.claim, ForRecovery); err != nil {
+		return err
+	}
+	if err := sleep(ctx, r.recovery); err != nil {
+		return err
+	}
+	if err := r.readers.Acquire(ctx, maxReaders); err != nil {
+		return err
+	}
+	r.endAlone = sync.OnceFunc(func() { r.readers.Release(maxReaders) })
+	return nil
+}

@@ -1,0 +1,58 @@
+package bulk
+
+import (
+	"context"
+	"time"
+)
+
+// briefWait is too short to report. A job that keeps pace with the senders has one before each batch.
+const briefWait = 50 * time.Millisecond
+
+// A waiter passes the time between tries to commit one batch.
+type waiter struct {
+	*run
+	batch    *batch
+	pause    time.Duration
+	reported Wait
+	rested   bool
+}
+
+// wait returns store.ErrBulkLost if the job has let another one pass.
+func (w *waiter) wait(ctx context.Context, reason Wait) error {
+	if w.pause = min(max(2*w.pause, 2*time.Millisecond), time.Second); w.pause > briefWait {
+		if err := w.report(ctx, reason); err != nil {
+			return err
+		}
+	}
+	return sleep(ctx, w.pause)
+}
+
+func (w *waiter) report(ctx context.Context, reason Wait) error {
+	// While it reads ahead, the job may still be what ends the process.
+	if !w.rested && !w.reading.Load() {
+		if err := w.store.RestBulk(w.claim); err != nil {
+			return err
+		}
+		w.rested = true
+		w.endAlone()
+	}
+	if w.reported != reason {
+		if err := w.store.DelayBulk(w.claim, reason); err != nil {
+			return err
+		}
+		w.reported = reason
+	}
+	if at := w.batch.scheduledAt(); at.After(w.queue.Now()) {
+		return w.store.YieldBulk(ctx, w.claim, at)
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, span time.Duration) error {
+	select {
+	case <-time.After(span):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
