@@ -17,7 +17,7 @@ const (
 	few = 3
 	// many refusals running pause their group at once. With far fewer, a list that is mostly bad would stall.
 	many = 100
-	// several are enough where a throttle has only just let mail through again.
+	// several are enough where a throttle has only just let mail through again, or for a domain to yield.
 	several = 10
 	// quiet is how long nothing must get through before few refusals mean something.
 	quiet = time.Second
@@ -38,12 +38,19 @@ type Breaker struct {
 	ripening map[Group]time.Time // when a run will have been quiet for long enough
 	pauses   map[Group]*Pause
 	down     *Pause // until a connection can be opened again
+	last     delivery
 	reached  bool
 
-	reviews   []Review             // in the order of their times
-	throttles map[uint32]time.Time // when mail that had drawn a reply last got through
-	proofs    map[uint32]proof
+	reviews   []Review                // in the order of their times
+	throttles map[signature]time.Time // when mail that had drawn a reply last got through
+	proofs    map[signature]proof
 	tidiedAt  time.Time
+}
+
+// A delivery is who the latest send got through to.
+type delivery struct {
+	to     []string
+	partly bool // others drew an unclear refusal
 }
 
 // New makes a breaker for an outlet. No pause lasts longer than longestPause, or than 30 seconds.
@@ -51,7 +58,7 @@ func New(name string, longestPause time.Duration) *Breaker {
 	return &Breaker{
 		name: name, longestPause: min(longestPause, 30*time.Second),
 		through: map[Group]time.Time{}, runs: map[Group]*run{}, ripening: map[Group]time.Time{}, pauses: map[Group]*Pause{},
-		throttles: map[uint32]time.Time{}, proofs: map[uint32]proof{},
+		throttles: map[signature]time.Time{}, proofs: map[signature]proof{},
 	}
 }
 
@@ -77,11 +84,7 @@ func (b *Breaker) Record(now time.Time, s Send) (changed bool) {
 	defer b.mu.Unlock()
 	b.tidy(now)
 	pauses, reviews := len(b.pauses), len(b.reviews)
-	for _, r := range s.Results {
-		if r.Fault == nil {
-			b.delivered(now, s, stream, r)
-		}
-	}
+	b.delivered(now, s, stream)
 	for _, r := range s.Results {
 		if r.Fault != nil && r.Fault.Blame != Nobody {
 			b.refused(now, s, stream, r)
@@ -91,22 +94,36 @@ func (b *Breaker) Record(now time.Time, s Send) (changed bool) {
 	return changed || len(b.pauses) != pauses || len(b.reviews) != reviews
 }
 
-func (b *Breaker) delivered(now time.Time, s Send, stream Group, r Result) {
-	if r.Streak.Permanent {
-		b.throttles[r.Streak.Reply] = now
+func (b *Breaker) delivered(now time.Time, s Send, stream Group) {
+	var d delivery
+	for _, r := range s.Results {
+		if r.Fault != nil {
+			d.partly = d.partly || r.Fault.Blame == Unclear
+			continue
+		}
+		if r.Streak.Permanent {
+			b.throttles[r.Streak.Reply], b.throttles[signature{Code: r.Streak.Reply.Code}] = now, now
+		}
+		*r.Streak, d.to = Streak{}, append(d.to, r.Address)
 	}
-	*r.Streak, b.reached = Streak{}, true
+	// A relay that no longer trusts us may still take the copy that goes to its own archive.
+	if d.to == nil || d.partly && b.last.partly && slices.Equal(d.to, b.last.to) {
+		return
+	}
+	b.last, b.reached = d, true
 	for g := range stream.outward {
 		b.through[g] = later(b.through[g], s.Began)
 	}
 	if len(b.runs) == 0 && len(b.pauses) == 0 {
 		return
 	}
-	address := stream.To(r.Address)
-	for g := range address.outward {
-		b.endRun(now, g, s.Began)
+	for _, to := range d.to {
+		address := stream.To(to)
+		for g := range address.outward {
+			b.endRun(now, g, s.Began)
+		}
+		b.lift(now, address, s.Began)
 	}
-	b.lift(now, address, s.Began)
 }
 
 func (b *Breaker) refused(now time.Time, s Send, stream Group, r Result) {
@@ -128,19 +145,17 @@ func (b *Breaker) refused(now time.Time, s Send, stream Group, r Result) {
 		return
 	}
 	b.extend(r.Streak, f, s.Began)
-	if pause != nil {
-		if f.signature(b.name) != pause.Fault.signature(b.name) {
-			pause.probeSoon(now.Add(b.shortestPause()))
-		}
-		pause.Fault, pause.seen = f, now // that a paused group is refused says nothing of the groups around it
-		return
-	}
 	throttle := b.isThrottle(now, *r.Streak)
 	refusal := refusal{
 		job: s.Job, stream: s.Stream, address: strings.ToLower(r.Address), group: group, fault: f, began: s.Began,
-		fresh: r.Streak.Retrials == 0, onTrial: r.Streak.Permanent && !throttle, relapse: throttle && r.Streak.Excused,
+		isNews: r.Streak.Retrials == 0, onTrial: r.Streak.Permanent && !throttle, relapse: throttle && r.Streak.Excused,
 	}
-	if refusal.onTrial && (b.passed("", s.Began) || r.Streak.Retrials >= retrials) {
+	if pause != nil {
+		b.refusedInPause(now, pause, refusal)
+		return
+	}
+	// The first retry waits for no evidence: it may catch what a quota has let by since, before other mail does.
+	if refusal.onTrial && (r.Streak.Tries == 1 || b.passed("", s.Began) || r.Streak.Retrials >= retrials) {
 		b.review(now, s.Job, false)
 	}
 	if b.isKnownBad(stream, *r.Streak) {
@@ -156,6 +171,22 @@ func (b *Breaker) refused(now time.Time, s Send, stream Group, r Result) {
 	}
 }
 
+// refusedInPause says nothing of the groups around the pause, but may show which within it are to blame.
+func (b *Breaker) refusedInPause(now time.Time, p *Pause, r refusal) {
+	if reply := r.fault.signature(b.name); reply != p.firstReply || reply != p.Fault.signature(b.name) {
+		p.probeSoon(now.Add(b.shortestPause()))
+	}
+	p.Fault, p.seen = r.fault, now
+	for g := range r.group.outward {
+		if g == p.Group {
+			return
+		}
+		if b.count(now, g, r); b.runs[g].isConclusive(g.Level()) || g.Level() < OneAddress && b.runs[g].isWidespread() {
+			b.pause(now, g)
+		}
+	}
+}
+
 // isKnownBad is true of mail that was refused while its stream worked. However much of it is refused again, that is no news.
 func (b *Breaker) isKnownBad(stream Group, s Streak) bool {
 	return s.Retrials > 0 && !s.Excused && (s.Prompt || !s.Permanent) && b.passed(stream, s.Since)
@@ -165,10 +196,14 @@ func (b *Breaker) isKnownBad(stream Group, s Streak) bool {
 func (b *Breaker) passed(g Group, t time.Time) bool { return !b.through[g].Before(t) }
 
 func (b *Breaker) extend(s *Streak, f *Fault, began time.Time) {
-	if reply := f.signature(b.name); s.Reply != reply {
-		*s = Streak{Reply: reply, Permanent: f.Permanent && f.Blame != Limit, Limit: f.Blame == Limit, Since: began}
+	reply := f.signature(b.name)
+	if isLimit := f.Blame == Limit; s.Reply.Code != reply.Code || s.Limit != isLimit {
+		*s = Streak{Reply: reply, Permanent: f.Permanent && !isLimit, Limit: isLimit, Since: began}
 	} else if b.passed("", s.Since) {
 		s.Retrials++
+	}
+	if s.Reply != reply {
+		s.Reply.Words = 0
 	}
 	s.Tries, s.Last = s.Tries+1, began
 }
@@ -207,8 +242,8 @@ func (b *Breaker) tidy(now time.Time) {
 	maps.DeleteFunc(b.ripening, func(g Group, _ time.Time) bool { return b.runs[g] == nil })
 	maps.DeleteFunc(b.pauses, func(g Group, p *Pause) bool { return old(g, p.seen) && !b.stops(p) })
 	maps.DeleteFunc(b.through, old)
-	maps.DeleteFunc(b.throttles, func(_ uint32, t time.Time) bool { return now.Sub(t) > memory })
-	maps.DeleteFunc(b.proofs, func(_ uint32, p proof) bool { return now.Sub(p.last) > memory })
+	maps.DeleteFunc(b.throttles, func(_ signature, t time.Time) bool { return now.Sub(t) > memory })
+	maps.DeleteFunc(b.proofs, func(_ signature, p proof) bool { return now.Sub(p.last) > memory })
 }
 
 // earlier treats the zero time as never.

@@ -2,6 +2,7 @@ package breaker
 
 import (
 	"hash/fnv"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -50,22 +51,29 @@ type Fault struct {
 	Advice    string // what to do if it pauses mail
 }
 
-// signature is the same for replies that differ only in the ids, numbers and addresses that they quote.
-func (f *Fault) signature(outlet string) uint32 {
+// A signature tells replies apart, but not by the ids, numbers and addresses that they quote.
+type signature struct {
+	Code  uint32 `json:"code"`
+	Words uint32 `json:"words"` // 0 for a reply whose words vary from one try to the next
+}
+
+func (f *Fault) signature(outlet string) (s signature) {
 	hash := fnv.New32a()
-	hash.Write([]byte(outlet + " " + f.Code))
+	hash.Write([]byte(outlet + " " + f.Code + " " + strconv.Itoa(int(f.Step))))
+	s.Code = hash.Sum32()
 	for word := range strings.FieldsSeq(f.Reply) {
 		if word = strings.TrimRight(word, ".,:;!"); !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) {
 			hash.Write([]byte(word))
 		}
 	}
-	return hash.Sum32()
+	s.Words = hash.Sum32()
+	return s
 }
 
-// A Streak is the tries in which one recipient of a message drew the same reply, which is not plainly its own. It is
+// A Streak is the tries in which one recipient of a message drew the same code, which is not plainly its own. It is
 // stored with the message, so that it holds across restarts and nodes.
 type Streak struct {
-	Reply     uint32    `json:"reply"`
+	Reply     signature `json:"reply"`
 	Permanent bool      `json:"permanent,omitempty"`
 	Limit     bool      `json:"limit,omitempty"`
 	Since     time.Time `json:"since"` // when the first of them began
@@ -75,6 +83,9 @@ type Streak struct {
 	Prompt    bool      `json:"prompt,omitempty"`   // other mail got through right after the first, so the outlet was working
 	Excused   bool      `json:"excused,omitempty"`
 }
+
+// Begun reports whether there is a streak at all.
+func (s *Streak) Begun() bool { return !s.Since.IsZero() }
 
 // Excuse forgets the tries, since a pause has shown that they say nothing about the message. It returns how many
 // they were.

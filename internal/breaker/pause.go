@@ -1,14 +1,13 @@
 package breaker
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 )
 
-// maxPauses bounds what the dispatcher must look through. Past it, an address's mail just backs off.
+// maxPauses bounds what the dispatcher must look through. Past it, no more addresses or domains are paused.
 const maxPauses = 200
 
 // A Pause holds a group's mail, but for one probe now and then. The first to get through lifts it.
@@ -20,16 +19,20 @@ type Pause struct {
 	Since     time.Time // when its mail was first refused with this code
 	NextProbe time.Time
 
-	rest      time.Duration
-	lastProbe time.Time
-	seen      time.Time // when its mail was last refused
-	tentative bool      // it rests on its stream having been quiet, so any success there lifts it
+	firstReply signature
+	rest       time.Duration
+	lastProbe  time.Time
+	seen       time.Time // when its mail was last refused
+	tentative  bool      // it rests on its stream having been quiet, so any success there lifts it
 }
 
 func (b *Breaker) shortestPause() time.Duration { return min(time.Second, b.longestPause) }
 
 func (b *Breaker) newPause(now, since time.Time, f *Fault) *Pause {
-	return &Pause{Fault: f, Since: since, NextProbe: now.Add(b.shortestPause()), rest: b.shortestPause(), lastProbe: now, seen: now}
+	return &Pause{
+		Fault: f, Since: since, NextProbe: now.Add(b.shortestPause()),
+		firstReply: f.signature(b.name), rest: b.shortestPause(), lastProbe: now, seen: now,
+	}
 }
 
 func (b *Breaker) restAfterProbe(now time.Time, p *Pause) {
@@ -66,7 +69,10 @@ func (b *Breaker) pause(now time.Time, g Group) {
 			since = earlier(since, r.began)
 		}
 	}
-	if b.pauses[held] != nil || held.Level() == OneAddress && len(b.pauses) >= maxPauses {
+	if len(b.pauses) >= maxPauses && g.Level() <= OneStream {
+		held = held.widened(OneStream)
+	}
+	if b.pauses[held] != nil || len(b.pauses) >= maxPauses && held.Level() > OneStream {
 		return
 	}
 	p := b.newPause(now, since, latest.fault)
@@ -113,9 +119,9 @@ func (b *Breaker) narrowestPause(group Group) *Pause {
 
 // A Hold is what the pauses around a group mean for its mail.
 type Hold struct {
-	Pause               // the narrowest; its NextProbe is zero if no message can be the probe
-	Soonest   time.Time // when a probe may go for mail that came during the pause
-	FailsOver bool
+	Pause                // the narrowest; its NextProbe is zero if no message can be the probe
+	EagerProbe time.Time // when one may go sooner than that, for untried mail that has nowhere else to go
+	FailsOver  bool
 }
 
 // Hold is nil if a group's mail may go. Low mail that was refused for its content does not fail over, since a spam
@@ -132,14 +138,14 @@ func (b *Breaker) Hold(group Group, low bool) (hold *Hold) {
 			hold = &Hold{Pause: *p}
 		}
 		spam := low && p.Fault.Step == Content && p.Fault.Blame == Unclear
-		hold.FailsOver = hold.FailsOver || g.Level() < OneAddress && !spam
-		hold.Soonest = later(hold.Soonest, p.lastProbe.Add(b.shortestPause()))
+		hold.FailsOver = hold.FailsOver || (g.Level() < OneAddress || b.stops(p)) && !spam
+		hold.EagerProbe = later(hold.EagerProbe, p.lastProbe.Add(b.shortestPause()))
 	}
 	if b.down != nil {
 		hold = &Hold{Pause: *b.down, FailsOver: hold == nil || hold.FailsOver}
 		hold.NextProbe = time.Time{}
 	} else if hold != nil {
-		hold.NextProbe = later(hold.NextProbe, hold.Soonest)
+		hold.NextProbe = later(hold.NextProbe, hold.EagerProbe)
 	}
 	return hold
 }
@@ -153,7 +159,7 @@ func (b *Breaker) Probe(now time.Time, group Group) {
 	}
 	for g := range group.outward {
 		if p := b.pauses[g]; p != nil {
-			p.lastProbe = now
+			p.lastProbe, p.NextProbe = now, later(p.NextProbe, now.Add(b.shortestPause()))
 		}
 	}
 }
@@ -230,6 +236,7 @@ func (b *Breaker) ProbeNow(now time.Time) {
 func (b *Breaker) Forget(address string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.last.to = slices.DeleteFunc(b.last.to, func(to string) bool { return strings.EqualFold(to, address) })
 	for g, p := range b.pauses {
 		if strings.EqualFold(p.To, address) {
 			delete(b.pauses, g)
@@ -239,49 +246,4 @@ func (b *Breaker) Forget(address string) {
 			p.Fault.Reply = p.Fault.Code
 		}
 	}
-}
-
-// A Status is an outlet's health at one moment.
-type Status struct {
-	Reached bool // it has answered since this node started
-	Proven  bool // mail has got through since then
-	// Stopped is set while it cannot be reached, or while it has refused all that it was offered.
-	Stopped *Pause
-	Pauses  []Pause // the others that hold mail now, the widest first
-}
-
-// Status leaves out a pause that lies within another, or whose probes have ceased for want of mail.
-func (b *Breaker) Status(now time.Time) Status {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	s := Status{Reached: b.reached, Proven: !b.through[""].IsZero()}
-	if b.down != nil {
-		s.Stopped = new(*b.down)
-	}
-	for _, p := range slices.SortedFunc(maps.Values(b.pauses), widestFirst) {
-		switch {
-		case p.Group != "" && b.narrowestPause(p.Group.widened(p.Group.Level()-1)) != nil:
-		case s.Stopped == nil && b.stops(p):
-			s.Stopped = new(*p)
-		case now.Sub(p.seen) < 2*time.Minute:
-			s.Pauses = append(s.Pauses, *p)
-		}
-	}
-	return s
-}
-
-func widestFirst(a, b *Pause) int { return cmp.Or(len(a.Group)-len(b.Group), a.Since.Compare(b.Since)) }
-
-// stops reports whether, for all we know, the whole outlet refuses mail: none has got through since these refusals began.
-func (b *Breaker) stops(p *Pause) bool { return p.Group.Level() < OneAddress && !b.passed("", p.Since) }
-
-// Up is false until the outlet has been reached.
-func (s Status) Up() bool { return s.Reached && s.Stopped == nil }
-
-// All is Stopped, if that is set, and then Pauses.
-func (s Status) All() []Pause {
-	if s.Stopped == nil {
-		return s.Pauses
-	}
-	return append([]Pause{*s.Stopped}, s.Pauses...)
 }

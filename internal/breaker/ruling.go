@@ -87,7 +87,7 @@ func (b *Breaker) Reconsider(now time.Time, stream Stream, address string, s *St
 		return Final
 	case s.Prompt && proof.count >= provenAfter:
 		return Final
-	case passed && s.Retrials < retrials:
+	case passed && s.Retrials < retrials, s.Tries == 1:
 		return Again
 	default:
 		return BackOff

@@ -20,7 +20,7 @@ type refusal struct {
 	group   Group
 	fault   *Fault
 	began   time.Time
-	fresh   bool // else other mail has got through since it was first refused alike, so it is likely to blame
+	isNews  bool // else other mail has got through since it was first refused alike, so it is likely to blame
 	onTrial bool // a 5xx that evidence could make final
 	paused  bool // it stands for all the refusals of a paused domain or stream
 	relapse bool // a throttle that has paused it before
@@ -50,7 +50,7 @@ func (b *Breaker) countOwn(now time.Time, group Group) {
 // for, so it is not paused, but other mail should not queue behind it.
 func (b *Breaker) yields(g Group) bool {
 	r := b.runs[g]
-	return g != "" && r != nil && r.own >= many && r.ownIn == g
+	return g != "" && r != nil && r.ownIn == g && r.own >= [...]int{OneStream: many, OneDomain: several, OneAddress: few}[g.Level()]
 }
 
 // count adds a refusal to a group's run.
@@ -60,7 +60,7 @@ func (b *Breaker) count(now time.Time, g Group, latest refusal) {
 		latest.group = around(r.refusals[i].group, latest.group)
 		r.refusals = slices.Delete(r.refusals, i, i+1)
 	}
-	r.refusals = append(r.refusals, latest)
+	r.refusals = append(r.refusals[max(len(r.refusals)-many, 0):], latest)
 }
 
 // weigh pauses what a group's run calls for, now or once it has been quiet.
@@ -72,9 +72,25 @@ func (b *Breaker) weigh(now time.Time, g Group, job int64) {
 	switch {
 	case r.isConclusive(g.Level()):
 		b.trip(now, g)
-	case g.Level() <= OneStream && r.latest().fresh && b.ripening[g].IsZero() && r.isWidespread():
+	case g.Level() <= OneStream && r.latest().isNews && b.ripening[g].IsZero() && r.isWidespread():
 		b.ripening[g] = now.Add(quiet)
 	}
+}
+
+// Doubts ranks some paused mail as a probe, by the refusals that its address and then its domain have drawn, as far
+// as those are narrower than the pause. The best has none.
+func (b *Breaker) Doubts(group Group) (doubts int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for g := range group.outward {
+		if b.pauses[g] != nil {
+			break
+		}
+		if r := b.runs[g]; r != nil && g.Level() > OneStream {
+			doubts += min(len(r.refusals)+r.own, many) * map[Level]int{OneAddress: many + 1, OneDomain: 1}[g.Level()]
+		}
+	}
+	return doubts
 }
 
 // isConclusive reports whether the run calls for a pause at once.
@@ -84,7 +100,7 @@ func (r *run) isConclusive(level Level) bool {
 	case n >= many, n >= several && latest.relapse:
 		return true
 	case level <= OneStream:
-		return r.unanswered() >= few || latest.fresh && (latest.fault.Blame == Outlet || latest.fault.Blame == Limit)
+		return r.unanswered() >= few || latest.isNews && (latest.fault.Blame == Outlet || latest.fault.Blame == Limit)
 	default:
 		return level == OneAddress && n >= few
 	}

@@ -16,7 +16,7 @@ type choice struct {
 	outlet   *outlet
 	channel  int           // the priority that its jobs travel with
 	hold     *breaker.Hold // set if only a probe may go
-	newcomer bool          // the probe is the track's first, or for mail that came during the pause
+	newcomer bool          // the track has untried mail that is worth a probe
 }
 
 // choose returns the most urgent track that is due and whose outlet has room; equals take turns. Probes and tracks
@@ -65,10 +65,10 @@ func (d *dispatcher) chooseTroubled(troubled []*choice, rival *choice) *choice {
 	if len(troubled) == 0 {
 		return nil
 	}
-	// Untried mail that no narrower pause holds is the likeliest to get through.
+	// Untried mail that has not been set apart is the likeliest to get through.
 	rank := func(c *choice) int {
 		if c.newcomer {
-			return int(c.hold.Group.Level())*(Low+1) + c.track.Priority
+			return int(c.track.Group.Level())*(Low+1) + c.track.Priority
 		}
 		return math.MaxInt
 	}
@@ -93,7 +93,7 @@ func (d *dispatcher) route(track store.Track) (c *choice, wait time.Duration) {
 		// Mail that has nowhere else to go should not wait out a long rest.
 		_, probed := d.probed.Load(track)
 		if c.newcomer = !probed && !track.Group.IsSuspects(); c.newcomer && free == nil {
-			at = c.hold.Soonest
+			at = c.hold.EagerProbe
 		}
 		switch {
 		case time.Until(at) > 0:

@@ -139,3 +139,22 @@ func TestMailThatOnlyWaitsForItsRelayIsNeverBlamedForKills(t *testing.T) {
 		newRig(t, p).run().awaitSent(ids...)
 	})
 }
+
+func TestCapThatShowsAtRCPTOrTheDotIsLearntToo(t *testing.T) {
+	t.Parallel()
+	for _, stage := range []smtptest.Stage{smtptest.RCPT, smtptest.Dot} {
+		inWorld(t, string(stage), alone(when(func(s smtptest.Step) bool { return s.Stage == stage && s.Messages >= 5 }, "452 4.7.0 Enough")), func(t *testing.T, w *world) {
+			w.wantWithin(12*time.Second, w.relay, w.good(200))
+			w.atMost("refusals", w.relay.offers()-200, 16)
+		})
+	}
+}
+
+func TestConnectionThatRefusesEverythingMakesNoDeadLetter(t *testing.T) {
+	t.Parallel()
+	for _, stage := range []smtptest.Stage{smtptest.RCPT, smtptest.Dot} {
+		inWorld(t, string(stage), alone(when(func(s smtptest.Step) bool { return s.Stage == stage && s.Connection%3 == 0 }, "554 5.7.1 No")), func(t *testing.T, w *world) {
+			w.wantWithin(time.Minute, w.relay, w.good(60))
+		})
+	}
+}

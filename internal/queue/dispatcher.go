@@ -53,11 +53,14 @@ func (d *dispatcher) claim(ctx context.Context, c *choice) {
 	}
 	defer d.claiming.Release(1)
 	q, o := d.queue, c.outlet
-	demand := store.Demand{Track: c.track, From: d.due.take(c.track), Jobs: max(o.room(c.channel), 1), Rate: o.rate(), Probe: c.hold != nil}
+	demand := store.Demand{Track: c.track, From: d.due.take(c.track), Jobs: max(o.room(c.channel), 1), Rate: o.rate()}
+	if c.hold != nil {
+		demand.Probe = o.doubts
+	}
 	if !d.calm() {
 		demand.Regroup = func(claimed *store.JobRow) breaker.Group { return d.groupOf(&Job{JobRow: claimed}) }
 	}
-	if demand.Probe {
+	if c.hold != nil {
 		d.probed.Store(c.track, nil) // first, so that a job that comes during the claim undoes it
 	} else {
 		d.probed.Delete(c.track)
@@ -71,7 +74,7 @@ func (d *dispatcher) claim(ctx context.Context, c *choice) {
 		d.noteClaim(c, claim)
 		o.held.Add(int64(len(claim.Jobs)))
 		for _, claimed := range claim.Jobs {
-			job := &Job{JobRow: claimed, isProbe: demand.Probe}
+			job := &Job{JobRow: claimed, isProbe: c.hold != nil}
 			q.leases.Keep(claimed, asked, nil)
 			o.jobs[c.channel] <- job
 		}
@@ -101,8 +104,11 @@ func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
 	if len(claim.Jobs) > 0 {
 		c.outlet.breaker.Probe(time.Now(), c.track.Group)
 	}
-	// Until a probe is of older mail, there may be more that is new.
-	isOld := func(job *store.JobRow) bool { return len(job.History) > 0 || !job.FreshAt.After(c.hold.Since) }
+	// While probes are of untried mail there may be more. That from before the pause is worth one only if it may be to
+	// blame itself.
+	isOld := func(job *store.JobRow) bool {
+		return len(job.History) > 0 || !job.FreshAt.After(c.hold.Since) && c.hold.Fault.Blame != breaker.Unclear
+	}
 	if claim.Next.IsZero() || c.newcomer && !slices.ContainsFunc(claim.Jobs, isOld) {
 		d.probed.Delete(c.track)
 	}

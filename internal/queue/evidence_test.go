@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 	"mailq/internal/testenv"
@@ -273,5 +275,101 @@ func TestRelayThatDropsEveryReplyToTheDotGetsFewDuplicates(t *testing.T) {
 		equal(t, "pending", must(w.Health(t.Context())).Pending, 0)
 		w.atMost("duplicates", w.relay.got()-500, 2*8+probes)
 		w.atMost("dead letters, which may have arrived", w.dead(), 2)
+	})
+}
+
+func TestProbeFindsGoodMailAmongMailToManyRefusedAddresses(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ to, matches, line string }{
+		"addresses at its domain": {"busy%@d1.example", "busy", rateLimited},
+		"addresses":               {"busy%@closed%.example", "busy", rateLimited},
+		"domains":                 {"user#@closed%.example", "@closed", noRelaying},
+	} {
+		for _, first := range []int{3, 300} {
+			inWorld(t, fmt.Sprint(name, " ", first), alone(refusing(smtptest.RCPT, c.matches, c.line)), func(t *testing.T, w *world) {
+				w.mail(first, c.to, mail.Email{})
+				time.Sleep(5 * time.Second)
+				for range 3 {
+					check(w.Pause()) // so that they are all there at once
+					w.mail(50, c.to, mail.Email{})
+					good := w.mail(1, "user#@d1.example", mail.Email{})
+					w.mail(50, c.to, mail.Email{})
+					check(w.Resume())
+					// Each address or domain that has never been refused may cost a probe.
+					w.wantWithin(map[int]time.Duration{3: 10 * time.Second, 300: 2 * time.Second}[first], w.relay, good)
+				}
+			})
+		}
+	}
+}
+
+func TestUnknownAddressGivesWayUnderARateLimit(t *testing.T) {
+	t.Parallel()
+	limited := scripted(refusing(smtptest.RCPT, ana, "550 5.1.1 User unknown"))
+	limited.perRecipient = time.Second / 14
+	inWorld(t, "", []relayPlan{limited}, func(t *testing.T, w *world) {
+		w.mail(200, ana, mail.Email{Priority: "high"})
+		w.wantWithin(2*time.Second, w.relay, w.good(5))
+	})
+}
+
+func TestQuotaJustBelowTheTrafficMakesNoDeadLetter(t *testing.T) {
+	t.Parallel()
+	for refill, gap := range map[time.Duration]time.Duration{5 * time.Second: 3 * time.Second, 10 * time.Second: 8 * time.Second} {
+		inWorld(t, fmt.Sprint(refill), alone(nil), func(t *testing.T, w *world) {
+			w.relay.follow(letting(smtptest.Dot, rate.NewLimiter(rate.Every(refill), 3).Allow))
+			for range 30 {
+				w.good(1)
+				time.Sleep(gap)
+			}
+			time.Sleep(3 * time.Minute)
+			equal(t, "copies", w.relay.got(), 30)
+		})
+	}
+}
+
+func TestFewMailsToARefusedDomainDoNotMakeAWorkingRelayLookDown(t *testing.T) {
+	t.Parallel()
+	inWorld(t, "", alone(refusing(smtptest.RCPT, "@closed.", noRelaying)), func(t *testing.T, w *world) {
+		w.wantWithin(time.Second, w.relay, w.good(1))
+		w.mail(3, "user#@closed.example", mail.Email{})
+		time.Sleep(5 * time.Minute)
+		equal(t, "up, with one pause", fmt.Sprint(w.Relays()[0].Up(), len(w.Relays()[0].Pauses)), "true 1")
+	})
+}
+
+func TestRefusedAccountFailsOverWhereEveryMailHasTheSameRecipient(t *testing.T) {
+	t.Parallel()
+	inWorld(t, "its only one", backed(answer(smtptest.RCPT, suspended)), func(t *testing.T, w *world) {
+		for range 3 {
+			time.Sleep(time.Minute)
+			w.mail(1, ana, mail.Email{})
+		}
+		time.Sleep(5 * time.Second)
+		equal(t, "copies at the backup", w.backup.got(), 3)
+	})
+	inWorld(t, "a copy that the relay still takes", backed(refusing(smtptest.RCPT, "user", noRelaying)), func(t *testing.T, w *world) {
+		all := w.mail(150, anyone, mail.Email{Bcc: []string{ana}})
+		w.wantWithin(15*time.Second, w.backup, all)
+		equal(t, "copies for the archive", w.copies(ana), 150)
+	})
+}
+
+func TestReplyWhoseWordsVaryIsJudgedByItsCode(t *testing.T) {
+	t.Parallel()
+	varying := func(refuses func(smtptest.Step) bool) smtptest.Script {
+		return func(s smtptest.Step) smtptest.Reply {
+			return when(refuses, madeUp(rand.New(rand.NewPCG(rand.Uint64(), 0)), "550"))(s)
+		}
+	}
+	inWorld(t, "one message", alone(varying(func(s smtptest.Step) bool { return s.Recipient == ana })), func(t *testing.T, w *world) {
+		id := w.send("odd", ana)
+		time.Sleep(time.Second)
+		w.wantWithin(5*time.Second, w.relay, w.good(1))
+		equal(t, "the status", w.record(id).Status, queue.Failed)
+	})
+	var dots atomic.Int32
+	inWorld(t, "every other", alone(varying(func(s smtptest.Step) bool { return s.Stage == smtptest.Dot && dots.Add(1)%2 == 0 })), func(t *testing.T, w *world) {
+		w.wantWithin(5*time.Minute, w.relay, w.good(100))
 	})
 }

@@ -111,13 +111,13 @@ func (f *Feed) take() (job *Job) {
 	return job
 }
 
-// MayStart is false once the queue is stopping or paused, or a pause holds the job.
+// MayStart is false once the queue is stopping or paused, or the job should wait its turn anew.
 func (f *Feed) MayStart(job *Job) bool {
 	select {
 	case <-f.queue().stopping:
 		return false
 	default:
-		return !f.queue().holds(job.Lane) && (job.isProbe || f.outlet.hold(job) == nil) && f.MayFinish(job)
+		return !f.queue().holds(job.Lane) && f.outlet.welcomes(job) && f.MayFinish(job)
 	}
 }
 

@@ -39,7 +39,7 @@ func (j *Job) Pending() (addresses []string) {
 
 // Suspect reports whether the job has drawn a fault that was not plainly its own, or lost a reply.
 func (j *Job) Suspect() bool {
-	return slices.ContainsFunc(j.history().Recipients, func(r progress) bool { return r.Streak.Reply != 0 || r.Unconfirmed > 0 })
+	return slices.ContainsFunc(j.history().Recipients, func(r progress) bool { return r.Streak.Begun() || r.Unconfirmed > 0 })
 }
 
 // staysDue is for a job that was claimed as due, in case the clock has gone back since.

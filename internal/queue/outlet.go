@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -100,6 +101,20 @@ func (o *outlet) hold(job *Job) *breaker.Hold {
 		return nil
 	}
 	return o.breaker.Hold(o.lane.groupOf(job), job.Priority == Low)
+}
+
+// doubts ranks a held job as a probe, by its likeliest recipient.
+func (o *outlet) doubts(claimed *store.JobRow) int {
+	least, stream := math.MaxInt32, claimed.Stream().Group()
+	for _, r := range (&Job{JobRow: claimed}).history().waiting() {
+		least = min(least, o.breaker.Doubts(stream.To(r.Address)))
+	}
+	return least
+}
+
+// welcomes is false if a pause has come to hold a job since it was claimed, or it should now let other mail pass.
+func (o *outlet) welcomes(job *Job) bool {
+	return job.isProbe || o.breaker.Calm() || o.hold(job) == nil && o.lane.groupOf(job).Level() == job.Group.Level()
 }
 
 // room is how many more jobs of a priority could go soon.

@@ -14,6 +14,9 @@ type Record struct {
 }
 
 func newRecord(stored store.Record) Record {
+	if !stored.DueAt.IsZero() && stored.DueAt.Before(stored.CreatedAt) {
+		stored.DueAt = stored.CreatedAt // as a probe it was moved ahead of older mail
+	}
 	h := readHistory(stored.History, stored.Status, stored.Recipients)
 	r := Record{Record: stored, Attempts: h.Attempts}
 	if r.Status == store.Requeued {

@@ -139,7 +139,7 @@ func (w *world) wantWithin(wait time.Duration, relay *witness, b batch) {
 	w.t.Helper()
 	time.Sleep(wait)
 	if got := relay.got(b.to...); got != len(b.to) {
-		w.t.Errorf("after %v the relay has %d copies of %d messages; the first: %+v", wait, got, len(b.to), w.record(b.ids[0]).Attempts)
+		w.t.Errorf("%v: after %v the relay has %d copies of %d messages; the first: %+v\n%s", time.Now(), wait, got, len(b.to), w.record(b.ids[0]).Attempts, w.log.String())
 	}
 }
 

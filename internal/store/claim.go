@@ -15,8 +15,9 @@ type Demand struct {
 	From time.Time // no free job of the track is due earlier, so the search starts here
 	Jobs int
 	Rate Rate
-	// Probe asks for the newest due job alone. It moves to the head of its track, so that the next probe is another.
-	Probe bool
+	// Probe, if set, asks for one due job alone: the newest of those for which it returns least. That job moves to the
+	// head of its track, so that the next probe is another.
+	Probe func(*JobRow) (doubts int)
 	// Regroup, if set, says which group's track a job belongs in. Those of another are moved there, not claimed.
 	Regroup func(*JobRow) breaker.Group
 }
@@ -61,7 +62,7 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 		due += ` AND (SELECT value FROM registers WHERE name = 'paused') = 0`
 	}
 	order := `j.due_at, j.id`
-	if d.Probe {
+	if d.Probe != nil {
 		order, d.Jobs = `j.due_at DESC, j.id DESC`, 1
 	}
 	first := func(n, maxPayload int) ([]*JobRow, error) {
@@ -71,20 +72,22 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 	if err != nil {
 		return claim, err
 	}
-	if d.Regroup != nil && slices.ContainsFunc(found, func(job *JobRow) bool { return d.Regroup(job) != d.Group }) {
+	if slices.ContainsFunc(found, d.isDoubtful) {
 		// There are often many more where that came from.
 		if found, err = first(setApartAtOnce, -1); err != nil {
 			return claim, err
 		}
-		claim.Next = d.From
-		claim.SetApart, err = tx.setApart(found, d.Regroup)
-		return claim, err
+		if claim.SetApart, err = tx.setApart(found, d.regrouping(found)); err != nil || len(claim.SetApart) > 0 || d.Probe == nil || len(found) == 0 {
+			claim.Next = d.From
+			return claim, err
+		}
+		found = []*JobRow{slices.MinFunc(found, func(a, b *JobRow) int { return d.Probe(a) - d.Probe(b) })}
 	}
 	if claim.Jobs, claim.RateWait, err = tx.ration(found, d.Rate); err != nil {
 		return claim, err
 	}
 	switch {
-	case d.Probe && len(found) > 0:
+	case d.Probe != nil && len(found) > 0:
 		claim.Next, err = tx.moveToHead(found[0])
 	case len(claim.Jobs) < len(found):
 		claim.Next = found[len(claim.Jobs)].DueAt
@@ -100,6 +103,25 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 		return claim, err
 	}
 	return claim, tx.take(claim.Jobs)
+}
+
+func (d Demand) isDoubtful(job *JobRow) bool {
+	return d.Regroup != nil && d.Regroup(job) != d.Group || d.Probe != nil && d.Probe(job) > 0
+}
+
+// regrouping is Regroup, unless a probe has found a full load of doubtful jobs: those make way for what lies behind.
+func (d Demand) regrouping(found []*JobRow) func(*JobRow) breaker.Group {
+	allDoubtful := d.Probe != nil && len(found) == setApartAtOnce && !slices.ContainsFunc(found, func(job *JobRow) bool { return !d.isDoubtful(job) })
+	return func(job *JobRow) breaker.Group {
+		group := job.Group
+		if d.Regroup != nil {
+			group = d.Regroup(job)
+		}
+		if allDoubtful && group == job.Group {
+			return group.Suspects()
+		}
+		return group
+	}
 }
 
 // moveToHead returns the time at which a job is now due, which the outcome of its claim stores.

@@ -41,6 +41,7 @@ type Session struct {
 	refusals   int  // transactions that it has refused since
 	lastEnded  time.Time
 	unfinished int // transactions begun and not ended
+	capNoted   bool
 	needsReset bool
 	spent      bool // to be closed politely
 	lost       bool // closed
@@ -180,8 +181,8 @@ func (s *Session) end(t *Transaction) {
 			s.relay.makeRoom(f, s.relay.open-1)
 			s.relay.mu.Unlock()
 		}
-		// Signing in again may help, and so may a connection that has carried less.
-		worn := f.Blame == breaker.Unclear && f.Stage != Rcpt && s.carried > 0
+		// Signing in again may help, and so may a connection that has carried less, or that has not only ever refused.
+		worn := f.Blame == breaker.Unclear && (s.carried > 0 && (f.Stage != Rcpt || !f.Permanent()) || s.carried == 0 && t.Retrial)
 		s.spent = s.spent || s.lost || worn || f.Blame == breaker.Outlet || f.Trouble == StaleConnection || s.refusals >= maxRefusals
 	}
 }
@@ -253,15 +254,16 @@ func (s *Session) failure(t *Transaction, stage Stage, err error) *Failure {
 	if isOver {
 		s.Abort()
 	}
-	if stage == Dot || f.Trouble == TooManyConnections || t.Hopeless() {
+	if f.Trouble == TooManyConnections || t.Hopeless() {
 		return f
 	}
 	// Some relays cap the messages on a connection with a 4xx. After a rest, the same may be a timeout.
-	mayBeCap := stage != Rcpt && f.Code/100 == 4
-	if mayBeCap && !f.means(hungUp) && (s.carried == 0 || time.Since(s.lastEnded) < time.Second) {
+	mayBeCap := f.Code/100 == 4 && (stage != Rcpt || f.Blame == breaker.Unclear)
+	if mayBeCap && !f.means(hungUp) && (s.carried == 0 || time.Since(s.lastEnded) < time.Second) && !s.capNoted {
+		s.capNoted = true
 		s.relay.noteCap(s.carried)
 	}
-	if isOver && s.used || mayBeCap && s.carried > 0 {
+	if stage != Dot && (isOver && s.used || mayBeCap && stage != Rcpt && s.carried > 0) {
 		return f.as(stale)
 	}
 	return f

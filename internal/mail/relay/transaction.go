@@ -19,6 +19,8 @@ type Transaction struct {
 	Reply string
 	// Wanted, if set, is asked just before the dot, since the data may have taken long.
 	Wanted func() bool
+	// Retrial means that the message has been refused before, and perhaps by this very connection.
+	Retrial bool
 	// Began is when its envelope was written.
 	Began time.Time
 
