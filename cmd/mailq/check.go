@@ -30,6 +30,9 @@ func (k *checkCommand) Run(ctx context.Context) error {
 	}
 	if c.database != "" {
 		description, err := store.Inspect(ctx, c.database)
+		if err == nil {
+			err = store.CheckWrites(ctx, c.database)
+		}
 		k.report("database", description, err)
 	}
 	for i, r := range c.newRelays() {

@@ -2,14 +2,11 @@ package store
 
 import (
 	"database/sql"
-	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 )
 
@@ -22,10 +19,11 @@ type dialect struct {
 	timeout  time.Duration     // for one transaction, where the database can hang
 
 	begin          string
-	writerSettings string
+	writerSettings string // for the whole connection
+	beginPooled    string // begin, with those settings for the one transaction
 	now            string // an expression for the database's clock, or 0 if that is ours
 	hasTable       string
-	migrationLock  string
+	takeTurn       string // starts a transaction outside the writer: such ones are durable, and never overlap
 	// A row's xmin is the transaction that wrote it. Replication, vacuum and pg_upgrade keep that; a dump does not.
 	isCopy, noteOrigin string
 }
@@ -48,7 +46,22 @@ func sqliteDialect() dialect {
 	}
 }
 
+// durableCommit makes a commit mean on disk, and keeps a setting that asks for more.
+func durableCommit(local bool) string {
+	return fmt.Sprintf(`SELECT set_config('synchronous_commit', 'on', %t) WHERE current_setting('synchronous_commit') = 'off'`, local)
+}
+
+// postgresSettings are the writer's. A queue's tables swell and empty faster than their statistics follow, and every
+// query of the writer is meant to walk an index. A frozen node must not keep its row locks.
+func postgresSettings(local bool) string {
+	return fmt.Sprintf(`SELECT set_config('enable_seqscan', 'off', %[1]t), set_config('enable_bitmapscan', 'off', %[1]t),
+		set_config('enable_sort', 'off', %[1]t), set_config('enable_hashjoin', 'off', %[1]t), set_config('enable_mergejoin', 'off', %[1]t),
+		set_config('enable_material', 'off', %[1]t), set_config('jit', 'off', %[1]t), set_config('plan_cache_mode', 'force_generic_plan', %[1]t),
+		set_config('idle_in_transaction_session_timeout', '5s', %[1]t); `, local) + durableCommit(local)
+}
+
 func postgresDialect() dialect {
+	const begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
 	return dialect{
 		name:  "PostgreSQL",
 		goose: goose.DialectPostgres,
@@ -61,20 +74,16 @@ func postgresDialect() dialect {
 			"{lock_against_deletion}", "FOR KEY SHARE", "{lock_against_writers}", "FOR NO KEY UPDATE",
 			"{or_abort}", "",
 		),
-		numbered: true,
-		timeout:  30 * time.Second,
-		begin:    "BEGIN ISOLATION LEVEL READ COMMITTED",
-		// A queue's tables swell and empty faster than their statistics follow, and every query of the writer is
-		// meant to walk an index. A frozen node must not keep its row locks, and a commit must mean on disk.
-		writerSettings: `SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
-			SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off; SET jit = off;
-			SET plan_cache_mode = force_generic_plan; SET idle_in_transaction_session_timeout = '5s';
-			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`,
-		now:           "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)",
-		hasTable:      "SELECT to_regclass(?) IS NOT NULL",
-		migrationLock: "SELECT pg_advisory_xact_lock(hashtext('mailq migrations'))",
-		isCopy:        "SELECT value NOT IN (0, CAST(CAST(xmin AS TEXT) AS BIGINT)) FROM registers WHERE name = 'origin'",
-		noteOrigin:    "UPDATE registers SET value = txid_current() % 4294967296 WHERE name = 'origin'",
+		numbered:       true,
+		timeout:        30 * time.Second,
+		begin:          begin,
+		writerSettings: postgresSettings(false),
+		beginPooled:    begin + "; " + postgresSettings(true),
+		now:            "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)",
+		hasTable:       "SELECT to_regclass(?) IS NOT NULL",
+		takeTurn:       "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('mailq migrations')); " + durableCommit(true),
+		isCopy:         "SELECT value NOT IN (0, CAST(CAST(xmin AS TEXT) AS BIGINT)) FROM registers WHERE name = 'origin'",
+		noteOrigin:     "UPDATE registers SET value = txid_current() % 4294967296 WHERE name = 'origin'",
 	}
 }
 
@@ -99,11 +108,6 @@ func IsPostgres(database string) bool {
 	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
 }
 
-func isDeadlock(err error) bool {
-	refused, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && refused.Code == "40P01"
-}
-
 // maxConnections is the writers', and those that reads share.
 const maxConnections = 10
 
@@ -120,16 +124,4 @@ func open(database string) (db *sql.DB, d dialect, err error) {
 		db.SetMaxIdleConns(maxConnections)
 	}
 	return db, d, err
-}
-
-func openPostgres(url string) (*sql.DB, error) {
-	config, err := pgx.ParseConfig(url)
-	if err != nil {
-		// pgx's own message quotes the URL, and cannot always find the password in a broken one.
-		return nil, errors.New("not a valid PostgreSQL URL: check its options, and percent-encode the password")
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 5 * time.Second
-	}
-	return stdlib.OpenDB(*config), nil
 }

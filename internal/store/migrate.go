@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"time"
 
@@ -30,6 +31,9 @@ func migrations(d dialect) []*goose.Migration {
 	var all []*goose.Migration
 	for i, file := range files {
 		up := func(ctx context.Context, tx *sql.Tx) error {
+			if err := cmp.Or(takeTurn(ctx, tx, d), stillAt(ctx, tx, d, i)); err != nil {
+				return err
+			}
 			script, _ := migrationFiles.ReadFile("migrations/" + file.Name())
 			_, err := tx.ExecContext(ctx, d.words.Replace(string(script)))
 			return err
@@ -39,29 +43,37 @@ func migrations(d dialect) []*goose.Migration {
 	return all
 }
 
+// stillAt fails if another node has migrated the database past a version.
+func stillAt(ctx context.Context, db querier, d dialect, version int) error {
+	now, err := schemaVersion(ctx, db, d)
+	if err == nil && now != version {
+		return errOvertaken
+	}
+	return err
+}
+
+var errOvertaken = errors.New("another node has migrated the database meanwhile")
+
 // prepare brings a database to the newest format, and pauses it if it turns out to be a restored copy.
 func prepare(ctx context.Context, db *sql.DB, d dialect) error {
-	if d.migrationLock == "" {
+	if d.takeTurn == "" {
 		return migrate(ctx, db, d)
 	}
-	// Nodes that start together take turns, and all but the first find nothing to do.
-	turn, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return unavailable(err)
-	}
-	defer func() { _ = turn.Rollback() }()
-	if _, err := turn.ExecContext(ctx, d.migrationLock); err != nil {
-		return unavailable(err)
-	}
-	err = finishSends(ctx, db, d)
-	if err == nil {
-		err = migrate(ctx, db, d)
+	// Nodes that start together take turns at each step, and one that is overtaken goes on from where the others are.
+	err := errOvertaken
+	for errors.Is(err, errOvertaken) {
+		if err = finishSends(ctx, db, d); err == nil {
+			err = migrate(ctx, db, d)
+		}
 	}
 	if err == nil {
-		err = noticeCopy(ctx, db, d)
+		err = inTurn(ctx, db, d, func(tx *sql.Tx) error { return noticeCopy(ctx, tx, d) })
 	}
 	// This also ends the pause of a node that was killed while it migrated.
-	return cmp.Or(err, swapPause(context.WithoutCancel(ctx), db, upgrading, Running))
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	_, unpaused := db.ExecContext(ending, swapPause(upgrading, Running))
+	return cmp.Or(err, unavailable(unpaused))
 }
 
 // migrate gives each migration a transaction, so a kill leaves the database in one format or the next.
@@ -94,34 +106,51 @@ func finishSends(ctx context.Context, db *sql.DB, d dialect) error {
 	if err != nil || version == 0 || version == len(migrations(d)) {
 		return err
 	}
-	if err := swapPause(ctx, db, Running, upgrading); err != nil {
-		return err
-	}
 	lease := "leased_until"
 	if version < renamedIn {
 		lease = "lease_until"
 	}
-	held := true
-	for start := time.Now(); held && err == nil && time.Since(start) < longestSends; {
+	for start, first := time.Now(), true; time.Since(start) < longestSends; first = false {
+		// Another node that starts, or fails to, may have ended the pause.
+		justPaused, err := pauseToUpgrade(ctx, db, d, version)
+		if err != nil {
+			return err
+		}
+		var held bool
+		err = d.query(ctx, db, `SELECT count(*) > 0 FROM jobs WHERE lane = ? AND `+lease+` > (SELECT `+d.now+`)`, string(Mail)).one(&held)
+		if err != nil {
+			return cmp.Or(stillAt(ctx, db, d, version), err)
+		}
+		if !held && !justPaused && !first {
+			break
+		}
 		time.Sleep(100 * time.Millisecond) // also lets a claim that began before the pause commit
-		err = reader{db, d}.query(ctx, `SELECT count(*) > 0 FROM jobs WHERE lane = ? AND `+lease+` > (SELECT `+d.now+`)`, string(Mail)).one(&held)
 	}
-	return err
+	return nil
 }
 
-func swapPause(ctx context.Context, db *sql.DB, from, to Pause) error {
-	_, err := db.ExecContext(ctx, fmt.Sprintf(`UPDATE registers SET value = %d WHERE name = 'paused' AND value = %d`, to, from))
-	return unavailable(err)
+func pauseToUpgrade(ctx context.Context, db *sql.DB, d dialect, version int) (wasRunning bool, err error) {
+	err = inTurn(ctx, db, d, func(tx *sql.Tx) error {
+		if err := stillAt(ctx, tx, d, version); err != nil {
+			return err
+		}
+		err := d.query(ctx, tx, swapPause(Running, upgrading)+` RETURNING TRUE`).one(&wasRunning)
+		return unlessNotFound(err)
+	})
+	return wasRunning, err
+}
+
+func swapPause(from, to Pause) string {
+	return fmt.Sprintf(`UPDATE registers SET value = %d WHERE name = 'paused' AND value = %d`, to, from)
 }
 
 // schemaVersion reads the database's format version, and refuses one that this binary does not know.
-func schemaVersion(ctx context.Context, db *sql.DB, d dialect) (version int, err error) {
-	r := reader{db, d}
+func schemaVersion(ctx context.Context, db querier, d dialect) (version int, err error) {
 	var migrated bool
-	if err := r.query(ctx, d.hasTable, versionTable).one(&migrated); err != nil || !migrated {
+	if err := d.query(ctx, db, d.hasTable, versionTable).one(&migrated); err != nil || !migrated {
 		return 0, err
 	}
-	if err := r.query(ctx, `SELECT coalesce(max(version_id), 0) FROM `+versionTable).one(&version); err != nil {
+	if err := d.query(ctx, db, `SELECT coalesce(max(version_id), 0) FROM `+versionTable).one(&version); err != nil {
 		return 0, err
 	}
 	if known := len(migrations(d)); version > known {

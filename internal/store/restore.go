@@ -26,7 +26,11 @@ func MarkRestored(ctx context.Context, database string) error {
 }
 
 func markRestored(ctx context.Context, db *sql.DB, d dialect) error {
-	version, err := schemaVersion(ctx, db, d)
+	return inTurn(ctx, db, d, func(tx *sql.Tx) error { return pauseRestored(ctx, tx, d) })
+}
+
+func pauseRestored(ctx context.Context, tx *sql.Tx, d dialect) error {
+	version, err := schemaVersion(ctx, tx, d)
 	maybeSent := `maybe_sent = TRUE WHERE NOT maybe_sent`
 	switch {
 	case err != nil:
@@ -36,19 +40,19 @@ func markRestored(ctx context.Context, db *sql.DB, d dialect) error {
 	case version < renamedIn:
 		maybeSent = `token = 1`
 	}
-	_, err = db.ExecContext(ctx, fmt.Sprintf(`UPDATE registers SET value = %d WHERE name = 'paused'; UPDATE jobs SET %s`, Restored, maybeSent))
+	_, err = tx.ExecContext(ctx, fmt.Sprintf(`UPDATE registers SET value = %d WHERE name = 'paused'; UPDATE jobs SET %s`, Restored, maybeSent))
 	return unavailable(err)
 }
 
 // noticeCopy marks a PostgreSQL database that was loaded from a dump since a node last started on it.
-func noticeCopy(ctx context.Context, db *sql.DB, d dialect) error {
+func noticeCopy(ctx context.Context, tx *sql.Tx, d dialect) error {
 	var isCopy bool
-	err := reader{db, d}.query(ctx, d.isCopy).one(&isCopy)
+	err := d.query(ctx, tx, d.isCopy).one(&isCopy)
 	if err == nil && isCopy {
-		err = markRestored(ctx, db, d)
+		err = pauseRestored(ctx, tx, d)
 	}
 	if err == nil {
-		_, err = db.ExecContext(ctx, d.noteOrigin)
+		_, err = tx.ExecContext(ctx, d.noteOrigin)
 	}
 	return unavailable(err)
 }

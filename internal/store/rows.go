@@ -13,8 +13,41 @@ type reader struct {
 }
 
 func (r reader) query(ctx context.Context, query string, args ...any) rows {
-	found, err := r.pool.QueryContext(ctx, r.dialect.translate(query), args...) //nolint:rowserrcheck // each does
+	return r.dialect.query(ctx, r.pool, query, args...)
+}
+
+// A querier is the pool, or a transaction on it.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+func (d dialect) query(ctx context.Context, db querier, query string, args ...any) rows {
+	found, err := db.QueryContext(ctx, d.translate(query), args...) //nolint:rowserrcheck // each does
 	return rows{found, err}
+}
+
+// inTurn commits a change without a writer: before there is one, or from another command. It needs no second
+// connection and leaves nothing on its own, so any pooler can carry it.
+func inTurn(ctx context.Context, db *sql.DB, d dialect, change func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return unavailable(err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := takeTurn(ctx, tx, d); err != nil {
+		return err
+	}
+	if err := change(tx); err != nil {
+		return err
+	}
+	return unavailable(tx.Commit())
+}
+
+func takeTurn(ctx context.Context, tx *sql.Tx, d dialect) (err error) {
+	if d.takeTurn != "" {
+		_, err = tx.ExecContext(ctx, d.takeTurn)
+	}
+	return unavailable(err)
 }
 
 // rows is a query's answer, or its failure.

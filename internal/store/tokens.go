@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"os"
 )
@@ -25,9 +26,11 @@ func (database RefreshTokens) Load(ctx context.Context, name string) (token []by
 // Save creates the database if there is none yet.
 func (database RefreshTokens) Save(ctx context.Context, name string, token []byte) error {
 	save := func(r reader) error {
-		_, err := r.pool.ExecContext(ctx, r.dialect.translate(`INSERT INTO refresh_tokens (name, token) VALUES (?, ?)
-			ON CONFLICT (name) DO UPDATE SET token = excluded.token`), name, token)
-		return unavailable(err)
+		return inTurn(ctx, r.pool, r.dialect, func(tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, r.dialect.translate(`INSERT INTO refresh_tokens (name, token) VALUES (?, ?)
+				ON CONFLICT (name) DO UPDATE SET token = excluded.token`), name, token)
+			return unavailable(err)
+		})
 	}
 	if err := database.use(ctx, save); !errors.Is(err, ErrNotFound) {
 		return err

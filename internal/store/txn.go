@@ -19,7 +19,8 @@ type txn struct {
 	segment     segment
 	conn        *sql.Conn
 	connectedAt time.Time
-	statements  map[string]*sql.Stmt
+	pooled      bool
+	statements  map[string]statement
 
 	ctx      context.Context
 	now      time.Time
@@ -28,8 +29,14 @@ type txn struct {
 	contents map[contentKey]ID // what holdContent has returned
 }
 
+type statement interface {
+	ExecContext(ctx context.Context, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, args ...any) (*sql.Rows, error)
+	Close() error
+}
+
 func newTxn(s *Store, writer int) *txn {
-	return &txn{store: s, writer: writer, statements: map[string]*sql.Stmt{}, tallies: map[tally]int{}, contents: map[contentKey]ID{}}
+	return &txn{store: s, writer: writer, statements: map[string]statement{}, tallies: map[tally]int{}, contents: map[contentKey]ID{}}
 }
 
 // transact commits what work does, or none of it.
@@ -69,7 +76,7 @@ func (tx *txn) transact(work func() error) error {
 
 func (tx *txn) begin() (err error) {
 	if tx.connected() {
-		if _, err := tx.exec(tx.store.dialect.begin); err == nil {
+		if tx.beginOnConnection() == nil {
 			return nil
 		}
 		tx.disconnect()
@@ -78,13 +85,23 @@ func (tx *txn) begin() (err error) {
 		return unavailable(err)
 	}
 	tx.connectedAt = time.Now()
-	if _, err := tx.conn.ExecContext(tx.ctx, tx.store.dialect.writerSettings); err != nil {
-		return unavailable(err)
+	if tx.pooled = isPooled(tx.conn); !tx.pooled {
+		if _, err := tx.conn.ExecContext(tx.ctx, tx.store.dialect.writerSettings); err != nil {
+			return unavailable(err)
+		}
 	}
 	if err := tx.fitLogToDisk(); err != nil {
 		return err
 	}
-	_, err = tx.exec(tx.store.dialect.begin)
+	return tx.beginOnConnection()
+}
+
+func (tx *txn) beginOnConnection() error {
+	begin := tx.store.dialect.begin
+	if tx.pooled {
+		begin = tx.store.dialect.beginPooled
+	}
+	_, err := tx.exec(begin)
 	return err
 }
 
@@ -103,15 +120,17 @@ func (tx *txn) disconnect() {
 	tx.conn = nil
 }
 
-func (tx *txn) prepared(query string) (*sql.Stmt, error) {
-	if statement, ok := tx.statements[query]; ok {
-		return statement, nil
+func (tx *txn) prepared(query string) (ready statement, err error) {
+	if ready, ok := tx.statements[query]; ok {
+		return ready, nil
 	}
-	statement, err := tx.conn.PrepareContext(tx.ctx, tx.store.dialect.translate(query))
-	if err == nil {
-		tx.statements[query] = statement
+	if text := tx.store.dialect.translate(query); tx.pooled {
+		ready = unprepared{tx.conn, text}
+	} else if ready, err = tx.conn.PrepareContext(tx.ctx, text); err != nil {
+		return nil, unavailable(err)
 	}
-	return statement, unavailable(err)
+	tx.statements[query] = ready
+	return ready, nil
 }
 
 // exec returns how many rows it changed.

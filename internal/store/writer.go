@@ -118,7 +118,8 @@ func commitGroup(tx *txn, group []*write) {
 	work := func() error { return tx.apply(group) }
 	err := tx.transact(work)
 	// Nodes lock rows in whatever order their work comes. The loser is rolled back, and the other has gone on.
-	for again := 0; isDeadlock(err) && again < maxDeadlocks; again++ {
+	// A write that met a read-only server has closed its connection, and the next one looks for the primary.
+	for again := 0; (isDeadlock(err) || isReadOnly(err)) && again < maxDeadlocks; again++ {
 		err = tx.transact(work)
 	}
 	for _, w := range group {

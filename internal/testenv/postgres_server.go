@@ -23,8 +23,16 @@ type PostgresServer struct {
 // StartPostgres starts a private server on a free loopback port, and removes it when the test ends.
 func StartPostgres(t testing.TB) *PostgresServer {
 	t.Helper()
+	s := newPostgresServer(t)
+	s.control("initdb", "-o", "--auth=trust --username=postgres --encoding=UTF8 --no-locale --no-sync")
+	s.Start()
+	return s
+}
+
+func newPostgresServer(t testing.TB) *PostgresServer {
+	t.Helper()
 	s := &PostgresServer{t: t, pgCtl: findPgCtl(t), port: FreePort(t)}
-	s.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", s.port)
+	s.URL = fmt.Sprintf("postgres://postgres@%s/postgres?sslmode=disable", s.Address())
 
 	var err error
 	s.dir, err = os.MkdirTemp("", "mailq-postgres-") // the postgres user could not enter t.TempDir
@@ -34,10 +42,24 @@ func StartPostgres(t testing.TB) *PostgresServer {
 	if os.Geteuid() == 0 {
 		s.run("chown", "postgres", s.dir)
 	}
-	s.control("initdb", "-o", "--auth=trust --username=postgres --encoding=UTF8 --no-locale --no-sync")
-	s.Start()
 	return s
 }
+
+// Address is the server's host and port.
+func (s *PostgresServer) Address() string { return fmt.Sprintf("127.0.0.1:%d", s.port) }
+
+// StartStandby starts a read-only server that follows this one.
+func (s *PostgresServer) StartStandby() *PostgresServer {
+	s.t.Helper()
+	standby := newPostgresServer(s.t)
+	standby.runAsPostgres(filepath.Join(filepath.Dir(s.pgCtl), "pg_basebackup"),
+		"--pgdata=data", "--dbname="+s.URL, "--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest")
+	standby.Start()
+	return standby
+}
+
+// Promote returns once a standby takes writes.
+func (s *PostgresServer) Promote() { s.control("promote") }
 
 // Start returns once the server accepts connections.
 func (s *PostgresServer) Start() {
@@ -57,7 +79,11 @@ func (s *PostgresServer) Stop() {
 
 func (s *PostgresServer) control(args ...string) {
 	s.t.Helper()
-	command := append([]string{s.pgCtl, "--pgdata=data"}, args...)
+	s.runAsPostgres(append([]string{s.pgCtl, "--pgdata=data"}, args...)...)
+}
+
+func (s *PostgresServer) runAsPostgres(command ...string) {
+	s.t.Helper()
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
 		command = append([]string{Program(s.t, "runuser"), "-u", "postgres", "--"}, command...)
 	}

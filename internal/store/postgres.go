@@ -1,0 +1,181 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+func hasCode(err error, code string) bool {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refused.Code == code
+}
+
+func isDeadlock(err error) bool { return hasCode(err, "40P01") }
+
+func isReadOnly(err error) bool { return hasCode(err, "25006") }
+
+func openPostgres(url string) (*sql.DB, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		// pgx's own message quotes the URL, and cannot always find the password in a broken one.
+		return nil, errors.New("not a valid PostgreSQL URL: check its options, and percent-encode the password")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 5 * time.Second
+	}
+	if config.ValidateConnect == nil {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	c, survives := &postgresConnector{}, config.OnPgError
+	config.OnPgError = func(conn *pgconn.PgConn, refusal *pgconn.PgError) bool {
+		if isReadOnly(refusal) {
+			c.refusals.Add(1)
+			return false
+		}
+		return survives(conn, refusal)
+	}
+	neverPing := stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }) // ResetSession asks more
+	c.Connector = stdlib.GetConnector(*config, neverPing)
+	// This mode sends a statement's text each time, so it needs nothing of the server connection that it gets.
+	config.DefaultQueryExecMode, config.DescriptionCacheCapacity = pgx.QueryExecModeCacheDescribe, max(config.DescriptionCacheCapacity, 512)
+	c.pooled = stdlib.GetConnector(*config, neverPing)
+	return sql.OpenDB(c), nil
+}
+
+// A postgresConnector makes connections to a server that takes writes, each in the mode that its path allows.
+type postgresConnector struct {
+	driver.Connector
+	pooled   driver.Connector
+	refusals atomic.Int64 // of writes, by a server that has become read-only
+}
+
+// Connect knows a pooler by the process id that it makes up, since it has no one server process to name.
+func (c *postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.connect(ctx, c.Connector)
+	if err != nil {
+		return nil, err
+	}
+	var pid int64
+	session := conn.Conn.Conn()
+	err = session.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid)
+	if err == nil && pid == int64(session.PgConn().PID()) {
+		return conn, nil
+	}
+	if _ = conn.Close(); err != nil {
+		return nil, err
+	}
+	if conn, err = c.connect(ctx, c.pooled); err != nil {
+		return nil, err
+	}
+	conn.pooled = true
+	return conn, nil
+}
+
+func (c *postgresConnector) connect(ctx context.Context, through driver.Connector) (*postgresConn, error) {
+	refusals := c.refusals.Load()
+	conn, err := through.Connect(ctx)
+	if errors.Is(err, pgconn.ErrReadOnlyConnection) {
+		return nil, fmt.Errorf("the server is read-only, and the URL names none that takes writes: %w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return &postgresConn{Conn: conn.(*stdlib.Conn), connector: c, checkedAt: time.Now(), refusals: refusals}, nil
+}
+
+type postgresConn struct {
+	*stdlib.Conn
+	connector *postgresConnector
+	pooled    bool      // each transaction may get another server connection, which other clients get too
+	checkedAt time.Time // when its server last took writes
+	refusals  int64     // the connector's count at that time
+}
+
+// ResetSession comes before each use by a reader. A server that a failover has left behind still answers reads, with
+// old data, so a connection to it is given up: within a second, or as soon as any write is refused.
+func (c *postgresConn) ResetSession(ctx context.Context) error {
+	if err := c.Conn.ResetSession(ctx); err != nil {
+		return err
+	}
+	refusals := c.connector.refusals.Load()
+	if refusals == c.refusals && time.Since(c.checkedAt) < time.Second {
+		return nil
+	}
+	if pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, c.Conn.Conn().PgConn()) != nil {
+		return driver.ErrBadConn
+	}
+	c.checkedAt, c.refusals = time.Now(), refusals
+	return nil
+}
+
+func isPooled(conn *sql.Conn) (pooled bool) {
+	_ = conn.Raw(func(raw any) error {
+		postgres, ok := raw.(*postgresConn)
+		pooled = ok && postgres.pooled
+		return nil
+	})
+	return pooled
+}
+
+// An unprepared statement is sent whole each time that it runs.
+type unprepared struct {
+	conn *sql.Conn
+	text string
+}
+
+func (u unprepared) ExecContext(ctx context.Context, args ...any) (sql.Result, error) {
+	return u.conn.ExecContext(ctx, u.text, args...)
+}
+
+func (u unprepared) QueryContext(ctx context.Context, args ...any) (*sql.Rows, error) {
+	return u.conn.QueryContext(ctx, u.text, args...)
+}
+
+func (unprepared) Close() error { return nil }
+
+// CheckWrites tries a writer's transaction on PostgreSQL, and fails where accepting or sending would. It changes nothing.
+func CheckWrites(ctx context.Context, database string) error {
+	if !IsPostgres(database) {
+		return nil
+	}
+	db, d, err := open(database)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	version, err := schemaVersion(ctx, db, d)
+	if err != nil {
+		return err
+	}
+	tx := newTxn(&Store{reader: reader{db, d}}, 0)
+	defer tx.disconnect()
+	tx.ctx = ctx
+	if err := tx.begin(); err != nil {
+		return err
+	}
+	defer func() { _, _ = tx.exec("ROLLBACK") }()
+	return tx.checkPrivileges(version < len(migrations(d)))
+}
+
+func (tx *txn) checkPrivileges(toMigrate bool) error {
+	var lacking string
+	err := tx.query(`WITH tables AS (SELECT oid, relname, relowner FROM pg_class WHERE oid IN (SELECT to_regclass(name) FROM unnest(ARRAY[
+			'messages', 'payloads', 'parts', 'contents', 'content_uses', 'addresses', 'jobs', 'results', 'tallies', 'registers', 'idempotency_keys']) name))
+		SELECT 'create tables' WHERE ? AND NOT coalesce(has_schema_privilege(current_schema(), 'CREATE'), FALSE)
+		UNION ALL SELECT 'migrate the table ' || relname FROM tables WHERE ? AND NOT pg_has_role(relowner, 'USAGE')
+		UNION ALL SELECT privilege || ' on the table ' || relname FROM tables, unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) privilege
+			WHERE NOT has_table_privilege(oid, privilege)
+		LIMIT 1`, toMigrate, toMigrate).one(&lacking)
+	if err == nil {
+		return fmt.Errorf("the database's user may not %s: make it the owner of the database and its tables", lacking)
+	}
+	return unlessNotFound(err)
+}
