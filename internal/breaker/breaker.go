@@ -154,6 +154,9 @@ func (b *Breaker) refused(now time.Time, s Send, stream Group, r Result) {
 		b.refusedInPause(now, pause, refusal)
 		return
 	}
+	if refusal.onTrial {
+		b.noteTrial(now, *r.Streak)
+	}
 	// The first retry waits for no evidence: it may catch what a quota has let by since, before other mail does.
 	if refusal.onTrial && (r.Streak.Tries == 1 || b.passed("", s.Began) || r.Streak.Retrials >= retrials) {
 		b.review(now, s.Job, false)
@@ -243,7 +246,7 @@ func (b *Breaker) tidy(now time.Time) {
 	maps.DeleteFunc(b.pauses, func(g Group, p *Pause) bool { return old(g, p.seen) && !b.stops(p) })
 	maps.DeleteFunc(b.through, old)
 	maps.DeleteFunc(b.throttles, func(_ signature, t time.Time) bool { return now.Sub(t) > memory })
-	maps.DeleteFunc(b.proofs, func(_ signature, p proof) bool { return now.Sub(p.last) > memory })
+	maps.DeleteFunc(b.proofs, func(_ signature, p proof) bool { return now.Sub(p.since) > memory })
 }
 
 // earlier treats the zero time as never.

@@ -34,9 +34,22 @@ type Review struct {
 	at      time.Time
 }
 
+// A proof is what trials have shown of a reply.
 type proof struct {
-	count int
-	last  time.Time
+	convicted int
+	failed    int       // retrials
+	drawn     time.Time // when the latest send began that drew it for the first time
+	since     time.Time
+}
+
+func (b *Breaker) noteTrial(now time.Time, s Streak) {
+	p := b.proofs[s.Reply]
+	if p.since = earlier(p.since, now); s.Tries == 1 {
+		p.drawn = s.Last
+	} else if s.Retrials > 0 {
+		p.failed++
+	}
+	b.proofs[s.Reply] = p
 }
 
 func (b *Breaker) review(now time.Time, job int64, excused bool) {
@@ -82,10 +95,14 @@ func (b *Breaker) Reconsider(now time.Time, stream Stream, address string, s *St
 	case b.isThrottle(now, *s), b.down != nil, b.narrowestPause(stream.Group().To(address)) != nil:
 		return Again
 	case s.Retrials >= retrials && now.Sub(s.Last) >= reviewAfter && (s.Prompt || passed || alone):
-		proof.count, proof.last = proof.count+1, now
+		// A reply that keeps coming may be a quota just below the traffic, which a few more tries would show.
+		if proof.drawn.After(s.Since) && proof.failed < provenAfter*retrials && s.Retrials < triesAlone-1 {
+			return Again
+		}
+		proof.convicted, proof.since = proof.convicted+1, earlier(proof.since, now)
 		b.proofs[s.Reply] = proof
 		return Final
-	case s.Prompt && proof.count >= provenAfter:
+	case s.Prompt && proof.convicted >= provenAfter:
 		return Final
 	case passed && s.Retrials < retrials, s.Tries == 1:
 		return Again

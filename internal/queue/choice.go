@@ -14,6 +14,7 @@ import (
 type choice struct {
 	track    store.Track
 	outlet   *outlet
+	most     int           // jobs, unless 0
 	channel  int           // the priority that its jobs travel with
 	hold     *breaker.Hold // set if only a probe may go
 	newcomer bool          // the track has untried mail that is worth a probe
@@ -59,6 +60,9 @@ func (d *dispatcher) chooseTroubled(troubled []*choice, rival *choice) *choice {
 	troubled = slices.DeleteFunc(troubled, func(c *choice) bool {
 		if c.hold == nil {
 			c.channel = leastUrgent // in a more urgent channel, its jobs would pass the rival's after all
+		}
+		if rival != nil {
+			c.most = 1 // each may take long to be refused
 		}
 		return c.track.Priority > leastUrgent || c.outlet.room(c.channel) <= 0
 	})

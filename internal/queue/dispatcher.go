@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -53,7 +54,7 @@ func (d *dispatcher) claim(ctx context.Context, c *choice) {
 	}
 	defer d.claiming.Release(1)
 	q, o := d.queue, c.outlet
-	demand := store.Demand{Track: c.track, From: d.due.take(c.track), Jobs: max(o.room(c.channel), 1), Rate: o.rate()}
+	demand := store.Demand{Track: c.track, From: d.due.take(c.track), Jobs: cmp.Or(c.most, max(o.room(c.channel), 1)), Rate: o.rate()}
 	if c.hold != nil {
 		demand.Probe = o.doubts
 	}

@@ -315,7 +315,7 @@ func TestUnknownAddressGivesWayUnderARateLimit(t *testing.T) {
 
 func TestQuotaJustBelowTheTrafficMakesNoDeadLetter(t *testing.T) {
 	t.Parallel()
-	for refill, gap := range map[time.Duration]time.Duration{5 * time.Second: 3 * time.Second, 10 * time.Second: 8 * time.Second} {
+	for refill, gap := range map[time.Duration]time.Duration{5 * time.Second: 3 * time.Second, 10 * time.Second: 8 * time.Second, time.Second: 700 * time.Millisecond} {
 		inWorld(t, fmt.Sprint(refill), alone(nil), func(t *testing.T, w *world) {
 			w.relay.follow(letting(smtptest.Dot, rate.NewLimiter(rate.Every(refill), 3).Allow))
 			for range 30 {
