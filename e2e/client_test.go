@@ -142,13 +142,17 @@ func (m *mailq) waitFor(id, event string) (found email) {
 
 type queueHealth struct {
 	Pending, Scheduled, Dead int
-	Paused                   bool
+	Paused, Accepting        bool
 	RelaysUp                 int `json:"relays_up"`
 }
 
 func (m *mailq) health() queueHealth {
 	m.t.Helper()
-	return parse[queueHealth](m.admin("GET /health/queue", ""))
+	answer := m.call(adminKey, "GET /health/queue", "")
+	if strings.Contains(answer.body, `"accepting":false`) {
+		return parse[queueHealth](answer.expect(http.StatusServiceUnavailable))
+	}
+	return parse[queueHealth](answer.expect(http.StatusOK))
 }
 
 // drain waits until no mail is pending. After that, what the relay has is all that it will get.

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -92,4 +94,102 @@ func TestADiskThatAnotherFileFillsCostsNoMailAndRepeatsNone(t *testing.T) {
 	load.answeredOnly(http.StatusAccepted, http.StatusServiceUnavailable)
 	load.arrived(0, relay)
 	gotOnceEach(t, waiting+load.count(http.StatusAccepted), relay)
+}
+
+func TestOnASmallDiskBulkWaitsLoginCodesGoAndTheOperatorHears(t *testing.T) {
+	t.Parallel()
+	relay := smtptest.Start(t, smtptest.Options{})
+	discord, alerting := withDiscord(t)
+	m := newMailq(t, via(relay), alerting, bulkTemplates(t), settings{"DATABASE": filepath.Join(smallDisk(t, 20), "mailq.db")}).released().start()
+	loginCode := func() { m.waitFor(m.send(plain("ana@example.org", fields{"priority": "high"})), "sent") }
+	later := fields{"text": incompressible(100_000), "scheduled_at": "in 1 day"}
+	shows := func(route string, words ...string) {
+		t.Helper()
+		page := m.admin(route, "").body
+		for _, word := range words {
+			if !strings.Contains(page, word) {
+				t.Errorf("%s lacks %q", route, word)
+			}
+		}
+	}
+
+	job := parse[email](m.postBulk(customerList(20_000), strings.Replace(bulkLetter, "{", `{"scheduled_at":"in 1 day",`, 1)).expect(http.StatusAccepted)).ID
+	testenv.Eventually(t, "the job to wait", func() bool {
+		return strings.Contains(m.admin("GET /metrics", "").body, `mailq_disk_refusing{mail="bulk"} 1`)
+	})
+	shows("GET /metrics", `mailq_disk_refusing{mail="ordinary"} 0`, "mailq_disk_used_bytes")
+	m.waitFor(m.send(plain("ordinary@example.org")), "sent")
+	loginCode()
+	if !m.health().Accepting {
+		t.Error("it is not accepting, though only bulk mail waits")
+	}
+
+	testenv.Eventually(t, "a refusal", func() bool {
+		return m.call(appKey, "POST /emails", plain("ana@example.org", later)).status == http.StatusServiceUnavailable
+	})
+	if m.health().Accepting {
+		t.Error("it is accepting, though ordinary mail is refused")
+	}
+	m.call("", "GET /health", "").expect(http.StatusOK)
+	for range 20 {
+		loginCode()
+	}
+	posts := discord.wait(2)
+	if text := posts[0].body + posts[1].body; !strings.Contains(text, "The disk is filling up") || !strings.Contains(text, "Only high-priority mail") {
+		t.Errorf("the alerts are %s", text)
+	}
+
+	m.admin("POST /bulk/"+job+"/cancel", "")
+	testenv.Eventually(t, "room", func() bool { return m.health().Accepting })
+	m.send(plain("ana@example.org", later))
+}
+
+func TestDroppingStopsWhileOtherMailStillHasRoom(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"drop-oldest", "drop-newest"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			relay := smtptest.Start(t, smtptest.Options{})
+			m := newMailq(t, via(relay), settings{"DATABASE": filepath.Join(smallDisk(t, 20), "mailq.db"), "QUEUE_LIMIT": "2", "QUEUE_FULL": mode}).released().start()
+			m.admin("POST /queue/pause", "")
+			letter, accepted := plain("ana@example.org", fields{"text": incompressible(200_000)}), 0
+			answer := m.call(appKey, "POST /emails", letter)
+			for ; answer.status == http.StatusAccepted; accepted++ {
+				answer = m.call(appKey, "POST /emails", letter)
+			}
+			answer.refused(http.StatusServiceUnavailable, "queue_full", "the queue is full")
+			if health := m.health(); !health.Accepting || health.Pending != 2 || health.Dead != accepted-2 || accepted < 20 {
+				t.Errorf("after %d were accepted: %+v", accepted, health)
+			}
+			m.admin("POST /queue/resume", "")
+			m.drain()
+			m.waitFor(m.send(letter), "sent")
+
+			m.admin("POST /dead-letters/delete", `{"all":true}`)
+			testenv.Eventually(t, "room", func() bool {
+				return strings.Contains(m.admin("GET /metrics", "").body, `mailq_disk_refusing{mail="bulk"} 0`)
+			})
+		})
+	}
+}
+
+func TestDeletingTheLockFileLetsNoSecondProcessIn(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not delete an open file")
+	}
+	m := serve(t, smtptest.Start(t, smtptest.Options{}))
+	database := m.settings["DATABASE"]
+	m.waitFor(m.send(plain("ana@example.org")), "sent")
+	if err := os.Remove(database + ".lock"); err != nil {
+		t.Fatal(err)
+	}
+	m.expectRun("check", 0)
+	m.expectRun("backup "+database+".copy", 0)
+	m.expectRun("serve", 1, "in use by another mailq")
+	// Had the server lost SQLite's own locks, the backup would have taken itself for the last user, and removed the log.
+	if _, err := os.Stat(database + "-wal"); err != nil {
+		t.Error(err)
+	}
+	m.waitFor(m.send(plain("ana@example.org")), "sent")
 }

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+
+	"github.com/dustin/go-humanize"
+
 	"mailq/internal/queue"
 	"mailq/internal/store"
 )
@@ -17,16 +21,17 @@ type settings struct {
 
 	TrustedProxies networks `split_words:"true" default:"127.0.0.0/8,::1" desc:"addresses and networks whose X-Forwarded-For names the client, or none"`
 
-	Workers     count    `default:"8" desc:"senders for each relay, each with its own connection"`
-	RetryMin    duration `split_words:"true" default:"10s" desc:"the wait after a first failed attempt; it doubles"`
-	RetryMax    duration `split_words:"true" default:"1h" desc:"the longest wait between attempts"`
-	MaxAttempts count    `split_words:"true" default:"25" desc:"attempts before a message is a dead letter"`
-	MaxAge      duration `split_words:"true" default:"72h" desc:"mail unsent this long after it was due is a dead letter"`
-	QueueLimit  count    `split_words:"true" default:"1000000" desc:"the most unsent mail"`
-	QueueFull   fullMode `split_words:"true" default:"reject" desc:"at the limit: reject, wait, drop-oldest or drop-newest"`
-	KeepBodies  period   `split_words:"true" default:"24h" desc:"how long the content of sent and canceled mail is kept"`
-	KeepHistory period   `split_words:"true" default:"720h" desc:"how long the record of it is kept"`
-	KeepDead    duration `split_words:"true" desc:"how long dead letters are kept; unset is for ever"`
+	Workers       count     `default:"8" desc:"senders for each relay, each with its own connection"`
+	RetryMin      duration  `split_words:"true" default:"10s" desc:"the wait after a first failed attempt; it doubles"`
+	RetryMax      duration  `split_words:"true" default:"1h" desc:"the longest wait between attempts"`
+	MaxAttempts   count     `split_words:"true" default:"25" desc:"attempts before a message is a dead letter"`
+	MaxAge        duration  `split_words:"true" default:"72h" desc:"mail unsent this long after it was due is a dead letter"`
+	QueueLimit    count     `split_words:"true" default:"1000000" desc:"the most unsent mail"`
+	QueueFull     fullMode  `split_words:"true" default:"reject" desc:"at the limit: reject, wait, drop-oldest or drop-newest"`
+	DatabaseLimit sizeLimit `split_words:"true" desc:"the most that the database may hold, such as 20GB; unset, only SQLite's disk limits it"`
+	KeepBodies    period    `split_words:"true" default:"24h" desc:"how long the content of sent and canceled mail is kept"`
+	KeepHistory   period    `split_words:"true" default:"720h" desc:"how long the record of it is kept"`
+	KeepDead      duration  `split_words:"true" desc:"how long dead letters are kept; unset is for ever"`
 
 	LogLevel   logLevel  `split_words:"true" default:"info" desc:"debug, info, warn or error"`
 	LogFormat  logFormat `split_words:"true" desc:"text or json; unset is text on a terminal, else json"`
@@ -64,8 +69,19 @@ type relaySettings struct {
 	OauthRefreshToken secret `split_words:"true" desc:"unset means the client credentials grant"`
 }
 
+// A sizeLimit is in bytes. Its lower bound catches a forgotten unit.
+type sizeLimit int64
+
+func (s *sizeLimit) Decode(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if *s = sizeLimit(n); err != nil || n < 10e6 || n > 1e15 {
+		return errors.New("is not a size from 10MB to 1PB, such as 500MB or 20GB")
+	}
+	return nil
+}
+
 func (c *config) storeOptions() store.Options {
-	return store.Options{Database: c.database, Routes: c.routes()}
+	return store.Options{Database: c.database, Routes: c.routes(), SizeLimit: int64(c.DatabaseLimit), FollowUps: c.notify.webhook != nil}
 }
 
 func (s *settings) queueConfig() queue.Config {

@@ -31,6 +31,7 @@ type queueHealth struct {
 	OldestPendingSeconds int  `json:"oldest_pending_seconds"`
 	Paused               bool `json:"paused"`
 	RelaysUp             int  `json:"relays_up"`
+	Accepting            bool `json:"accepting"`
 }
 
 func (s *server) queueHealth(c echo.Context) error {
@@ -45,10 +46,10 @@ func (s *server) queueHealth(c echo.Context) error {
 		return err
 	}
 	status := http.StatusOK
-	if c.QueryParam("max_age") != "" && h.OldestPending > maxAge {
+	if !h.Space.Accepting() || c.QueryParam("max_age") != "" && h.OldestPending > maxAge {
 		status = http.StatusServiceUnavailable
 	}
-	return answer(c, status, queueHealth{h.Pending, h.Scheduled, h.Dead, int(h.OldestPending.Seconds()), h.Paused, h.RelaysUp()})
+	return answer(c, status, queueHealth{h.Pending, h.Scheduled, h.Dead, int(h.OldestPending.Seconds()), h.Paused, h.RelaysUp(), h.Space.Accepting()})
 }
 
 // durationParam is zero if the query lacks it.

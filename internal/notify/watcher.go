@@ -24,21 +24,24 @@ const (
 type Watcher struct {
 	queue  *queue.EmailQueue
 	relays func() []queue.RelayHealth
+	space  func() queue.Space
 	chats  Chats
 	log    *slog.Logger
 
-	pauses       map[string]*incident // by name
-	full, stuck  incident
-	stalledSince time.Time
-	accepted     int64 // LocalState.Accepted at the last look at the backlog
-	digests      []*digest
+	pauses            map[string]*incident // by name
+	full, stuck       incident
+	filling, refusing shortage
+	stalledSince      time.Time
+	accepted          int64 // LocalState.Accepted at the last look at the backlog
+	digests           []*digest
 }
 
 // NewWatcher makes a watcher that tells chats.
 func NewWatcher(q *queue.EmailQueue, chats Chats, log *slog.Logger) *Watcher {
 	return &Watcher{
-		queue: q, relays: q.Relays, chats: chats, log: log,
+		queue: q, relays: q.Relays, space: q.Space, chats: chats, log: log,
 		pauses: map[string]*incident{}, full: incident{name: "full"}, stuck: incident{name: "stuck"},
+		filling: shortage{incident: incident{name: "disk filling"}}, refusing: shortage{incident: incident{name: "disk full"}},
 		// The chats' own lanes are left out: a failed alert raises no alert.
 		digests: []*digest{{lane: queue.Mail, noun: "email"}, {lane: webhookLane, noun: "webhook"}},
 	}
@@ -62,7 +65,7 @@ func (w *Watcher) Run(ctx context.Context) {
 }
 
 func (w *Watcher) look(ctx context.Context) error {
-	err := w.lookAtBacklog(ctx)
+	err := errors.Join(w.lookAtSpace(ctx), w.lookAtBacklog(ctx))
 	for _, r := range w.relays() {
 		err = errors.Join(err, w.lookAtRelay(ctx, r), w.lookAtPauses(ctx, r))
 	}

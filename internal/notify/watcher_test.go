@@ -89,15 +89,18 @@ func (w *watched) expect(after time.Duration, titles ...string) []Alert {
 // A node is a watcher with its own view of the relay.
 type node struct {
 	relay atomic.Pointer[queue.RelayHealth]
+	space atomic.Pointer[store.Space]
 	log   bytes.Buffer
 	stop  func()
 }
 
 func (w *watched) startNode() *node {
 	n := &node{}
+	n.space.Store(&store.Space{})
 	n.relay.Store(&queue.RelayHealth{Name: "ses", Status: breaker.Status{Reached: true}})
 	watcher := NewWatcher(w.queue, Chats{{lane: "chat"}}, slog.New(slog.NewTextHandler(&n.log, nil)))
 	watcher.relays = func() []queue.RelayHealth { return []queue.RelayHealth{*n.relay.Load()} }
+	watcher.space = func() queue.Space { return queue.Space{Space: *n.space.Load()} }
 	n.stop = background(w.t, watcher.Run)
 	return n
 }
@@ -275,5 +278,41 @@ func TestPauseOfSomeMailIsToldWithItsAdviceAndNoRecipient(t *testing.T) {
 		}
 		n.regainRelay()
 		w.expect(time.Minute, "Relay ses holds no more mail back")
+	})
+}
+
+func TestFillingDiskIsToldOnceForEachStepAndThenLeftAsleep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := startWatched(t, 100)
+		n := w.startNode()
+		fill := func(percent int64, taking store.Rung) {
+			n.space.Store(&store.Space{Size: 10e9, Room: (100 - percent) * 1e8, Taking: taking})
+		}
+		fill(79, store.BulkMail)
+		w.expect(time.Hour)
+		fill(80, store.OrdinaryMail)
+		if text := w.expect(15*time.Second, "The disk is filling up")[0].Message; !strings.Contains(text, "80% of the disk's 10 GB") || !strings.Contains(text, "Bulk jobs wait") {
+			t.Errorf("the alert says %q", text)
+		}
+		fill(99, store.HighMail)
+		w.expect(15*time.Second, "Mail is refused for lack of space")
+		for range 5 { // each message that is sent makes room for one more
+			fill(97, store.OrdinaryMail)
+			w.expect(20 * time.Second)
+			fill(99, store.HighMail)
+			w.expect(20 * time.Second)
+		}
+		fill(76, store.BulkMail)
+		w.expect(time.Hour, "Mail is accepted again")
+		fill(74, store.BulkMail)
+		w.expect(time.Hour, "The disk has room again")
+
+		fill(85, store.BulkMail)
+		w.expect(time.Minute, "The disk is filling up")
+		w.closeDatabase()
+		w.expect(time.Hour)
+		if n.stop(); n.log.Len() > 0 {
+			t.Error(n.log.String())
+		}
 	})
 }

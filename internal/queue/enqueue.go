@@ -33,7 +33,7 @@ type Request struct {
 
 // Enqueue returns once the messages are on disk. A repeat of a request with Once gets the first one's receipt.
 func (q *EmailQueue) Enqueue(ctx context.Context, r Request) (Receipt, error) {
-	a := store.Acceptance{Drafts: r.Drafts, Once: r.Once, Note: r.Note, Checkpoint: r.Checkpoint}
+	a := store.Acceptance{Drafts: r.Drafts, Once: r.Once, Note: r.Note, Checkpoint: r.Checkpoint, Rung: rungOf(r)}
 	if len(r.Drafts) > 0 && r.Drafts[0].Lane == Mail {
 		a.Limit = q.config.Limit
 	}
@@ -45,10 +45,10 @@ func (q *EmailQueue) Enqueue(ctx context.Context, r Request) (Receipt, error) {
 		return receipt, err
 	}
 	switch fits := len(a.Drafts) <= a.Limit; {
-	case q.config.WhenFull == DropNewest:
+	case q.config.WhenFull == DropNewest && q.mayDrop(ctx, store.BulkMail, a.Drafts):
 		a.Limit, a.Claimed = 0, true
 		return q.accept(ctx, a)
-	case q.config.WhenFull == DropOldest && fits:
+	case q.config.WhenFull == DropOldest && fits && q.mayDrop(ctx, a.Rung-1, a.Drafts):
 		return q.acceptAfter(ctx, &a, func() bool { return q.dropOldest(ctx, &a) })
 	case q.config.WhenFull == WaitWhenFull && fits:
 		patience, cancel := context.WithTimeout(ctx, longestWaitForRoom)
@@ -105,6 +105,12 @@ func (q *EmailQueue) waitForRoom(ctx context.Context) bool {
 	return true
 }
 
+// mayDrop reports whether drafts fit at a rung below their own. Dropped mail is kept as dead letters, so dropping
+// has to stop while other mail still has room.
+func (q *EmailQueue) mayDrop(ctx context.Context, rung store.Rung, drafts []Draft) bool {
+	return q.store.RoomFor(ctx, rung, drafts) == nil
+}
+
 // dropOldest makes room for a, and reports whether it could.
 func (q *EmailQueue) dropOldest(ctx context.Context, a *store.Acceptance) bool {
 	totals, err := q.store.Totals(ctx, Mail)
@@ -117,11 +123,7 @@ func (q *EmailQueue) dropOldest(ctx context.Context, a *store.Acceptance) bool {
 	if excess <= 0 {
 		return true
 	}
-	leastUrgent := 0
-	for _, draft := range a.Drafts {
-		leastUrgent = max(leastUrgent, draft.Priority)
-	}
-	victims, err := q.store.ClaimOldest(Mail, leastUrgent, excess)
+	victims, err := q.store.ClaimOldest(Mail, leastUrgent(a.Drafts), excess)
 	if err != nil || len(victims) == 0 {
 		return false
 	}

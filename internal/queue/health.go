@@ -22,6 +22,7 @@ type Health struct {
 	Paused        bool
 	Restored      bool // paused because the database is a backup
 	Relays        []RelayHealth
+	Space         Space
 }
 
 // RelayHealth is a relay as this node sees it.
@@ -46,6 +47,7 @@ func (q *EmailQueue) Health(ctx context.Context) (Health, error) {
 	h := Health{
 		Pending: max(backlog.Unsent-backlog.Scheduled, 0), Scheduled: backlog.Scheduled, Sent: backlog.Sent, Dead: backlog.Failed,
 		Limit: q.config.Limit, Paused: backlog.Pause != store.Running, Restored: backlog.Pause == store.Restored, Relays: q.Relays(),
+		Space: q.Space(),
 	}
 	if !backlog.OldestDue.IsZero() {
 		h.OldestPending = q.Now().Sub(backlog.OldestDue)

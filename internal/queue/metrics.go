@@ -81,6 +81,13 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		gauge("mailq_relay_up", "Whether this node is using the relay.", flag[r.Up()], prometheus.Labels{"relay": r.Name})
 		gauge("mailq_relay_pauses", "The pauses that hold some or all of the relay's mail on this node.", float64(len(r.All())), prometheus.Labels{"relay": r.Name})
 	}
+	if space := health.Space; space.Size > 0 {
+		gauge("mailq_disk_size_bytes", "The space for mail: the disk without its reserve, or the database's limit.", float64(space.Size), nil)
+		gauge("mailq_disk_used_bytes", "How much of that is used.", float64(space.Used()), nil)
+	}
+	for kind, rung := range map[string]store.Rung{"bulk": store.BulkMail, "ordinary": store.OrdinaryMail, "high": store.HighMail} {
+		gauge("mailq_disk_refusing", "Whether this kind of mail has no room.", flag[health.Space.Refuses(rung)], prometheus.Labels{"mail": kind})
+	}
 	if gauge("mailq_database_up", "Whether the database answers.", flag[err == nil], nil); err != nil {
 		return
 	}

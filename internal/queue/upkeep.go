@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"mailq/internal/store"
@@ -78,8 +79,11 @@ func (q *EmailQueue) expire(ctx, settling context.Context) {
 	}
 }
 
-// sweep applies retention often enough that nothing stays much longer than it should.
+// sweep applies retention often enough that nothing stays much longer than it should, and sooner for lack of space.
 func (q *EmailQueue) sweep(ctx context.Context) {
+	var tending sync.WaitGroup
+	defer tending.Wait()
+	tending.Go(func() { q.tendSpace(ctx) })
 	keep := q.config.Keep
 	shortest := min(keep.Bodies, keep.History)
 	if keep.Dead > 0 {

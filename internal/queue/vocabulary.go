@@ -47,7 +47,9 @@ const (
 func Statuses() []Status { return []Status{Queued, Scheduled, Delayed, Sent, Failed, Canceled} }
 
 // Reasons lists every Reason.
-func Reasons() []Reason { return []Reason{Rejected, Exhausted, Expired, Dropped, Render, Unconfirmed} }
+func Reasons() []Reason {
+	return []Reason{Rejected, Exhausted, Expired, Dropped, Render, Unconfirmed, Crashed}
+}
 
 var (
 	ErrNotFound    = store.ErrNotFound

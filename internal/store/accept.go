@@ -2,6 +2,8 @@ package store
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -51,7 +53,8 @@ type Acceptance struct {
 	Once       *Once
 	Note       []byte // goes into the receipt
 	Checkpoint Checkpoint
-	Limit      int  // the most unsent jobs that the lane may then hold; 0 is no limit
+	Limit      int // the most unsent jobs that the lane may then hold; 0 is no limit
+	Rung       Rung
 	Claimed    bool // the caller takes the new jobs' leases
 }
 
@@ -64,22 +67,32 @@ type accepting struct {
 	refusal error // concerns this one alone, so it does not fail the commit
 }
 
+func (a *accepting) need() need {
+	return need{rung: a.Rung, bytes: int64(a.bytes), files: int64(a.filed), messages: int64(len(a.Drafts))}
+}
+
 // Accept returns once the drafts are on disk. There are no jobs if the receipt is an earlier request's.
 func (s *Store) Accept(acceptance Acceptance) (Receipt, []*JobRow, error) {
 	a := &accepting{Acceptance: acceptance, packed: s.pack(acceptance.Drafts, s.files)}
-	err := s.commit(s.accepts, &write{accept: a, bytes: a.bytes})
+	var err error
+	refusal := s.withRoom(context.Background(), a.need(), func() error {
+		err = s.commit(s.accepts, &write{accept: a, bytes: a.bytes})
+		return cmp.Or(err, a.refusal)
+	})
 	s.files.done(a.files, err == nil && a.jobs == nil)
 	if err != nil {
 		return Receipt{}, nil, err
 	}
-	return a.receipt, a.jobs, a.refusal
+	return a.receipt, a.jobs, refusal
 }
 
 func (tx *txn) accept(accepts []*accepting) error {
+	tx.store.meter.noteCommit()
 	if len(accepts) == 0 {
 		return nil
 	}
-	space, err := tx.spaceForAccepts()
+	lowest := slices.MinFunc(accepts, func(a, b *accepting) int { return cmp.Compare(a.Rung, b.Rung) }).Rung
+	space, err := tx.store.gaugeFor(lowest, tx.query)
 	if err != nil {
 		return err
 	}
@@ -88,13 +101,16 @@ func (tx *txn) accept(accepts []*accepting) error {
 	committed := map[Lane]Totals{}
 	for _, a := range accepts {
 		a.receipt, a.jobs, a.refusal = Receipt{Note: a.Note}, nil, nil
-		if space -= int64(a.bytes); space < 0 {
-			a.refusal, space = ErrDiskFull, space+int64(a.bytes)
+		if !space.fits(a.need()) {
+			a.refusal = ErrDiskFull
 		} else if a.refusal, err = tx.checkLimit(a, committed); err != nil {
 			return err
 		}
 		if err := tx.acceptOne(a); err != nil {
 			return err
+		}
+		if a.jobs != nil {
+			space.take(a.need())
 		}
 	}
 	return nil

@@ -30,15 +30,8 @@ func (s *Store) StageBulk(ctx context.Context, job BulkJob, instructions []byte,
 func (s *Store) storeChunks(ctx context.Context, id ID, first []byte, file io.Reader) error {
 	var buffer bytes.Buffer
 	for number, chunk := int64(0), first; len(chunk) > 0; number, chunk = number+1, buffer.Bytes() {
-		err := s.change(func(tx *txn) error {
-			space, err := tx.spaceForAccepts()
-			if err != nil {
-				return err
-			}
-			if space < int64(len(chunk)) {
-				return errDiskFull
-			}
-			_, err = tx.exec(`INSERT INTO bulk_chunks (bulk_id, number, content) VALUES (?, ?, ?)`, int64(id), number, chunk)
+		err := s.changeWithRoom(ctx, Uploads, len(chunk), func(tx *txn) error {
+			_, err := tx.exec(`INSERT INTO bulk_chunks (bulk_id, number, content) VALUES (?, ?, ?)`, int64(id), number, chunk)
 			return err
 		})
 		if err != nil {

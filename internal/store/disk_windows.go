@@ -1,6 +1,10 @@
 package store
 
-import "golang.org/x/sys/windows"
+import (
+	"os"
+
+	"golang.org/x/sys/windows"
+)
 
 func diskSpace(folder string) (free, total int64, err error) {
 	name, err := windows.UTF16PtrFromString(folder)
@@ -11,3 +15,6 @@ func diskSpace(folder string) (free, total int64, err error) {
 	err = windows.GetDiskFreeSpaceEx(name, &available, &size, nil)
 	return int64(available), int64(size), err
 }
+
+// lockDatabase has nothing to do, since Windows lets nobody delete or rename the open lock file.
+func lockDatabase(string) (*os.File, error) { return nil, nil }

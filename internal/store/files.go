@@ -71,7 +71,7 @@ func (f *fileFolder) write(data []byte) string {
 	if f == nil || len(data) < minFileSize {
 		return ""
 	}
-	if _, _, scarce := scarceSpace(f.database); scarce {
+	if free, total, err := diskSpace(filepath.Dir(f.database)); err == nil && total > 0 && free <= plenty {
 		return ""
 	}
 	mode, err := f.create()
@@ -117,6 +117,29 @@ func (f *fileFolder) fill(whole []byte, name string) ([]byte, error) {
 	return whole, err
 }
 
+// size adds up the files, but for those whose commit is not over.
+func (f *fileFolder) size() (bytes int64, err error) {
+	entries, err := f.settled()
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil { // or it has just gone
+			bytes += info.Size()
+		}
+	}
+	return bytes, err
+}
+
+// settled lists the files that no commit is about to name.
+func (f *fileFolder) settled() ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(f.path(""))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, unavailable(err)
+	}
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		_, pending := f.pending.Load(entry.Name())
+		return pending || !entry.Type().IsRegular()
+	}), nil
+}
+
 const fileNames = `SELECT file FROM parts WHERE file <> ''`
 
 // check refuses a database that was moved without its folder.
@@ -138,17 +161,12 @@ func (f *fileFolder) unused(ctx context.Context, r reader) (names []string, err 
 	if f == nil {
 		return nil, nil
 	}
-	entries, err := os.ReadDir(f.path(""))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, unavailable(err)
+	entries, err := f.settled()
+	if len(entries) == 0 {
+		return nil, err
 	}
 	for _, entry := range entries {
-		if _, pending := f.pending.Load(entry.Name()); !pending && entry.Type().IsRegular() {
-			names = append(names, entry.Name())
-		}
-	}
-	if len(names) == 0 {
-		return nil, nil
+		names = append(names, entry.Name())
 	}
 	// The rows are read last, so that they include those of every commit that was over just now.
 	used := map[string]bool{}

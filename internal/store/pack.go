@@ -43,6 +43,7 @@ type packed struct {
 	contents map[contentKey][]part // those that were not stored yet, unless they are small
 	files    []string
 	bytes    int // that may go into the database
+	filed    int // bytes in the files
 }
 
 // smallContent is what the writer compresses in less time than it takes to ask whether it will have to.
@@ -53,7 +54,7 @@ func (s *Store) pack(drafts []Draft, files *fileFolder) packed {
 	p := packed{payloads: make([][]part, len(drafts))}
 	add := func(data []byte, compressed func() []part) []part {
 		if name := files.write(data); name != "" {
-			p.files = append(p.files, name)
+			p.files, p.filed = append(p.files, name), p.filed+len(data)
 			return []part{{block: []byte{}}, {block: []byte{}, file: name}} // the table payloads needs a first part
 		}
 		parts := compressed()

@@ -26,18 +26,22 @@ func openSQLite(path string) (*sql.DB, error) {
 	return sql.Open("sqlite", "file:"+name.EscapedPath()+"?"+pragmas.Encode())
 }
 
-// A sqliteFile is a database file that this process alone may send from.
+// A sqliteFile is a database file that this process alone may send from. Every release and system heeds the lock
+// file, but that can be deleted, so the database itself is locked too.
 type sqliteFile struct {
-	path string
-	lock *flock.Flock
+	path     string
+	lock     *flock.Flock
+	database *os.File
 }
+
+var errInUse = errors.New("it is in use by another mailq: to run several, use PostgreSQL")
 
 func lockFile(path string) (*sqliteFile, error) {
 	if _, err := checkFile(path); err != nil {
 		return nil, err
 	}
-	// SQLite gives its side files the mode of this one. An existing file is never opened here, since closing
-	// it would drop the locks that SQLite holds on it in this process.
+	// SQLite gives its side files the mode of this one. An existing file is not opened before it is ours, since
+	// closing it would drop the locks that SQLite holds on it in this process.
 	if created, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = created.Close()
 	}
@@ -45,19 +49,28 @@ func lockFile(path string) (*sqliteFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(path + ".lock")
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = fmt.Errorf("%s is in use by another mailq: to run several, use PostgreSQL", path)
+	f := &sqliteFile{path: path, lock: flock.New(path + ".lock")}
+	locked, err := f.lock.TryLock()
+	if locked {
+		f.database, err = lockDatabase(path)
+	} else if err == nil {
+		err = errInUse
 	}
-	return &sqliteFile{path, lock}, err
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot lock %s: %w", path, err), f.unlock())
+	}
+	return f, nil
 }
 
-func (f *sqliteFile) unlock() error {
+// unlock must follow the closing of SQLite's connections.
+func (f *sqliteFile) unlock() (err error) {
 	if f == nil {
 		return nil
 	}
-	return f.lock.Close()
+	if f.database != nil {
+		err = f.database.Close()
+	}
+	return errors.Join(err, f.lock.Close())
 }
 
 // checkFile reports whether the database exists, and fails if SQLite could not write its files beside it.
@@ -75,19 +88,6 @@ func checkFile(path string) (exists bool, err error) {
 	return err == nil, nil
 }
 
-// ErrDiskFull stops accepts early, so that the outcomes of what was accepted can still be recorded.
-var ErrDiskFull = fmt.Errorf("%w: its disk is nearly full", ErrUnavailable)
-
-var errDiskFull = ErrDiskFull
-
-const (
-	// reserve is the disk space that accepts leave alone, or a third of a smaller disk: the log has to grow, and
-	// its pages have to fit in the file.
-	reserve = 64 << 20
-	// outcomeSize is what they leave on top of that for each unsent message.
-	outcomeSize = 512
-)
-
 // fitLogToDisk keeps the log within a quarter of a small disk's reserve. A log that fills its disk before it is
 // due for a checkpoint never gets one.
 func (tx *txn) fitLogToDisk() error {
@@ -100,34 +100,13 @@ func (tx *txn) fitLogToDisk() error {
 			return err
 		}
 		_, err := tx.exec(fmt.Sprintf(`PRAGMA wal_autocheckpoint = %d`, max(total/3/4/pageSize, 1)))
-		return err
+		if err != nil {
+			return err
+		}
+		// What one large commit has added to the log goes back to the disk.
+		return tx.query(fmt.Sprintf(`PRAGMA journal_size_limit = %d`, total/3/3)).one(new(int64))
 	}
 	return nil
-}
-
-// plenty is so much free space that no accept can endanger the reserve.
-const plenty = 1 << 30
-
-// scarceSpace measures a database's disk, and reports whether accepts have to mind it. Not every file system can say.
-func scarceSpace(database string) (free, total int64, scarce bool) {
-	free, total, err := diskSpace(filepath.Dir(database))
-	return free, total, err == nil && total > 0 && free <= plenty
-}
-
-// spaceForAccepts is how many more bytes of payload the database may take.
-func (tx *txn) spaceForAccepts() (int64, error) {
-	if tx.store.Shared() {
-		return plenty, nil
-	}
-	free, total, scarce := scarceSpace(tx.store.file.path)
-	if !scarce {
-		return plenty, nil
-	}
-	var reusable, waiting int64
-	err := tx.query(`SELECT freelist_count * page_size, (SELECT coalesce(sum(amount), 0) FROM tallies WHERE scope = ? AND minute = 0 AND status = ?)
-		FROM pragma_freelist_count, pragma_page_size`, string(Mail), string(unsent)).one(&reusable, &waiting)
-	// A payload is written twice: to the log, then to the file.
-	return min(free, (free+reusable-min(reserve, total/3)-waiting*outcomeSize)/2), err
 }
 
 // truncateLog empties the write-ahead log, where deleted rows would otherwise linger.

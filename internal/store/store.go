@@ -28,6 +28,10 @@ type Options struct {
 	Routes []string
 	// Lease is how long a claim holds without renewal, where nodes share the database. Zero means 15 seconds.
 	Lease time.Duration
+	// SizeLimit is the most bytes that the database may hold, with its files. Zero is no limit.
+	SizeLimit int64
+	// FollowUps says that outcomes bring further jobs, for which room must be kept.
+	FollowUps bool
 	// Clock is the time on SQLite. Nil means the system's.
 	Clock func() time.Time
 }
@@ -41,6 +45,8 @@ type Store struct {
 	ids       idSource
 	routes    []string
 	lease     time.Duration
+	meter     *meter
+	freeing   freeing
 	stalledAt atomic.Pointer[time.Time]
 
 	writes     chan *write
@@ -55,6 +61,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{
 		routes:  options.Routes,
 		clock:   newClock(options.Clock),
+		meter:   newMeter(options),
 		closing: make(chan struct{}),
 		closed:  make(chan struct{}),
 	}
@@ -94,6 +101,9 @@ func (s *Store) start(ctx context.Context) error {
 		return err
 	}
 	if _, err := s.Poll(ctx); err != nil { // sets the clock
+		return err
+	}
+	if err := s.measure(ctx, true); err != nil {
 		return err
 	}
 	return s.change(func(tx *txn) error {

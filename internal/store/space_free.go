@@ -1,0 +1,162 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// longestFreeing keeps a database that hangs from holding a refused request for ever.
+const longestFreeing = time.Minute
+
+// A freeing is the search for bodies that can go. One runs at a time.
+type freeing struct {
+	sync.Mutex
+	// A search that finds too few reads every payload's row. So the next waits its turn, and for more finished mail.
+	searches pace
+	finished int
+}
+
+// withRoom runs a write that checks its own need, and once more if room could be made after a refusal.
+func (s *Store) withRoom(ctx context.Context, n need, write func() error) error {
+	err := write()
+	if errors.Is(err, ErrDiskFull) && s.makeRoom(ctx, n) == nil {
+		err = write()
+	}
+	if errors.Is(err, ErrDiskFull) {
+		s.noteRefusal(n)
+	} else if err == nil {
+		s.noteWrite(n)
+	}
+	return err
+}
+
+// changeWithRoom is change for a write of so many bytes. It fails with ErrDiskFull if those do not fit.
+func (s *Store) changeWithRoom(ctx context.Context, rung Rung, bytes int, run func(*txn) error) error {
+	n := need{rung: rung, bytes: int64(bytes)}
+	return s.withRoom(ctx, n, func() error {
+		return s.change(func(tx *txn) error {
+			g, err := s.gaugeFor(rung, tx.query)
+			if err != nil {
+				return err
+			}
+			if !g.fits(n) {
+				return ErrDiskFull
+			}
+			return run(tx)
+		})
+	})
+}
+
+// RoomFor fails with ErrDiskFull if drafts would be refused at a rung. It stores nothing.
+func (s *Store) RoomFor(ctx context.Context, rung Rung, drafts []Draft) error {
+	n := need{rung: rung, messages: int64(len(drafts))}
+	for i := range drafts {
+		n.bytes += int64(drafts[i].size())
+	}
+	g, err := s.gaugeFor(rung, func(query string, _ ...any) rows { return s.query(ctx, query) })
+	if err != nil || g.fits(n) {
+		return err
+	}
+	if err = s.makeRoom(ctx, n); errors.Is(err, ErrDiskFull) {
+		s.noteRefusal(n)
+	}
+	return err
+}
+
+// TendSpace measures the database, and makes room if ordinary mail has none. It is for after a commit.
+func (s *Store) TendSpace(ctx context.Context) error {
+	if !s.Shared() {
+		s.committing.Lock()   // that commit may not be over
+		s.committing.Unlock() //nolint:staticcheck // there is only the wait
+	}
+	if err := s.measure(ctx, true); err != nil {
+		return err
+	}
+	if g := s.gauge(); !g.fits(g.next(OrdinaryMail, time.Now())) {
+		if err := s.makeRoom(ctx, g.next(OrdinaryMail, time.Now())); !errors.Is(err, ErrDiskFull) {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeRoom frees bodies until n fits, or fails with ErrDiskFull.
+func (s *Store) makeRoom(ctx context.Context, n need) error {
+	ctx, cancel := context.WithTimeout(ctx, longestFreeing)
+	defer cancel()
+	s.freeing.Lock()
+	defer s.freeing.Unlock()
+	if err := s.measure(ctx, false); err != nil {
+		return err
+	}
+	if g := s.gauge(); !g.fits(n) && g.couldEverFit(n) && s.freeing.searches.due() {
+		if err := s.freeBodies(ctx, n, g.tightest(time.Now()).Size); err != nil {
+			return err
+		}
+	}
+	if g := s.gauge(); !g.fits(n) {
+		return ErrDiskFull
+	}
+	return nil
+}
+
+// freeBodies deletes the payloads of sent and canceled messages, oldest first, until n fits with a little to spare.
+func (s *Store) freeBodies(ctx context.Context, n need, size int64) error {
+	totals, err := s.Totals(ctx, Mail)
+	if err != nil || totals.Sent+totals.Canceled == s.freeing.finished {
+		return err
+	}
+	n.files += min(size/100, 8<<20)
+	var after ID
+	// Measuring may be slow, so the steps between two measurements double.
+	for steps := 1; ; steps *= 2 {
+		var exhausted bool
+		for i := 0; i < steps && !exhausted; i++ {
+			began := time.Now()
+			// SQLite zeroes what it deletes, in a log for which a small disk has little room.
+			if after, err = s.freeBodiesAfter(ctx, after, min(size/32, batchBytes)); err != nil {
+				return err
+			}
+			if exhausted = after == 0; exhausted {
+				s.freeing.searches.done(began)
+				s.freeing.finished = totals.Sent + totals.Canceled
+			}
+		}
+		if err := errors.Join(s.purge(ctx, true), s.measure(ctx, true)); err != nil {
+			return err
+		}
+		if g := s.gauge(); exhausted || g.fits(n) {
+			return nil
+		}
+	}
+}
+
+// freeBodiesAfter makes one commit, and returns the last id whose payload it deleted, or 0 if there was none.
+func (s *Store) freeBodiesAfter(ctx context.Context, after ID, bytes int64) (ID, error) {
+	var ids []ID
+	err := s.query(ctx, `SELECT p.id, (SELECT size FROM messages m WHERE m.id = p.id) FROM payloads p CROSS JOIN results r
+		WHERE r.id = p.id AND r.status || '' IN ('sent', 'canceled') AND p.id > ? ORDER BY p.id LIMIT ?`, int64(after), batchSize).
+		each(func(scan scanner) error {
+			var id ID
+			var size int64
+			err := scan((*int64)(&id), &size)
+			if bytes -= size; len(ids) == 0 || bytes >= 0 {
+				ids = append(ids, id)
+			}
+			return err
+		})
+	if err != nil || len(ids) == 0 {
+		return 0, err
+	}
+	return ids[len(ids)-1], s.change(func(tx *txn) error {
+		for chunk := range slices.Chunk(ids, maxRows) {
+			if _, err := tx.deletePayloads(chunk); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
