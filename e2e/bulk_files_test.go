@@ -147,6 +147,15 @@ func TestASheetThatCannotWorkIsRefusedAtUpload(t *testing.T) {
 		t.Fatal(err)
 	}
 	m.postBulk(swollen.String(), bulkLetter).refused(http.StatusRequestEntityTooLarge, "payload_too_large", "unpacks to more than")
+	// The bad row lies beyond those that the upload makes cells of.
+	repeating := cleanWorkbook(t, func(book *excelize.File) error {
+		rows := slices.Repeat([]int{1}, 10_010)
+		long := slices.Repeat([]string{strings.Repeat("x", 30_000)}, 40)
+		return errors.Join(book.SetSheetCol("People", "B7", &rows), book.SetSheetRow("People", "A20000", &long))
+	})
+	for _, dry := range []string{"true", "false"} {
+		m.postBulk(repeating, bulkLetter, "dry_run", dry).refused(http.StatusRequestEntityTooLarge, "payload_too_large", "row 20000 is longer than 1 MB")
+	}
 	m.expectListed(adminKey, "/emails")
 }
 

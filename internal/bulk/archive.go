@@ -2,139 +2,134 @@ package bulk
 
 import (
 	"archive/zip"
-	"bytes"
-	"encoding/xml"
-	"errors"
 	"io"
 	"path"
-	"slices"
-	"strconv"
 	"strings"
 
 	"mailq/internal/input"
-
-	"golang.org/x/net/html/charset"
 )
 
 const (
 	maxUnpacked = 1 << 30
-	// excelize unpacks sheets and strings above spillSize to files, and holds every other part in memory.
-	spillSize, maxInMemory = 1 << 20, 32 << 20
-	// It also holds the place of each shared string.
-	maxSharedStrings = 5_000_000
+	// Real sheets pack to a tenth or a thirtieth. This keeps a small file from asking for much work.
+	maxExpansion, freeUnpacked = 100, 32 << 20
+	// maxDirectory bounds the list of parts, which archive/zip holds in memory.
+	maxDirectory = 2 << 20
+	// The parts that describe a workbook are read into memory, and so have bounds of their own.
+	maxDescriptionBytes, maxDescriptionTags = 32 << 20, 1_000_000
+	// openingCost is the bytes that could be read in the time that it takes to open a part.
+	openingCost = 16 << 10
 )
 
-func isStrings(part *zip.File) bool { return strings.EqualFold(part.Name, "xl/sharedStrings.xml") }
-
-func isSheet(part *zip.File) bool {
-	matches, _ := path.Match("xl/worksheets/sheet*.xml", strings.ToLower(part.Name))
-	return matches
+func damagedWorkbook() error {
+	return input.Invalidf("file: it is damaged, or not an XLSX workbook: save it as XLSX or CSV UTF-8")
 }
 
-// checkArchive bounds what excelize will unpack and hold, and reads every part to its end: excelize would take a
-// damaged sheet for a short one.
-func checkArchive(file io.ReaderAt, size int64) error {
-	archive, err := zip.NewReader(file, size)
-	if err != nil {
-		return damagedWorkbook()
-	}
-	var unpacked, inMemory uint64
-	for _, part := range archive.File {
-		size := part.UncompressedSize64
-		if size <= spillSize || !isStrings(part) && !isSheet(part) {
-			inMemory += size
-		}
-		if unpacked += size; max(size, unpacked) > maxUnpacked || inMemory > maxInMemory {
-			return input.TooLargef("file: the workbook unpacks to more than 1 GB, or to more than 32 MB apart from its cells: save the sheet as CSV UTF-8")
-		}
-	}
-	if i := slices.IndexFunc(archive.File, isStrings); i > 0 { // first, since the sheets refer to them
-		archive.File[0], archive.File[i] = archive.File[i], archive.File[0]
-	}
-	var s scale
-	for _, part := range archive.File {
-		switch err := s.check(part); {
-		case errors.Is(err, errRowTooLong):
-			return input.TooLargef("file: a row in %.60q is longer than 1 MB", part.Name)
-		case errors.Is(err, errTooManyStrings):
-			return input.TooLargef("file: the workbook has more than 5,000,000 different texts: save the sheet as CSV UTF-8")
-		case err != nil:
-			return damagedWorkbook()
-		}
-	}
-	return nil
+func errTooMuch() error {
+	return input.TooLargef("file: the workbook unpacks to more than 1 GB, or to far more than its size explains: save the sheet as CSV UTF-8")
 }
 
-var errTooManyStrings = errors.New("too many shared strings")
-
-// A scale weighs each row before excelize, which has no limit of its own, builds it in memory.
-type scale struct {
-	shared []int32 // the size of each shared string
+// An allowance is the work that is left for one pass over a workbook, whichever parts it goes to.
+type allowance struct {
+	bytes, tags int64
+	cells       int64 // bytes of rows, in which a shared string counts each time that it is used
 }
 
-func (s *scale) check(part *zip.File) error {
+func allowanceFor(fileSize int64) allowance {
+	unpacked := min(freeUnpacked+maxExpansion*fileSize, maxUnpacked)
+	return allowance{bytes: unpacked, tags: unpacked / 8, cells: 4 * unpacked}
+}
+
+// An archive is a workbook's parts, by their names in lower case.
+type archive map[string]*zip.File
+
+func openArchive(file io.ReaderAt, size int64) (archive, error) {
+	bounded := &directoryReader{ReaderAt: file, left: maxDirectory}
+	zipped, err := zip.NewReader(bounded, size)
+	if bounded.left < 0 {
+		return nil, input.TooLargef("file: the workbook has too many parts: save the sheet as CSV UTF-8")
+	} else if err != nil {
+		return nil, damagedWorkbook()
+	}
+	bounded.listed = true
+	parts, left := archive{}, uint64(allowanceFor(size).bytes)
+	for _, part := range zipped.File {
+		// archive/zip holds a part to the size that it states.
+		if part.UncompressedSize64 > min(left, freeUnpacked+maxExpansion*part.CompressedSize64) {
+			return nil, errTooMuch()
+		}
+		parts[partKey(part.Name)], left = part, left-part.UncompressedSize64
+	}
+	return parts, nil
+}
+
+type directoryReader struct {
+	io.ReaderAt
+	left   int
+	listed bool
+}
+
+func (d *directoryReader) ReadAt(into []byte, offset int64) (int, error) {
+	if !d.listed {
+		if d.left -= len(into); d.left < 0 {
+			return 0, zip.ErrFormat
+		}
+	}
+	return d.ReaderAt.ReadAt(into, offset)
+}
+
+func partKey(name string) string {
+	return path.Join("/", strings.ToLower(strings.ReplaceAll(name, `\`, "/")))
+}
+
+// open is the only way to a part's bytes. The reader stands at the root element.
+func (a archive) open(name string, left *allowance) (*xmlReader, error) {
+	part := a[partKey(name)]
+	if part == nil {
+		return nil, damagedWorkbook()
+	}
+	if left.bytes -= max(int64(part.UncompressedSize64), openingCost); left.bytes < 0 {
+		return nil, errTooMuch()
+	}
 	content, err := part.Open()
 	if err != nil {
-		return err
+		return nil, damagedWorkbook()
 	}
-	defer content.Close()
-	if !isStrings(part) && !isSheet(part) {
-		_, err := io.Copy(io.Discard, content)
-		return err
-	}
-	source := &recorder{source: content}
-	decoder := xml.NewDecoder(source)
-	decoder.CharsetReader = charset.NewReaderLabel
-	for {
-		source.unread.Reset()
-		token, err := decoder.Token()
-		if isEnd(err) {
-			return nil
-		}
-		if start, ok := token.(xml.StartElement); ok && (start.Name.Local == "row" || start.Name.Local == "si") {
-			var size int
-			if size, err = s.weigh(decoder); err == nil && start.Name.Local == "si" {
-				s.shared = append(s.shared, int32(size))
-			}
-		}
-		if err != nil {
-			return err
-		}
-		if len(s.shared) > maxSharedStrings {
-			return errTooManyStrings
-		}
-	}
+	x := newXMLReader(content, left)
+	x.child(0)
+	return x, x.err
 }
 
-// weigh reads to the end of the element that has just begun, and returns the size of its text.
-func (s *scale) weigh(decoder *xml.Decoder) (size int, err error) {
-	refers := false
-	for depth := 1; depth > 0; {
-		token, err := decoder.Token()
-		if err != nil {
-			return 0, err
-		}
-		switch token := token.(type) {
-		case xml.StartElement:
-			if depth++; token.Name.Local == "c" {
-				refers = slices.Contains(token.Attr, xml.Attr{Name: xml.Name{Local: "t"}, Value: "s"})
-			}
-		case xml.EndElement:
-			depth--
-		case xml.CharData:
-			if size += s.sizeOf(token, refers); size > maxRowBytes {
-				return 0, errRowTooLong
-			}
-		}
+// describe visits the root's children in a part that says how to read the cells. A missing part has none.
+func (a archive) describe(name string, visit func(*xmlReader)) error {
+	if a[partKey(name)] == nil {
+		return nil
 	}
-	return size, nil
+	left := allowance{bytes: maxDescriptionBytes, tags: maxDescriptionTags}
+	x, err := a.open(name, &left)
+	if err == nil {
+		for x.child(1) {
+			visit(x)
+		}
+		err = x.finish()
+	}
+	if left.bytes < 0 || left.tags < 0 {
+		return input.TooLargef("file: the workbook's part %.60q is larger than 32 MB or 1,000,000 tags: save the sheet as CSV UTF-8", name)
+	}
+	return err
 }
 
-func (s *scale) sizeOf(text []byte, refers bool) int {
-	if refers {
-		if i, err := strconv.Atoi(string(bytes.TrimSpace(text))); err == nil && i >= 0 && i < len(s.shared) {
-			return int(s.shared[i])
+// links finds the parts that a part refers to: by the id of each link, and by its kind, such as "/styles".
+func (a archive) links(from string) (map[string]string, error) {
+	folder, name := path.Split(from)
+	targets := map[string]string{}
+	err := a.describe(folder+"_rels/"+name+".rels", func(x *xmlReader) {
+		target := strings.ReplaceAll(x.attribute("Target"), `\`, "/")
+		x.check(len(targets) < 100_000 && len(folder) < 200)
+		if !strings.HasPrefix(target, "/") {
+			target = folder + target
 		}
-	}
-	return len(text)
+		targets[x.attribute("Id")], targets["/"+path.Base(x.attribute("Type"))] = target, target
+	})
+	return targets, err
 }

@@ -114,7 +114,7 @@ func (s *sheet) next() (r row, err error) {
 		return r, err
 	}
 	if s.rows++; s.rows > maxRows {
-		return r, input.TooLargef("file: it has more than 1,000,000 rows: split it")
+		return r, errTooManyRows()
 	}
 	return r, nil
 }
@@ -123,7 +123,7 @@ func (s *sheet) nextFilled() (row, error) {
 	for {
 		r, err := s.read()
 		if len(r.cells) > maxColumns {
-			return r, input.Invalidf("file: row %d has more than 16,384 cells", r.number)
+			return r, errTooManyCells(r.number)
 		}
 		for i, cell := range r.cells {
 			r.cells[i] = cleanCell(cell)
@@ -132,6 +132,14 @@ func (s *sheet) nextFilled() (row, error) {
 			return r, err
 		}
 	}
+}
+
+func errTooManyRows() error {
+	return input.TooLargef("file: it has more than 1,000,000 rows: split it")
+}
+
+func errTooManyCells(row int) error {
+	return input.Invalidf("file: row %d has more than 16,384 cells", row)
 }
 
 // cleanCell drops what nobody sees around a value, and opens the ="007" by which exports keep leading zeros.

@@ -72,7 +72,7 @@ func (j *Jobs) Submit(ctx context.Context, u Upload, once *queue.Once) (queue.ID
 func (j *Jobs) Stage(ctx context.Context, u Upload) (queue.ID, error) {
 	job := Job{Owner: u.Caller.App(), Name: fmt.Sprintf("%.200s", u.Name)}
 	stored := instructions{Options: u.Options}
-	// Text is quick to read to its end. A long workbook is not, so its rows are counted when its turn comes.
+	// Text is quick to read to its end. A long workbook's cells are slow to format, so its rows are counted when its turn comes.
 	const workbookRows = 10_000
 	err := j.inspect(ctx, j.uploaded(u), func(m *merge, _ row) error {
 		if m.version != nil {

@@ -3,146 +3,147 @@ package bulk
 import (
 	"cmp"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"mailq/internal/input"
-
-	"github.com/xuri/excelize/v2"
 )
 
-const scratchPattern, scratchAge = "mailq-xlsx-*", time.Hour
+// A workbook is an XLSX file. Its parts are found by their links, as Excel finds them, and not by their names.
+type workbook struct {
+	file    *scratch
+	parts   archive
+	tabs    []tab
+	shared  sharedStrings
+	formats *formats
+	// A sheet is read twice: first to weigh it, and then for its cells.
+	forWeighing, forReading allowance
+}
 
-func damagedWorkbook() error {
-	return input.Invalidf("file: it is damaged, or not an XLSX workbook: save it as XLSX or CSV UTF-8")
+// A tab is a sheet as its workbook lists it.
+type tab struct {
+	name, part string
+	visible    bool
 }
 
 // openWorkbook reads the named sheet, or else the first visible one that has a header.
 func openWorkbook(file io.Reader, options Options, checked bool) (s *sheet, err error) {
-	folder, err := os.MkdirTemp("", scratchPattern)
-	if err != nil {
-		return nil, err
-	}
-	w := &workbook{folder: folder}
+	w := &workbook{}
 	defer func() {
 		if err != nil {
 			w.close()
 		}
 	}()
-	defer blameWorkbook(&err)
-	if err := w.open(file, checked); err != nil {
+	if err := w.open(file); err != nil {
 		return nil, err
 	}
-	names := w.book.GetSheetList()
-	candidates := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		if options.Sheet != "" {
-			return !strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(options.Sheet))
-		}
-		visible, _ := w.book.GetSheetVisible(name)
-		return !visible
-	})
+	var names []string
 	var first error
-	for _, name := range candidates {
-		if s, err = w.sheet(name, options.ToColumn); err == nil {
+	for _, t := range w.tabs {
+		names = append(names, t.name)
+		if options.Sheet == "" && !t.visible || options.Sheet != "" && !strings.EqualFold(strings.TrimSpace(t.name), strings.TrimSpace(options.Sheet)) {
+			continue
+		}
+		filled := 0
+		if !checked {
+			if filled, err = w.weigh(t); err != nil {
+				return nil, err
+			}
+		}
+		rows, err := w.worksheet(t.part, &w.forReading)
+		if err != nil {
+			return nil, err
+		}
+		s := &sheet{name: cmp.Or(t.name, "Sheet"), read: rows.next, close: w.close}
+		switch err := s.findHeader(options.ToColumn); {
+		case rows.xml.err != nil:
+			return nil, rows.xml.err
+		case err != nil:
+			first = cmp.Or(first, err)
+		case filled > maxRows+headerSearch:
+			return nil, errTooManyRows()
+		default:
 			return s, nil
 		}
-		first = cmp.Or(first, err)
-	}
-	if len(names) == 0 {
-		return nil, damagedWorkbook()
 	}
 	return nil, cmp.Or(first, input.Invalidf("sheet: there is none named %.40q; the sheets are %.300s", options.Sheet, strings.Join(names, ", ")))
 }
 
-// blameWorkbook keeps a file that trips excelize from ending the process, at every restart.
-func blameWorkbook(err *error) {
-	if recover() != nil {
-		*err = damagedWorkbook()
+func (w *workbook) open(content io.Reader) (err error) {
+	if w.file, err = newScratch(); err != nil {
+		return err
 	}
-}
-
-type workbook struct {
-	folder string
-	book   *excelize.File
-	rows   *excelize.Rows
-	number int
-}
-
-func (w *workbook) open(file io.Reader, checked bool) error {
-	copied, err := os.Create(filepath.Join(w.folder, "book.xlsx"))
+	size, err := io.Copy(w.file, content)
 	if err != nil {
 		return err
 	}
-	defer copied.Close()
-	size, err := io.Copy(copied, file)
+	if w.parts, err = openArchive(w.file, size); err != nil {
+		return err
+	}
+	top, err := w.parts.links("/")
 	if err != nil {
 		return err
 	}
-	if !checked {
-		if err := checkArchive(copied, size); err != nil {
-			return err
+	main := cmp.Or(top["/officeDocument"], "/xl/workbook.xml")
+	links, err := w.parts.links(main)
+	if err != nil {
+		return err
+	}
+	if err := w.describe(main, links); err != nil {
+		return err
+	}
+	w.forReading = allowanceFor(size)
+	err = w.readSharedStrings(cmp.Or(links["/sharedStrings"], "/xl/sharedStrings.xml"))
+	w.forWeighing = w.forReading
+	return err
+}
+
+// describe reads the list of sheets, and the formats.
+func (w *workbook) describe(main string, links map[string]string) error {
+	date1904 := false
+	err := w.parts.describe(main, func(x *xmlReader) {
+		if x.is("workbookPr") {
+			date1904, _ = strconv.ParseBool(x.attribute("date1904"))
+		} else if x.is("sheets") {
+			x.children("sheet", func() {
+				state := x.attribute("state")
+				w.tabs = append(w.tabs, tab{x.attribute("name"), links[x.attribute("id")], state == "" || state == "visible"})
+			})
 		}
-	}
-	// Excel shows its default date format in the order of each reader's own computer, which the file does not record.
-	w.book, err = excelize.OpenFile(copied.Name(), excelize.Options{
-		UnzipSizeLimit: maxUnpacked, UnzipXMLSizeLimit: spillSize, TmpDir: w.folder, ShortDatePattern: "yyyy-mm-dd",
 	})
+	if err != nil || len(w.tabs) == 0 {
+		return cmp.Or(err, damagedWorkbook())
+	}
+	if w.formats, err = newFormats(date1904); err != nil {
+		return err
+	}
+	return w.parts.describe(cmp.Or(links["/styles"], "/xl/styles.xml"), w.formats.describe)
+}
+
+func (w *workbook) readSharedStrings(part string) error {
+	if w.parts[partKey(part)] == nil {
+		return nil
+	}
+	x, err := w.parts.open(part, &w.forReading)
 	if err != nil {
-		return damagedWorkbook()
+		return err
 	}
-	return nil
+	return w.shared.read(x)
 }
 
-func (w *workbook) sheet(name, toColumn string) (*sheet, error) {
-	rows, err := w.book.Rows(name)
+// weigh reads a sheet to its end, so that a bad row is refused at the upload, however many good ones come first.
+func (w *workbook) weigh(t tab) (filledRows int, err error) {
+	rows, err := w.worksheet(t.part, &w.forWeighing)
 	if err != nil {
-		return nil, damagedWorkbook()
+		return 0, err
 	}
-	w.closeRows()
-	w.rows, w.number = rows, 0
-	s := &sheet{name: name, read: w.next, close: w.close}
-	return s, s.findHeader(toColumn)
-}
-
-func (w *workbook) next() (r row, err error) {
-	defer blameWorkbook(&err)
-	if !w.rows.Next() {
-		if w.rows.Error() != nil {
-			return r, damagedWorkbook()
-		}
-		return r, io.EOF
+	for rows.weighing = true; err == nil; {
+		_, err = rows.next()
 	}
-	w.number++
-	r.number, r.hidden = w.number, w.rows.GetRowOpts().Hidden
-	if r.cells, err = w.rows.Columns(); err != nil {
-		return r, damagedWorkbook()
-	}
-	return r, nil
-}
-
-func (w *workbook) closeRows() {
-	if w.rows != nil {
-		_ = w.rows.Close()
-	}
+	return rows.filled, rows.xml.err
 }
 
 func (w *workbook) close() {
-	w.closeRows()
-	if w.book != nil {
-		_ = w.book.Close()
-	}
-	_ = os.RemoveAll(w.folder)
-}
-
-// removeOldScratch deletes what a killed process left of a workbook. A younger folder may be another process's.
-func removeOldScratch() {
-	folders, _ := filepath.Glob(filepath.Join(os.TempDir(), scratchPattern))
-	for _, folder := range folders {
-		if info, err := os.Lstat(folder); err == nil && time.Since(info.ModTime()) >= scratchAge {
-			_ = os.RemoveAll(folder)
-		}
-	}
+	w.file.discard()
+	w.shared.file.discard()
 }

@@ -1,0 +1,136 @@
+package bulk
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"mailq/internal/input"
+
+	"github.com/xuri/excelize/v2"
+)
+
+const (
+	// Excel allows about 250 formats, of 255 characters.
+	maxFormats, maxFormatBytes = 1000, 1000
+	maxShownValues             = 10_000
+	// textMark stands in for a cell's text. It is a Unicode noncharacter, so no format has a use for it.
+	textMark     = "\ufdd0"
+	displaySheet = "Sheet1"
+)
+
+// formats show values as Excel does. excelize knows how, but only for a cell, so each format gets one in a workbook
+// of our own. It never sees the user's file.
+type formats struct {
+	styles  []int          // the format of each style
+	codes   map[int]string // of the workbook's own formats
+	display *excelize.File
+	used    map[int]*format
+	shown   map[shownValue]string // dates and prices repeat, and formatting is slow
+}
+
+type format struct {
+	cell  string // in display
+	cost  int    // of one use, in bytes; a long code takes more than its share
+	text  string // how textMark is shown
+	marks int    // how often it is in there
+}
+
+type shownValue struct {
+	*format
+	value string
+}
+
+const unformatted = -1
+
+func newFormats(date1904 bool) (*formats, error) {
+	// Excel shows its default date format in the order of each reader's own computer, which the file does not record.
+	display := excelize.NewFile(excelize.Options{ShortDatePattern: "yyyy-mm-dd"})
+	f := &formats{codes: map[int]string{}, display: display, used: map[int]*format{}, shown: map[shownValue]string{}}
+	return f, display.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &date1904})
+}
+
+// describe takes one child of the styles' root.
+func (f *formats) describe(x *xmlReader) {
+	id := func() int {
+		id, _ := strconv.Atoi(x.attribute("numFmtId"))
+		return id
+	}
+	if x.is("cellXfs") {
+		x.children("xf", func() { f.styles = append(f.styles, id()) })
+	} else if x.is("numFmts") {
+		x.children("numFmt", func() { f.codes[id()] = cmp.Or(x.attribute("formatCode16"), x.attribute("formatCode")) })
+	}
+}
+
+func (f *formats) ofStyle(style int) (*format, error) {
+	id := unformatted
+	if style > 0 && style < len(f.styles) {
+		id = f.styles[style]
+	}
+	if found := f.used[id]; found != nil {
+		return found, nil
+	}
+	code, custom := f.codes[id]
+	// excelize may never find a fraction whose denominator overflows.
+	if len(f.used) == maxFormats || len(code) > maxFormatBytes || strings.Contains(code, strings.Repeat("?", 16)) {
+		return nil, input.TooLargef("file: the workbook uses more than 1,000 number formats, or one that is too long: save the sheet as CSV UTF-8")
+	}
+	var look *excelize.Style
+	switch {
+	case code != "":
+		look = &excelize.Style{CustomNumFmt: &code}
+	case custom:
+	case id == 0:
+		look = &excelize.Style{CustomNumFmt: new("general")}
+	case id >= 1 && id <= 4, id >= 9 && id <= 22, id >= 37 && id <= 49: // the others depend on the reader's country
+		look = &excelize.Style{NumFmt: id}
+	}
+	added := &format{cell: "A" + strconv.Itoa(len(f.used)+1), cost: len(code) * (4 + len(code)/4)}
+	f.used[id] = added
+	style, err := f.display.NewStyle(look)
+	if errors.Join(err, f.display.SetCellStyle(displaySheet, added.cell, added.cell, style)) != nil {
+		return nil, damagedWorkbook()
+	}
+	added.text, err = f.show(added, textMark)
+	added.marks = strings.Count(added.text, textMark)
+	return added, err
+}
+
+func (f *format) showText(text string) string {
+	if f.text == textMark {
+		return text
+	}
+	return strings.ReplaceAll(f.text, textMark, text)
+}
+
+func (f *formats) showNumber(as *format, value string) (shown string, err error) {
+	key := shownValue{as, value}
+	if shown, known := f.shown[key]; known {
+		return shown, nil
+	}
+	if number, err := strconv.ParseFloat(value, 64); err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return as.showText(value), nil
+	}
+	if len(f.shown) == maxShownValues {
+		clear(f.shown)
+	}
+	if shown, err = f.show(as, value); err == nil && len(value)+len(shown) < 100 {
+		f.shown[key] = shown
+	}
+	return shown, err
+}
+
+func (f *formats) show(as *format, value string) (shown string, err error) {
+	defer func() {
+		if recover() != nil || err != nil {
+			err = input.Invalidf("file: the workbook has a number format that cannot be read: save the sheet as CSV UTF-8")
+		}
+	}()
+	if err := f.display.SetCellDefault(displaySheet, as.cell, value); err != nil {
+		return "", err
+	}
+	return f.display.GetCellValue(displaySheet, as.cell)
+}

@@ -1,0 +1,233 @@
+package bulk
+
+import (
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"mailq/internal/input"
+)
+
+const (
+	lastRowNumber = 1 << 20 // as in Excel
+	// columnCost is the memory of a cell, even an empty one, in bytes.
+	columnCost = 16
+)
+
+// A worksheet reads the rows of one sheet of a workbook.
+type worksheet struct {
+	*workbook
+	xml *xmlReader
+	// weighing only holds rows to the limits, which is much quicker than making their cells.
+	weighing bool
+	filled   int // rows that have a value
+
+	number int
+	size   int // of the current row's text
+	width  int // of the last row
+	value  []byte
+}
+
+func (w *workbook) worksheet(part string, left *allowance) (*worksheet, error) {
+	x, err := w.parts.open(part, left)
+	if err != nil {
+		return nil, err
+	}
+	for x.child(1) && !x.is("sheetData") {
+	}
+	return &worksheet{workbook: w, xml: x}, x.err
+}
+
+func (s *worksheet) next() (row, error) {
+	const sheetData = 2 // its depth
+	for s.xml.child(sheetData) {
+		if s.xml.is("row") {
+			r := s.readRow()
+			return r, s.xml.err
+		}
+	}
+	if err := s.xml.finish(); err != nil {
+		return row{}, err
+	}
+	return row{}, io.EOF
+}
+
+func (s *worksheet) readRow() (r row) {
+	x := s.xml
+	s.number, s.size = s.number+1, 0
+	for name, value := x.nextAttribute(); name != nil; name, value = x.nextAttribute() {
+		switch string(name) {
+		case "r":
+			stated, _ := parseIndex(value)
+			s.number = max(s.number, stated) // a job's position needs numbers that grow
+		case "hidden":
+			r.hidden, _ = strconv.ParseBool(string(value))
+		}
+	}
+	if r.number = s.number; r.number > lastRowNumber {
+		x.fail(errTooManyRows())
+	}
+	if !s.weighing {
+		r.cells = make([]string, 0, min(s.width, 64))
+	}
+	s.width = 0
+	for depth, column := x.depth(), 0; x.child(depth); {
+		if !x.is("c") {
+			continue
+		}
+		c := s.readCell(column + 1)
+		if column = c.column; column > maxColumns {
+			x.fail(errTooManyCells(r.number))
+		}
+		if len(s.value) == 0 || x.err != nil {
+			continue
+		}
+		if text := s.show(c); text != "" {
+			r.cells = append(r.cells, make([]string, max(column-len(r.cells), 0))...)
+			r.cells[column-1] = text
+		}
+		s.width = max(s.width, column)
+	}
+	if s.size > 0 {
+		s.filled++
+	}
+	s.spend(s.size + columnCost*s.width)
+	return r
+}
+
+// A cell says how to take the worksheet's value.
+type cell struct {
+	column, style int
+	kind          cellKind
+}
+
+type cellKind int
+
+const (
+	numberCell cellKind = iota
+	sharedCell
+	inlineCell
+	formulaTextCell
+	booleanCell
+	dateCell
+)
+
+func (s *worksheet) readCell(column int) cell {
+	x, c := s.xml, cell{column: column}
+	for name, value := x.nextAttribute(); name != nil; name, value = x.nextAttribute() {
+		switch string(name) {
+		case "r":
+			if len(value) > 0 {
+				c.column = parseColumn(value)
+				x.check(c.column > 0)
+			}
+		case "s":
+			c.style, _ = parseIndex(value)
+		case "t":
+			c.kind = parseKind(value)
+		}
+	}
+	s.value = s.value[:0]
+	for depth := x.depth(); x.child(depth); {
+		if x.is("v") && len(s.value) == 0 {
+			s.value = x.appendText(s.value)
+		} else if x.is("is") && c.kind == inlineCell {
+			s.value = appendRichText(x, s.value[:0])
+		}
+	}
+	return c
+}
+
+// show returns a cell as Excel displays it, or nothing while weighing. It knows a text's size before it makes the text.
+func (s *worksheet) show(c cell) (shown string) {
+	as, err := s.formats.ofStyle(c.style)
+	if err != nil {
+		s.xml.fail(err)
+		return ""
+	}
+	start, end, found := 0, len(s.value), true
+	if c.kind == sharedCell {
+		start, end, found = s.shared.find(s.value)
+	}
+	size := (end-start)*max(as.marks, 1) + len(as.text) - as.marks*len(textMark)
+	if s.spend(as.cost); !s.xml.check(found) || !s.grow(size) || s.weighing {
+		return ""
+	}
+	switch value := string(s.value); {
+	case c.kind == sharedCell:
+		value, err = s.shared.text(start, end)
+		shown = as.showText(value)
+	case c.kind == formulaTextCell:
+		shown = value
+	case c.kind == booleanCell && value == "1":
+		shown = "TRUE"
+	case c.kind == booleanCell && value == "0":
+		shown = "FALSE"
+	case c.kind == dateCell:
+		shown, err = s.formats.showNumber(as, serialOf(value))
+	case c.kind == numberCell:
+		shown, err = s.formats.showNumber(as, value)
+	default:
+		shown = as.showText(value)
+	}
+	s.xml.fail(err)
+	s.grow(max(len(shown)-size, 0))
+	return shown
+}
+
+func (s *worksheet) grow(size int) bool {
+	if s.size += size; s.size > maxRowBytes {
+		s.xml.fail(input.TooLargef("file: row %d is longer than 1 MB", s.number))
+	}
+	return s.xml.err == nil
+}
+
+func (s *worksheet) spend(bytes int) {
+	left := s.xml.allowance
+	if left.cells -= int64(bytes); left.cells < 0 {
+		s.xml.fail(errTooMuch())
+	}
+}
+
+func parseKind(name []byte) cellKind {
+	switch string(name) {
+	case "s":
+		return sharedCell
+	case "inlineStr":
+		return inlineCell
+	case "str":
+		return formulaTextCell
+	case "b":
+		return booleanCell
+	case "d":
+		return dateCell
+	}
+	return numberCell
+}
+
+// parseColumn gives 28 for AB7, and 0 if there are no letters.
+func parseColumn(reference []byte) (column int) {
+	for _, c := range reference {
+		if letter := c | 0x20; letter >= 'a' && letter <= 'z' {
+			column = min(26*column+int(letter-'a')+1, maxColumns+1)
+		}
+	}
+	return column
+}
+
+func parseIndex(digits []byte) (index int, ok bool) {
+	n, err := strconv.ParseUint(string(digits), 10, 31)
+	return int(n), err == nil
+}
+
+// serialOf turns a date in ISO 8601 into Excel's count of days, and leaves anything else as it is.
+func serialOf(date string) string {
+	const unixEpoch, day = 25569, 24 * 60 * 60 * 1000
+	for _, layout := range []string{"2006-01-02T15:04:05Z", "2006-01-02 15:04:05Z", "20060102T150405Z", "20060102T150405"} {
+		if at, err := time.Parse(layout, strings.ReplaceAll(date, ",", ".")); err == nil {
+			return strconv.FormatFloat(unixEpoch+float64(at.UnixMilli())/day, 'G', 15, 64)
+		}
+	}
+	return date
+}
