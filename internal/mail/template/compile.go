@@ -18,7 +18,7 @@ type parsedFile struct {
 }
 
 func parseFile(path, source string) (*parsedFile, error) {
-	parsed, err := template.New(path).Funcs(functions()).Parse(source)
+	parsed, err := template.New(path).Funcs(functions(&meter{})).Parse(source)
 	if err != nil {
 		// Mustache and Handlebars have no dot.
 		if match := undefinedFunction.FindStringSubmatch(err.Error()); match != nil {
@@ -29,6 +29,7 @@ func parseFile(path, source string) (*parsedFile, error) {
 	file := &parsedFile{tree: parsed.Tree, defines: map[string]*parse.Tree{}}
 	for _, t := range parsed.Templates() {
 		guardList(t.Root, ".")
+		markSteps(t.Root)
 		if t != parsed {
 			file.defines[t.Name()] = t.Tree
 		}
@@ -39,7 +40,7 @@ func parseFile(path, source string) (*parsedFile, error) {
 // linker gathers the partials that one file reaches, and the variables that they use.
 type linker struct {
 	available map[string]*parse.Tree
-	reached   map[string]*parse.Tree // copies, since HTML escaping edits them
+	reached   map[string]*parse.Tree
 	visited   map[call]bool
 	uses      map[string]bool
 	size      int
@@ -64,21 +65,7 @@ func compilePart(file *parsedFile, partials map[string]*parse.Tree, isHTML bool,
 	if err := errors.Join(l.errs...); err != nil {
 		return nil, err
 	}
-
-	if isHTML {
-		compiled, err := compileHTML(entry, l.reached)
-		if err != nil {
-			return nil, err
-		}
-		return &part{execute: compiled.Execute, isHTML: true, size: l.size}, nil
-	}
-	compiled := template.New(entry).Option("missingkey=error").Funcs(functions())
-	for name, tree := range l.reached {
-		if _, err := compiled.AddParseTree(name, tree); err != nil {
-			return nil, err
-		}
-	}
-	return &part{execute: compiled.Execute, size: l.size}, nil
+	return newPart(entry, l.reached, isHTML, l.size)
 }
 
 // visit follows one template. calledAtTop says that it was handed all the variables.
@@ -88,7 +75,7 @@ func (l *linker) visit(name string, calledAtTop bool) {
 	}
 	l.visited[call{name, calledAtTop}] = true
 	tree := l.available[name]
-	l.reached[name] = tree.Copy()
+	l.reached[name] = tree
 	walk(tree.Root, calledAtTop, func(node parse.Node, atTop bool) {
 		switch node := node.(type) {
 		case *parse.TextNode:

@@ -16,24 +16,36 @@ import (
 	"golang.org/x/text/currency"
 )
 
-// functions replaces the built-in functions that mistake JSON's numbers, and adds a few.
-func functions() template.FuncMap {
+// functions replaces the built-in functions that mistake JSON's numbers, and adds a few. They count their work on m.
+func functions(m *meter) template.FuncMap {
+	equalsAny := func(a any, candidates ...any) bool {
+		m.handle(a)
+		m.handle(candidates...)
+		return variableEqualsAny(a, candidates...)
+	}
 	return template.FuncMap{
-		guardPrinted: printedVariable,
-		guardNeeded:  neededVariable,
-		guardTested:  testedVariable,
+		guardPrinted: func(name string, value any) (any, error) { m.handle(value); return printedVariable(name, value) },
+		guardNeeded:  func(name string, value any) (any, error) { m.handle(value); return neededVariable(name, value) },
+		guardTested:  m.testedVariable,
+		guardRanged:  m.ranged,
 
-		"eq":     variableEqualsAny,
-		"ne":     func(a, b any) bool { return !variableEqualsAny(a, b) },
+		"eq":     equalsAny,
+		"ne":     func(a, b any) bool { return !equalsAny(a, b) },
 		"lt":     variableOrdering(func(order int) bool { return order < 0 }),
 		"le":     variableOrdering(func(order int) bool { return order <= 0 }),
 		"gt":     variableOrdering(func(order int) bool { return order > 0 }),
 		"ge":     variableOrdering(func(order int) bool { return order >= 0 }),
-		"printf": printf,
+		"printf": m.printf,
+
+		"print":    m.making(fmt.Sprint),
+		"println":  m.making(fmt.Sprintln),
+		"html":     m.making(template.HTMLEscaper),
+		"js":       m.making(template.JSEscaper),
+		"urlquery": m.making(template.URLQueryEscaper),
 
 		"money": money,
-		"upper": func(value any) string { return strings.ToUpper(fmt.Sprint(value)) },
-		"lower": func(value any) string { return strings.ToLower(fmt.Sprint(value)) },
+		"upper": m.recasing(strings.ToUpper),
+		"lower": m.recasing(strings.ToLower),
 	}
 }
 
@@ -148,14 +160,19 @@ func variableOrdering(holds func(order int) bool) func(a, b any) (bool, error) {
 type printfArgument struct {
 	value any
 	err   *error
+	meter *meter
 }
 
 func (a printfArgument) Format(state fmt.State, verb rune) {
+	if a.meter.spent() { // one format can repeat a value without end
+		return
+	}
 	value := a.value
+	a.meter.handle(value)
 	number, isNumber := parseVariableNumber(value)
 	switch {
 	case verb == 's' || verb == 'q':
-		value = fmt.Sprint(value)
+		value = a.meter.making(fmt.Sprint)(value)
 	case verb == 'v' || verb == 't':
 	case !isNumber:
 		*a.err = errVariableNotNumber
@@ -164,12 +181,13 @@ func (a printfArgument) Format(state fmt.State, verb rune) {
 	default:
 		value, _ = new(big.Int).SetString(number.fixed(0), 10)
 	}
-	_, _ = fmt.Fprintf(state, fmt.FormatString(state, verb), value)
+	written, _ := fmt.Fprintf(state, fmt.FormatString(state, verb), value)
+	a.meter.used += bytesPerStep + written
 }
 
-func printf(format string, values ...any) (text string, err error) {
+func (m *meter) printf(format string, values ...any) (text string, err error) {
 	for i, value := range values {
-		values[i] = printfArgument{value, &err}
+		values[i] = printfArgument{value, &err, m}
 	}
 	text = fmt.Sprintf(format, values...)
 	return text, err

@@ -15,6 +15,8 @@ const (
 	guardPrinted = "_printed"
 	guardNeeded  = "_needed"
 	guardTested  = "_tested"
+	// This one only counts work.
+	guardRanged = "_ranged"
 )
 
 type nullVariableError string
@@ -44,8 +46,9 @@ func neededVariable(name string, value any) (any, error) {
 	return value, nil
 }
 
-func testedVariable(_ string, value any) any {
+func (m *meter) testedVariable(_ string, value any) any {
 	if number, ok := value.(json.Number); ok {
+		m.handle(value)
 		if f, err := number.Float64(); err == nil && f == 0 {
 			return 0
 		}
@@ -72,6 +75,10 @@ func guardList(list *parse.ListNode, dot string) {
 			guardBranch(&node.BranchNode, guardTested, dot, guardedName(node.Pipe, dot))
 		case *parse.RangeNode:
 			guardBranch(&node.BranchNode, "", dot, guardedName(node.Pipe, dot))
+			// As an argument, the list is still what a failure is reported at.
+			call := guardCommand(guardRanged, "", node.Pipe.Pos)
+			call.Args = append(call.Args, &parse.PipeNode{NodeType: parse.NodePipe, Pos: call.Pos, Cmds: node.Pipe.Cmds})
+			node.Pipe.Cmds = []*parse.CommandNode{call}
 		case *parse.TemplateNode:
 			if node.Pipe != nil {
 				guardPipe(node.Pipe, "", dot)

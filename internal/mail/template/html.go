@@ -18,22 +18,26 @@ var conditionalCommentMarker = regexp.MustCompile(`(?i)<!(--\s*)?\[if\b[^\]]*\]>
 // hiddenAngleBracket is a Unicode noncharacter, so no file has a use for it.
 const hiddenAngleBracket = "\ufdd0"
 
-// compileHTML escapes trees, in place, and returns the one named entry.
-func compileHTML(entry string, trees map[string]*parse.Tree) (*template.Template, error) {
+// compileHTML escapes copies of trees, and returns the one named entry.
+func compileHTML(entry string, originals map[string]*parse.Tree, m *meter) (*template.Template, error) {
+	trees := map[string]*parse.Tree{}
+	for name, tree := range originals {
+		trees[name] = tree.Copy()
+	}
 	editText(trees, func(text []byte) []byte {
 		return conditionalCommentMarker.ReplaceAllFunc(text, func(marker []byte) []byte {
 			return bytes.ReplaceAll(marker, []byte("<"), []byte(hiddenAngleBracket))
 		})
 	})
-	set := template.New("").Option("missingkey=error").Funcs(functions())
+	set := template.New("").Option("missingkey=error").Funcs(functions(m))
 	for name, tree := range trees {
 		if _, err := set.AddParseTree(name, tree); err != nil {
 			return nil, err
 		}
 	}
 	compiled := set.Lookup(entry)
-	// Escaping happens on the first run. This one has no room, so it ends at its first byte.
-	if err, ok := errors.AsType[*template.Error](compiled.Execute(&output{}, nil)); ok {
+	// Escaping happens on the first run. This one has no room and no steps left, so it ends at once.
+	if err, ok := errors.AsType[*template.Error](compiled.Execute(&output{meter: &meter{used: maxSteps * bytesPerStep}}, nil)); ok {
 		if err.ErrorCode == template.ErrEndContext {
 			return nil, fmt.Errorf("%s: ends inside a tag, a quoted attribute, a comment or a <style>", entry)
 		}

@@ -2,9 +2,7 @@
 package template
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -114,50 +112,4 @@ func subjectOnOneLine(subject string) string {
 		return subject
 	}
 	return strings.Join(strings.FieldsFunc(subject, func(r rune) bool { return r == ' ' || breaks(r) }), " ")
-}
-
-// part is a subject or a body, ready to run.
-type part struct {
-	execute func(w io.Writer, data any) error
-	isHTML  bool
-	size    int // of its fixed text, to size the buffer by
-}
-
-// render runs the part; an absent part gives nothing.
-func (p *part) render(out *output, v Variables, keep bool) (string, error) {
-	if p == nil {
-		return "", nil
-	}
-	out.kept.Reset()
-	out.keep, out.isHTML = keep, p.isHTML
-	if keep {
-		out.kept.Grow(p.size + p.size/8 + 64)
-	}
-	err := p.execute(out, v)
-	return out.kept.String(), err
-}
-
-var (
-	errRenderedTooLarge = fmt.Errorf("it renders to more than %d MB", maxRenderedBytes>>20)
-	errRenderedUnsafe   = errors.New("a variable in a style, a srcset or an unquoted attribute has a value that is not safe there")
-)
-
-// output counts what the parts of one message write, and keeps it if asked to.
-type output struct {
-	kept         strings.Builder
-	room         int
-	keep, isHTML bool
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	if o.room -= len(p); o.room < 0 {
-		return 0, errRenderedTooLarge
-	}
-	if o.isHTML && blankedByHTMLTemplate(p) {
-		return 0, errRenderedUnsafe
-	}
-	if o.keep {
-		o.kept.Write(p)
-	}
-	return len(p), nil
 }

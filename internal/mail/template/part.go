@@ -1,0 +1,119 @@
+package template
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"text/template"
+	"text/template/parse"
+)
+
+// part is a subject or a body, ready to run.
+type part struct {
+	entry  string
+	trees  map[string]*parse.Tree
+	isHTML bool
+	size   int // of its fixed text, to size the buffer by
+	idle   chan *runner
+}
+
+// A runner serves one message at a time, since a template's functions cannot tell which run calls them.
+type runner struct {
+	execute func(w io.Writer, data any) error
+	meter   meter
+}
+
+func newPart(entry string, trees map[string]*parse.Tree, isHTML bool, size int) (*part, error) {
+	p := &part{entry: entry, trees: trees, isHTML: isHTML, size: size, idle: make(chan *runner, 2*runtime.GOMAXPROCS(0))}
+	first, err := p.newRunner()
+	if err != nil {
+		return nil, err
+	}
+	p.idle <- first
+	return p, nil
+}
+
+func (p *part) newRunner() (*runner, error) {
+	r := &runner{}
+	if p.isHTML {
+		compiled, err := compileHTML(p.entry, p.trees, &r.meter)
+		if err != nil {
+			return nil, err
+		}
+		r.execute = compiled.Execute
+		return r, nil
+	}
+	compiled := template.New(p.entry).Option("missingkey=error").Funcs(functions(&r.meter))
+	for name, tree := range p.trees {
+		if _, err := compiled.AddParseTree(name, tree); err != nil {
+			return nil, err
+		}
+	}
+	r.execute = compiled.Execute
+	return r, nil
+}
+
+// render runs the part; an absent part gives nothing.
+func (p *part) render(out *output, v Variables, keep bool) (text string, err error) {
+	if p == nil {
+		return "", nil
+	}
+	var r *runner
+	select {
+	case r = <-p.idle:
+	default:
+		if r, err = p.newRunner(); err != nil {
+			return "", err
+		}
+	}
+	out.kept.Reset()
+	out.keep, out.isHTML = keep, p.isHTML
+	if keep {
+		out.kept.Grow(p.size + p.size/8 + 64)
+	}
+	r.meter, out.meter = out.worked, &r.meter
+	if err = r.execute(out, v); r.meter.spent() {
+		err = errTooMuchWork
+	}
+	out.worked = r.meter
+	select {
+	case p.idle <- r:
+	default:
+	}
+	return out.kept.String(), err
+}
+
+var (
+	errRenderedTooLarge = fmt.Errorf("it renders to more than %d MB", maxRenderedBytes>>20)
+	errRenderedUnsafe   = errors.New("a variable in a style, a srcset or an unquoted attribute has a value that is not safe there")
+)
+
+// output counts what the parts of one message write, and keeps it if asked to.
+type output struct {
+	kept         strings.Builder
+	room         int
+	keep, isHTML bool
+	worked       meter  // by the parts that have ended
+	meter        *meter // of the one that runs
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if len(p) == 0 { // see markSteps
+		if o.meter.addSteps(1); o.meter.spent() {
+			return 0, errTooMuchWork
+		}
+		return 0, nil
+	}
+	if o.room -= len(p); o.room < 0 {
+		return 0, errRenderedTooLarge
+	}
+	if o.isHTML && blankedByHTMLTemplate(p) {
+		return 0, errRenderedUnsafe
+	}
+	if o.keep {
+		o.kept.Write(p)
+	}
+	return len(p), nil
+}
