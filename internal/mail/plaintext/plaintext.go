@@ -3,20 +3,29 @@ package plaintext
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
+// slack is how far the text may outgrow its HTML before lists are written more briefly.
+const slack = 1 << 10
+
 // FromHTML makes the text part of an HTML mail: what a reader would see, with
 // each link followed by its URL. It is one pass, and builds no tree.
 func FromHTML(markup string) string {
-	w := walker{tokens: html.NewTokenizer(strings.NewReader(markup))}
-	w.out.text = make([]byte, 0, len(markup)/4)
+	w := walker{tokens: newTokens(markup), size: len(markup)}
+	w.out.text = make([]byte, 0, len(markup)/4+slack)
 	for {
-		switch kind := w.tokens.Next(); kind {
+		kind := w.tokens.next()
+		size := len(w.tokens.Raw())
+		// Growing in many steps would leave several times the text as garbage.
+		if len(w.out.text)+size+slack/2 > cap(w.out.text) {
+			w.out.text = slices.Grow(w.out.text, size+len(w.tokens.unread)+2*slack)
+		}
+		switch kind {
 		case html.ErrorToken:
 			w.endLink()
 			return string(bytes.TrimRight(w.out.text, " \t\n"))
@@ -33,12 +42,13 @@ func FromHTML(markup string) string {
 }
 
 type walker struct {
-	tokens  *html.Tokenizer
+	tokens  tokens
 	out     writer
 	hidden  hiddenElement
 	classes hiddenClasses
-	pre     int   // open <pre> elements
-	lists   []int // for each open list, its next number; 0 if it has bullets
+	pre     int // open <pre> elements
+	lists   lists
+	size    int // of the markup
 
 	link      []byte // the open link's URL
 	linkStart int    // where its text begins
@@ -107,12 +117,15 @@ func (w *walker) start(selfClosing bool) {
 	case atom.Pre:
 		w.pre++
 	case atom.Ul:
-		w.lists = append(w.lists, 0)
+		w.lists.open(0)
 	case atom.Ol:
-		first, _ := strconv.Atoi(string(start))
-		w.lists = append(w.lists, max(first, 1))
+		first := 1
+		if start != nil {
+			first, _ = strconv.Atoi(string(start))
+		}
+		w.lists.open(max(first, 1))
 	case atom.Li:
-		w.listItem()
+		w.out.bullet = w.lists.nextBullet(w.out.bullet[:0], len(w.out.text) > w.size-len(w.tokens.unread)+slack)
 	default:
 	}
 }
@@ -127,9 +140,9 @@ func (w *walker) end(tag atom.Atom) {
 	case atom.Pre:
 		w.pre = max(w.pre-1, 0)
 	case atom.Ul, atom.Ol:
-		w.lists = w.lists[:max(len(w.lists)-1, 0)]
+		w.lists.close()
 	case atom.Li:
-		w.out.bullet = ""
+		w.out.bullet = w.out.bullet[:0]
 	default:
 	}
 	w.separate(tag)
@@ -146,7 +159,7 @@ func (w *walker) separate(tag atom.Atom) {
 	case atom.P, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6, atom.Blockquote, atom.Pre, atom.Hr, atom.Dl:
 		w.out.lines(2)
 	case atom.Ul, atom.Ol:
-		if len(w.lists) > 0 {
+		if w.lists.depth > 0 {
 			w.out.lines(1)
 		} else {
 			w.out.lines(2)
@@ -156,17 +169,6 @@ func (w *walker) separate(tag atom.Atom) {
 		w.out.lines(1)
 	default:
 	}
-}
-
-func (w *walker) listItem() {
-	const indents = "        " // deeper lists are not indented further
-	depth := max(len(w.lists)-1, 0)
-	bullet := "- "
-	if len(w.lists) > 0 && w.lists[depth] > 0 {
-		bullet = strconv.Itoa(w.lists[depth]) + ". "
-		w.lists[depth]++
-	}
-	w.out.bullet = indents[:min(2*depth, len(indents))] + bullet
 }
 
 // endLink adds the URL, unless it leads nowhere or the link's text already says it.

@@ -1,6 +1,8 @@
 package plaintext
 
 import (
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -29,6 +31,7 @@ func cases() []struct{ name, html, want string } {
 		{"hidden from Outlook alone", `<a style="mso-hide:all">a</a>`, "a"},
 		{"hidden and never closed", `<div><p hidden>a<p>b<p hidden>c</div>d<img hidden alt="e">f`, "b\ndf"},
 		{"preheader padding", "&#847;&zwnj;&nbsp;&#847;&zwnj; می\u200cروم", "می\u200cروم"},
+		{"endless attributes", "a " + manyAttributes(200) + "b</a> " + manyAttributes(101) + "c", "a b ( u ) c ( u )"},
 		{"noscript", "<noscript><p>a</p></noscript>", "a"},
 	}
 }
@@ -41,11 +44,33 @@ func TestPlainTextIsWhatAReaderSees(t *testing.T) {
 	}
 }
 
-func TestPlainTextOfDeepNestingStaysSmall(t *testing.T) {
-	markup := strings.Repeat(`<ul><li><table><td><a href="u">x`, 20_000)
-	if got := len(FromHTML(markup)); got > len(markup) {
-		t.Errorf("%d bytes of HTML gave %d of text", len(markup), got)
+func TestPlainTextCostsLittleMoreThanItsHTML(t *testing.T) {
+	const size = 1 << 20
+	fill := func(piece string) string { return strings.Repeat(piece, size/len(piece)) }
+	for name, markup := range map[string]string{
+		"tables in lists": fill(`<ul><li><table><td><a href="u">x`),
+		"open lists":      fill("<ol>"),
+		"deep items":      "<ul><ul><ul><ul><ul>" + fill("<li>x"),
+		"attributes":      manyAttributes(size / 8),
+		"long numbers":    `<ol start="1000000000000000000">` + fill("<li>x"),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		text := FromHTML(markup)
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; len(text) > size+2*slack || allocated > 4*size {
+			t.Errorf("%s: 1 MB of HTML gave %d bytes of text, and took %d", name, len(text), allocated)
+		}
 	}
+}
+
+func manyAttributes(n int) string {
+	var tag strings.Builder
+	tag.WriteString(`<a href="u" title='>'`)
+	for i := range n {
+		tag.WriteString(" " + strconv.Itoa(i))
+	}
+	return tag.String() + ` last=">">`
 }
 
 func FuzzFromHTML(f *testing.F) {

@@ -12,7 +12,7 @@ type writer struct {
 	text     []byte
 	newlines int
 	spaces   int
-	bullet   string
+	bullet   []byte
 
 	rowLines int  // lines that the current table row has begun
 	joining  bool // the next word goes beside the last cell, whatever block it is in
@@ -82,5 +82,5 @@ func (w *writer) write(text []byte) {
 		w.text = append(w.text, "  "[:w.spaces]...)
 	}
 	w.text = append(append(w.text, w.bullet...), text...)
-	w.newlines, w.spaces, w.bullet, w.joining = 0, 0, "", false
+	w.newlines, w.spaces, w.bullet, w.joining = 0, 0, w.bullet[:0], false
 }
