@@ -93,6 +93,7 @@ func (q *EmailQueue) tendSpace(ctx context.Context) {
 		}
 		select {
 		case <-time.After(min(100*time.Since(began), 10*time.Second)): // so that a busy node hardly pays for it
+		case <-q.store.Outdated():
 		case <-ctx.Done():
 			return
 		}

@@ -87,7 +87,7 @@ func (s *Store) Accept(acceptance Acceptance) (Receipt, []*JobRow, error) {
 }
 
 func (tx *txn) accept(accepts []*accepting) error {
-	tx.store.meter.noteCommit()
+	raise(tx.store.meter.committed)
 	if len(accepts) == 0 {
 		return nil
 	}

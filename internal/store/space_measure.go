@@ -12,9 +12,9 @@ import (
 
 // A meter keeps a Store's gauge current.
 type meter struct {
-	mu        sync.Mutex
-	gauge     gauge
-	committed chan struct{}
+	mu                  sync.Mutex
+	gauge               gauge
+	committed, outdated chan struct{}
 
 	surveying sync.Mutex
 	surveys   pace
@@ -23,7 +23,7 @@ type meter struct {
 func newMeter(options Options) *meter {
 	m := &meter{
 		gauge:     gauge{limit: options.SizeLimit, outcomeSize: outcomeSize, refused: map[Rung]refusal{}},
-		committed: make(chan struct{}, 1),
+		committed: make(chan struct{}, 1), outdated: make(chan struct{}, 1),
 	}
 	if options.FollowUps {
 		m.gauge.outcomeSize += followUpSize
@@ -67,9 +67,12 @@ func (s *Store) Space() Space {
 // Committed gets a value when this node may have changed the database.
 func (s *Store) Committed() <-chan struct{} { return s.meter.committed }
 
-func (m *meter) noteCommit() {
+// Outdated gets a value when so much has been accepted that the estimate of it must not stand any longer.
+func (s *Store) Outdated() <-chan struct{} { return s.meter.outdated }
+
+func raise(signal chan<- struct{}) {
 	select {
-	case m.committed <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
 	}
 }
@@ -80,6 +83,9 @@ func (s *Store) noteWrite(n need) {
 			g.take(n)
 		} else {
 			g.added += n.files // the writer measures the rest
+		}
+		if g.limit > 0 && g.added > g.limit/50 {
+			raise(s.meter.outdated)
 		}
 	})
 }
