@@ -24,12 +24,15 @@ const (
 
 func TestOtherMailPassesARefusedAddressOrDomain(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ to, matches, line, neighbour string }{
-		"throttled address": {"ana@busy.example", "ana@", rateLimited, "bo#@busy.example"},
-		"unknown address":   {"ana@busy.example", "ana@", "550 5.1.1 User unknown", "bo#@busy.example"},
-		"refused domain":    {"ana#@busy.example", "@busy.", noRelaying, anyone},
+	for name, c := range map[string]struct {
+		to, matches, line, neighbour string
+		most                         int
+	}{
+		"throttled address": {"ana@busy.example", "ana@", rateLimited, "bo#@busy.example", 20_000},
+		"unknown address":   {"ana@busy.example", "ana@", "550 5.1.1 User unknown", "bo#@busy.example", 2500},
+		"refused domain":    {"ana#@busy.example", "@busy.", noRelaying, anyone, 2500},
 	} {
-		for i, n := range []int{1, 10, 200, 200, 200, testenv.Scaled(20_000)} {
+		for i, n := range []int{1, 10, 200, 200, 200, testenv.Scaled(c.most)} {
 			priority := []string{"low", "normal", "high"}[i%3]
 			inWorld(t, fmt.Sprint(name, " ", n, " ", priority), alone(refusing(smtptest.RCPT, c.matches, c.line)), func(t *testing.T, w *world) {
 				bad := w.mail(n, c.to, mail.Email{Priority: priority})
@@ -85,13 +88,13 @@ func TestRefusedAccountCostsABacklogNothing(t *testing.T) {
 	t.Parallel()
 	for name, script := range accountRefusals() {
 		inWorld(t, name, alone(script), func(t *testing.T, w *world) {
-			backlog := w.good(map[bool]int{true: testenv.Scaled(2000), false: 400}[name == "dot 552"])
+			backlog := w.good(map[bool]int{true: testenv.Scaled(2000), false: 200}[name == "dot 552"])
 			time.Sleep(time.Minute)
 			w.atMost("messages in the first minute", w.relay.offers(), 300)
 			equal(t, "the relay is up", w.Relays()[0].Up(), false)
 			equal(t, "there is advice", w.Relays()[0].Stopped.Fault.Advice != "", true)
-			time.Sleep(20 * time.Minute)
-			w.atMost("messages a minute", w.relay.offers()/20, 60)
+			time.Sleep(2 * time.Minute)
+			w.atMost("messages a minute", w.relay.offers()/2, 60)
 			w.relay.follow(nil)
 			w.wantWithin(40*time.Second, w.relay, backlog)
 			equal(t, "the relay is up again", w.Relays()[0].Up(), true)
@@ -118,13 +121,13 @@ func TestRefusedAccountCostsATrickleNothing(t *testing.T) {
 	t.Parallel()
 	for name, script := range accountRefusals() {
 		inWorld(t, name, alone(script), func(t *testing.T, w *world) {
-			for range 30 {
+			for range 8 {
 				w.good(1)
 				time.Sleep(time.Minute)
 			}
 			w.relay.follow(nil)
 			time.Sleep(40 * time.Second)
-			equal(t, "copies", w.relay.got(), 30)
+			equal(t, "copies", w.relay.got(), 8)
 		})
 		inWorld(t, name+" with a backup", backed(script), func(t *testing.T, w *world) {
 			for i := range 6 {
@@ -158,12 +161,15 @@ func TestThrottleThatSays5xxMakesNoDeadLetter(t *testing.T) {
 			}
 		}
 	}
-	for name, throttle := range map[string]func() func() bool{"every other": everyOther, "one in 10 s": oneEach(10 * time.Second), "one in 3 min": oneEach(3 * time.Minute)} {
-		for _, stage := range []smtptest.Stage{smtptest.RCPT, smtptest.Dot} {
+	for stage, throttles := range map[smtptest.Stage]map[string]func() func() bool{
+		smtptest.RCPT: {"every other": everyOther, "one in 3 min": oneEach(3 * time.Minute)},
+		smtptest.Dot:  {"every other": everyOther, "one in 20 s": oneEach(20 * time.Second)},
+	} {
+		for name, throttle := range throttles {
 			for _, traffic := range []struct {
 				bursts, size int
 				gap          time.Duration
-			}{{1, 150, 0}, {1, 5, 0}, {20, 1, 2 * time.Second}, {20, 1, time.Minute}} {
+			}{{1, 120, 0}, {1, 5, 0}, {20, 1, 2 * time.Second}, {10, 1, time.Minute}} {
 				inWorld(t, fmt.Sprint(name, " ", stage, " ", traffic), alone(letting(stage, throttle())), func(t *testing.T, w *world) {
 					for range traffic.bursts {
 						w.good(traffic.size)

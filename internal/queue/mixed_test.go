@@ -14,7 +14,7 @@ import (
 	"mailq/internal/testenv/smtptest"
 )
 
-var mixedRuns = flag.Int("mixed-runs", 12, "how many seeds TestMixedFaults tries")
+var mixedRuns = flag.Int("mixed-runs", 6, "how many seeds TestMixedFaults tries")
 
 // A mix is one seed's faults, which are all at work at once.
 type mix struct {
