@@ -33,6 +33,18 @@ func errTooMuch() error {
 type allowance struct {
 	bytes, tags int64
 	cells       int64 // bytes of rows, in which a shared string counts each time that it is used
+	// stopped, if set, says why the work is no longer wanted.
+	stopped func() error
+}
+
+func (a *allowance) takeTag() error {
+	if a.tags--; a.tags < 0 {
+		return errTooMuch()
+	}
+	if a.tags%64 == 0 && a.stopped != nil {
+		return a.stopped()
+	}
+	return nil
 }
 
 func allowanceFor(fileSize int64) allowance {

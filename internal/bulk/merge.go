@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -33,7 +34,7 @@ type merge struct {
 }
 
 // openMerge refuses whatever would be wrong with every row. The caller closes the merge.
-func (j *Jobs) openMerge(file source) (m *merge, err error) {
+func (j *Jobs) openMerge(ctx context.Context, file source) (m *merge, err error) {
 	m = &merge{intake: j.intake, caller: file.caller, seen: map[addressHash]int32{}, seed: maphash.MakeSeed()}
 	if err := m.setEmail(file.Email, file.uploadedAt); err != nil {
 		return nil, fmt.Errorf("email: %w", err)
@@ -45,7 +46,7 @@ func (j *Jobs) openMerge(file source) (m *merge, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.sheet, err = openSheet(file); err != nil {
+	if m.sheet, err = openSheet(ctx, file); err != nil {
 		return nil, err
 	}
 	m.columns, err = mapColumns(m.header, file.ToColumn, uses)

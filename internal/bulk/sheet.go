@@ -3,6 +3,7 @@ package bulk
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"io"
 	"slices"
 	"strings"
@@ -43,13 +44,13 @@ type sheet struct {
 }
 
 // openSheet tells the format by the content, since names lie. The caller closes the sheet.
-func openSheet(file source) (*sheet, error) {
+func openSheet(ctx context.Context, file source) (*sheet, error) {
 	buffered := bufio.NewReaderSize(file.content, headBytes)
 	switch magic, err := buffered.Peek(4); {
 	case err != nil && !isEnd(err):
 		return nil, err
 	case bytes.Equal(magic, []byte("PK\x03\x04")):
-		return openWorkbook(buffered, file.Options, file.checked)
+		return openWorkbook(ctx, buffered, file.Options, file.checked)
 	case bytes.Equal(magic, []byte("\xd0\xcf\x11\xe0")):
 		return nil, input.Invalidf("file: it is an old XLS workbook, or has a password: save it as XLSX without one, or as CSV UTF-8")
 	}

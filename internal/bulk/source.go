@@ -35,7 +35,7 @@ func (j *Jobs) stored(ctx context.Context, caller apps.Caller, id queue.ID, uplo
 
 // walk visits the rows below the header.
 func (j *Jobs) walk(ctx context.Context, file source, visit func(*merge, row) error) error {
-	m, err := j.openMerge(file)
+	m, err := j.openMerge(ctx, file)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"strconv"
 	"strings"
@@ -27,14 +28,14 @@ type tab struct {
 }
 
 // openWorkbook reads the named sheet, or else the first visible one that has a header.
-func openWorkbook(file io.Reader, options Options, checked bool) (s *sheet, err error) {
+func openWorkbook(ctx context.Context, file io.Reader, options Options, checked bool) (s *sheet, err error) {
 	w := &workbook{}
 	defer func() {
 		if err != nil {
 			w.close()
 		}
 	}()
-	if err := w.open(file); err != nil {
+	if err := w.open(ctx, file); err != nil {
 		return nil, err
 	}
 	var names []string
@@ -69,7 +70,7 @@ func openWorkbook(file io.Reader, options Options, checked bool) (s *sheet, err 
 	return nil, cmp.Or(first, input.Invalidf("sheet: there is none named %.40q; the sheets are %.300s", options.Sheet, strings.Join(names, ", ")))
 }
 
-func (w *workbook) open(content io.Reader) (err error) {
+func (w *workbook) open(ctx context.Context, content io.Reader) (err error) {
 	if w.file, err = newScratch(); err != nil {
 		return err
 	}
@@ -93,6 +94,7 @@ func (w *workbook) open(content io.Reader) (err error) {
 		return err
 	}
 	w.forReading = allowanceFor(size)
+	w.forReading.stopped = ctx.Err
 	err = w.readSharedStrings(cmp.Or(links["/sharedStrings"], "/xl/sharedStrings.xml"))
 	w.forWeighing = w.forReading
 	return err

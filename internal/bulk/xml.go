@@ -185,9 +185,7 @@ func (x *xmlReader) skipText() {
 // through adds to a token all up to and including the next delimiter. The result is good until the next read.
 func (x *xmlReader) through(delimiter byte, token []byte) []byte {
 	if delimiter == '>' {
-		if x.allowance.tags--; x.allowance.tags < 0 {
-			x.fail(errTooMuch())
-		}
+		x.fail(x.allowance.takeTag())
 	}
 	for x.err == nil {
 		if len(token) > 0 && (len(x.joined) == 0 || &token[0] != &x.joined[0]) {
