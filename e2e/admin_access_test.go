@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )
 
@@ -40,7 +42,7 @@ func TestNoAdminPageOrActionWorksForAnyoneButTheAdmin(t *testing.T) {
 	cookie, _ := m.signIn("")
 	form := "all=1&confirmed_up_to=" + id + "&to=ana@example.org"
 
-	for _, route := range []string{
+	for i, route := range []string{
 		"GET /", "GET /admin", "POST /admin/pause", "POST /admin/resume", "POST /admin/flush",
 		"GET /admin/failed", "GET /admin/failed/export.csv", "POST /admin/failed/retry", "POST /admin/failed/delete",
 		"GET /admin/mail", "GET /admin/mail/ID", "GET /admin/mail/ID/html", "GET /admin/mail/ID/eml", "GET /admin/mail/ID/attachments/0",
@@ -51,9 +53,12 @@ func TestNoAdminPageOrActionWorksForAnyoneButTheAdmin(t *testing.T) {
 	} {
 		route = strings.Replace(route, "ID", id, 1)
 		for _, key := range []string{"", "wrong", appKey, metricsKey} {
-			answer := m.call(key, route, form, "Content-Type", formType, "Cookie", cookie.Name+"=9"+cookie.Value)
-			if answer.status != http.StatusUnauthorized || strings.Contains(answer.body, "Private") {
-				t.Errorf("%s with the key %q: status %d", route, key, answer.status)
+			for _, forged := range []string{"", cookie.Name + "=9" + cookie.Value} {
+				unbraked := fmt.Sprint("192.0.2.", i)
+				answer := m.call(key, route, form, "Content-Type", formType, "Cookie", forged, "X-Forwarded-For", unbraked)
+				if answer.status != http.StatusUnauthorized || strings.Contains(answer.body, "Private") {
+					t.Errorf("%s with the key %q: status %d", route, key, answer.status)
+				}
 			}
 		}
 		if !strings.HasPrefix(route, "POST") {
@@ -93,6 +98,31 @@ func TestAdminCookieWorksOnEveryNodeUntilTheKeyIsRotated(t *testing.T) {
 	second.signal(syscall.SIGHUP)
 	second.waitForLog("reloaded")
 	second.call("", "GET /admin", "", "Cookie", cookie.Name+"="+cookie.Value).expect(http.StatusUnauthorized)
+}
+
+func TestASignedOutCookieWorksOnNoNodeAndAfterNoRestart(t *testing.T) {
+	t.Parallel()
+	testenv.Databases(t, func(t *testing.T, database string) {
+		relay := smtptest.Start(t, smtptest.Options{})
+		first := serve(t, relay, settings{"DATABASE": database})
+		ended, _ := first.signIn("")
+		kept, _ := first.signIn("")
+		with := func(m *mailq, cookie *http.Cookie, route string) response {
+			return m.call("", route, "", "Cookie", cookie.Name+"="+cookie.Value)
+		}
+		second := first
+		if strings.HasPrefix(database, "postgres") {
+			second = serve(t, relay, settings{"DATABASE": database})
+		}
+		with(second, ended, "GET /admin").expect(http.StatusOK)
+		for range 2 { // a double click
+			with(first, ended, "POST /admin/sign-out").expect(http.StatusOK)
+		}
+		with(second, ended, "GET /admin").expect(http.StatusUnauthorized)
+		first.kill()
+		with(first.start(), ended, "POST /admin/pause").expect(http.StatusUnauthorized)
+		with(first, kept, "GET /admin").expect(http.StatusOK)
+	})
 }
 
 func TestAKeyInTheURLSignsInUnderDevAlone(t *testing.T) {

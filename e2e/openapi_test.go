@@ -161,7 +161,7 @@ func TestEveryCallAnswersAsOpenAPISays(t *testing.T) {
 	c.check(200, "POST /queue/resume", "")
 	c.check(200, "POST /queue/flush", "")
 	c.check(200, "POST /erase", `{"address":"ada@example.org"}`)
-	for _, path := range []string{"/metrics", "/health", "/openapi.yaml"} {
+	for _, path := range []string{"/metrics", "/health", "/health/live", "/openapi.yaml"} {
 		c.check(200, "GET "+path, "")
 	}
 

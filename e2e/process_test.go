@@ -97,6 +97,17 @@ var listening = regexp.MustCompile(`"msg":"listening","address":"([^"]+)"`)
 // start returns once the process listens. After stop or kill it starts it again, with a new url.
 func (m *mailq) start() *mailq {
 	m.t.Helper()
+	return m.startUntil(listening)
+}
+
+// startWaiting is start for a mailq whose database is down.
+func (m *mailq) startWaiting() *mailq {
+	m.t.Helper()
+	return m.startUntil(regexp.MustCompile(`"msg":"waiting for the database","address":"([^"]+)"`))
+}
+
+func (m *mailq) startUntil(ready *regexp.Regexp) *mailq {
+	m.t.Helper()
 	process, output, exited := m.exec(m.command), &lockedBuffer{}, make(chan struct{})
 	m.process, m.output, m.exited = process, output, exited
 	process.Stdout, process.Stderr = output, output
@@ -122,9 +133,9 @@ func (m *mailq) start() *mailq {
 			m.t.Fatalf("mailq did not start:\n%s", output)
 		default:
 		}
-		return listening.MatchString(m.log())
+		return ready.MatchString(m.log())
 	})
-	m.url = "http://" + listening.FindStringSubmatch(m.log())[1]
+	m.url = "http://" + ready.FindStringSubmatch(m.log())[1]
 	return m
 }
 

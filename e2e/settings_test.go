@@ -129,8 +129,31 @@ func TestADatabasePasswordIsNeverPrinted(t *testing.T) {
 		m := newMailq(t, nowhere, settings{"DATABASE": database})
 		m.expectRun("check", 1, "FAIL  ")
 		m.expectRun("backup copy.db", 1)
-		if !t.Failed() { // or it might serve for ever
+		if strings.HasPrefix(database, "postgres://app:hush@") { // the one that is right, but out of reach
+			if m.startWaiting().stop(); strings.Contains(m.log(), hush) {
+				t.Errorf("the log has the password:\n%s", m.log())
+			}
+		} else if !t.Failed() { // or it might serve for ever
 			m.expectRun("serve", 1, "MAILQ_DATABASE")
+		}
+	}
+}
+
+func TestTheComposeFilesKeysAreTakenOnlyWithTheirMailpit(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{"../docker-compose.yml", "../docker-compose.postgres.yml"} {
+		composed := settings{"WORKERS": "0"} // so that it never starts, and dials nothing
+		for _, line := range regexp.MustCompile(`MAILQ_(\w*KEYS?|SMTP_\w+): (?:\$\{\w+:-|")?([^"}\s]+)`).FindAllStringSubmatch(contentOf(t, file), -1) {
+			composed[line[1]] = line[2]
+		}
+		if said := newMailq(t, composed).expectRun("serve", 1, "MAILQ_WORKERS"); strings.Contains(said, "public") {
+			t.Errorf("%s does not start: %s", file, said)
+		}
+		for _, elsewhere := range []settings{
+			{"SMTP_HOST": "127.0.0.1"},
+			{"SMTP_HOST": "", "RELAYS": "a,b", "RELAY_A_HOST": "mailpit", "RELAY_A_PORT": "1025", "RELAY_B_HOST": "127.0.0.1"},
+		} {
+			newMailq(t, composed, elsewhere).expectRun("serve", 1, "MAILQ_ADMIN_KEY is the public key", "MAILQ_API_KEYS is the public key")
 		}
 	}
 }

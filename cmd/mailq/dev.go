@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -41,9 +40,6 @@ func (devCommand) Run(ctx context.Context) error {
 	s, err := openService(ctx, c, testInbox)
 	if err != nil {
 		return err
-	}
-	if c.Templates != "" {
-		s.server.Handler = s.reloadingEdits(s.server.Handler)
 	}
 	printWelcome(s.listener.Addr(), c.secrets.Admin, keyIsOurs)
 	return s.run(ctx)
@@ -103,19 +99,18 @@ Read it:
 `, admin, base, key)
 }
 
-// reloadingEdits looks at the template folder before each request, so that an edit applies to the very next one.
-func (s *service) reloadingEdits(next http.Handler) http.Handler {
+// editReloader returns what looks at the template folder before each request, so that an edit applies to the very next one.
+func (s *service) editReloader() func() {
 	var mu sync.Mutex
 	seen := folderState(s.Templates)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return func() {
 		mu.Lock()
+		defer mu.Unlock()
 		if now := folderState(s.Templates); now != seen {
 			seen = now
 			s.reload()
 		}
-		mu.Unlock()
-		next.ServeHTTP(w, r)
-	})
+	}
 }
 
 func folderState(folder string) string {

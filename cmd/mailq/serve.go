@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/pprof"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,10 +16,8 @@ import (
 	"mailq/internal/bulk"
 	api "mailq/internal/http"
 	"mailq/internal/intake"
-	"mailq/internal/mail/inbox"
 	"mailq/internal/mail/relay"
 	"mailq/internal/notify"
-	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/store"
 )
@@ -42,7 +37,10 @@ func (serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	s, err := openService(ctx, c, nil)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		c.log.Info("stopped before the database was open")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return s.run(ctx)
@@ -57,37 +55,13 @@ type service struct {
 	bulk     *bulk.Jobs
 	running  []*relay.Relay // in the order of config.relays
 	keys     *apps.Keys
-	server   *http.Server
+	clients  api.Clients
+	server   *api.Server
 	listener net.Listener
+	served   chan error // why the server has ended
+	hangups  chan os.Signal
 
 	submission submission
-}
-
-// openService has the service listening, but not yet answering. Only `mailq dev` has an inbox.
-func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (s *service, err error) {
-	s = &service{config: c, running: c.newRelays(), keys: &apps.Keys{}}
-	s.keys.Set(c.secrets)
-
-	if s.store, err = store.Open(ctx, c.storeOptions()); err != nil {
-		return nil, fmt.Errorf("MAILQ_DATABASE: %w", err)
-	}
-	queueConfig := c.queueConfig()
-	queueConfig.Outlets = s.relayOutlets()
-	c.notify.addLanes(&queueConfig)
-	s.queue = queue.New(s.store, queueConfig, c.log)
-	s.intake = intake.New(s.queue, c.composer)
-	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
-	s.server = api.NewServer(ctx, api.Services{
-		Queue: s.queue, Intake: s.intake, Outbox: outbox.New(s.queue, c.composer), Bulk: s.bulk, Composer: c.composer,
-		Keys: s.keys, Log: c.log, Chats: c.notify.chats, Inbox: testInbox,
-	})
-	if s.listener, err = net.Listen("tcp", string(c.Listen)); err != nil {
-		return nil, errors.Join(fmt.Errorf("MAILQ_LISTEN: %w", err), s.store.Close())
-	}
-	if err := s.listenForSubmission(); err != nil {
-		return nil, errors.Join(err, s.listener.Close(), s.store.Close())
-	}
-	return s, nil
 }
 
 // run returns after ctx has ended and everything in flight has finished.
@@ -105,8 +79,6 @@ func (s *service) run(ctx context.Context) error {
 	// counts as live, which spaces its runs out, and is never touched, so it takes no memory itself. GOGC=400 saves
 	// as much CPU, but doubles the peak memory of large attachments.
 	defer runtime.KeepAlive(make([]byte, 32<<20))
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
 	s.log.Info("listening", "address", s.listener.Addr().String(), "version", version())
 
 	parts, ctx := errgroup.WithContext(ctx)
@@ -114,15 +86,10 @@ func (s *service) run(ctx context.Context) error {
 	start(s.queue.Run)
 	start(s.bulk.Run)
 	start(notify.NewWatcher(s.queue, s.notify.chats, s.log).Run)
-	start(func(ctx context.Context) { s.reloadOn(ctx, hangups) })
+	start(s.reloadOnHangup)
 	start(s.stopAccepting)
 	parts.Go(func() error { return s.serveSubmission(ctx) })
-	parts.Go(func() error {
-		if err := s.server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
+	parts.Go(func() error { return <-s.served })
 	defer s.log.Info("stopped")
 	stopped := make(chan error, 1)
 	go func() { stopped <- errors.Join(parts.Wait(), s.store.Close()) }()
@@ -145,10 +112,10 @@ func (s *service) stopAccepting(ctx context.Context) {
 	}
 }
 
-func (s *service) reloadOn(ctx context.Context, hangups <-chan os.Signal) {
+func (s *service) reloadOnHangup(ctx context.Context) {
 	for {
 		select {
-		case <-hangups:
+		case <-s.hangups:
 			s.reload()
 		case <-ctx.Done():
 			return

@@ -54,8 +54,7 @@ func (k *Keys) Set(secrets Secrets) {
 	k.current.Store(ring)
 }
 
-// AdminSecret returns the admin key that is in force.
-func (k *Keys) AdminSecret() string { return k.current.Load().admin }
+func (k *Keys) adminSecret() string { return k.current.Load().admin }
 
 // Caller returns the holder of a secret, or the zero Caller. It compares hashes, so that not even a secret's length
 // shows in the time that it takes.

@@ -1,27 +1,29 @@
-// Package budget bounds the memory that large messages take, however many are in hand at once.
+// Package budget bounds the memory and the connections that messages and clients take, and shares them among apps.
 package budget
 
 import (
 	"context"
 	"errors"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 )
 
-// Small is the most bytes that need no share of a budget, so that large messages never hold up ordinary mail.
+// Small is the most bytes of ordinary mail, which large messages never hold up.
 const Small = 256 << 10
 
-// ErrBusy means that no share came free within a budget's patience.
-var ErrBusy = errors.New("too many large messages are under way")
+// ErrBusy means that an app's share is used up, and no room came free in time.
+var ErrBusy = errors.New("too many requests of this app are under way")
+
+// IsRefusal tells our failure to take an upload from its client's failure to send it.
+func IsRefusal(err error) bool {
+	return errors.Is(err, ErrBusy) || errors.Is(err, ErrNoTempSpace) || errors.Is(err, context.Canceled)
+}
 
 // Limits are the terms of a Budget.
 type Limits struct {
 	Total int64
-	// Share is the most that one holder is charged, so that anything can be held, and no slow one stops all others.
+	// Share is the most that one holder is charged, so that anything can be held.
 	Share int64
-	// Patience bounds a wait. Zero leaves that to the context.
-	Patience time.Duration
 }
 
 // A Budget is bytes that its holders take in turn. It is safe for concurrent use.
@@ -33,15 +35,10 @@ type Budget struct {
 // New returns a Budget of which nothing is held.
 func New(limits Limits) *Budget { return &Budget{limits, semaphore.NewWeighted(limits.Total)} }
 
-// Reserve waits until size bytes may be held in memory.
+// Reserve waits until size bytes may be held in memory. A Small size needs no share.
 func (b *Budget) Reserve(ctx context.Context, size int64) (release func(), err error) {
 	if size <= Small {
 		return func() {}, nil
-	}
-	if b.limits.Patience > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, b.limits.Patience, ErrBusy)
-		defer cancel()
 	}
 	share := min(size, b.limits.Share)
 	if b.bytes.Acquire(ctx, share) != nil {

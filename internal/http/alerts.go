@@ -29,7 +29,7 @@ type skippedAlert struct {
 }
 
 func (s *server) sendAlert(c echo.Context) error {
-	body, once, err := s.readRepeatable(c)
+	body, once, err := readRepeatable(c)
 	if err != nil {
 		return err
 	}

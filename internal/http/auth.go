@@ -1,6 +1,8 @@
 package http
 
 import (
+	"cmp"
+	"errors"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -20,6 +22,9 @@ func (s *server) require(right apps.Right) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			caller, err := s.Keys.Bearer(c.Request().Header.Get(echo.HeaderAuthorization))
+			if !errors.Is(err, apps.ErrNoKey) {
+				err = cmp.Or(s.gate.Admit(c, caller), err)
+			}
 			if err != nil {
 				return err
 			}

@@ -13,18 +13,19 @@ import (
 )
 
 type bulkJob struct {
-	Object    string      `json:"object"`
-	ID        queue.ID    `json:"id"`
-	File      string      `json:"file"`
-	CreatedAt time.Time   `json:"created_at"`
-	Status    bulk.Status `json:"status"`
-	Cause     *string     `json:"cause"`
-	Rows      int         `json:"rows"`
-	Queued    int         `json:"queued"`
-	Rejected  int         `json:"rejected"`
-	Sent      int         `json:"sent"`
-	Failed    int         `json:"failed"`
-	Canceled  int         `json:"canceled"`
+	Object     string      `json:"object"`
+	ID         queue.ID    `json:"id"`
+	File       string      `json:"file"`
+	CreatedAt  time.Time   `json:"created_at"`
+	Status     bulk.Status `json:"status"`
+	Cause      *string     `json:"cause"`
+	WaitingFor *string     `json:"waiting_for"`
+	Rows       int         `json:"rows"`
+	Queued     int         `json:"queued"`
+	Rejected   int         `json:"rejected"`
+	Sent       int         `json:"sent"`
+	Failed     int         `json:"failed"`
+	Canceled   int         `json:"canceled"`
 }
 
 func (s *server) submitBulk(c echo.Context) error {
@@ -85,7 +86,8 @@ func (s *server) getBulk(c echo.Context) error {
 	}
 	return answer(c, http.StatusOK, bulkJob{
 		Object: "bulk", ID: job.ID, File: job.Name, CreatedAt: job.CreatedAt.UTC(), Status: job.Status, Cause: orNull(job.Cause),
-		Rows: job.Rows, Queued: job.Queued, Rejected: job.Rejected, Sent: job.Mail.Sent, Failed: job.Mail.Failed, Canceled: job.Mail.Canceled,
+		WaitingFor: orNull(string(job.WaitingFor)),
+		Rows:       job.Rows, Queued: job.Queued, Rejected: job.Rejected, Sent: job.Mail.Sent, Failed: job.Mail.Failed, Canceled: job.Mail.Canceled,
 	})
 }
 

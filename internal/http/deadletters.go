@@ -47,7 +47,7 @@ func (s *server) listDeadLetters(c echo.Context) error {
 }
 
 func (s *server) chosenDeadLetters(c echo.Context) (filter queue.Filter, err error) {
-	choice, err := decode[deadLetterChoice](s, c)
+	choice, err := decode[deadLetterChoice](c)
 	switch {
 	case err != nil:
 		return filter, err

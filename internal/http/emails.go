@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/mail"
 	"mailq/internal/mail/schedule"
 	"mailq/internal/outbox"
@@ -95,7 +96,7 @@ func (s *server) getEmail(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	release, err := s.memory.Reserve(c.Request().Context(), int64(record.Size))
+	release, err := budget.AccountOf(c.Request().Context()).Reserve(c.Request().Context(), int64(record.Size))
 	if err != nil {
 		return err
 	}
@@ -161,7 +162,7 @@ type rescheduling struct {
 }
 
 func (s *server) rescheduleEmail(c echo.Context) error {
-	request, err := decode[rescheduling](s, c)
+	request, err := decode[rescheduling](c)
 	if err != nil {
 		return err
 	}

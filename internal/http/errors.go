@@ -15,6 +15,8 @@ import (
 	"mailq/internal/queue"
 )
 
+const retryAfter = "5" // seconds
+
 // apiError is the body of every failed call.
 type apiError struct {
 	StatusCode int    `json:"statusCode"`
@@ -57,7 +59,9 @@ func describe(err error) *apiError {
 	case errors.Is(err, apps.ErrWrongKey):
 		return &apiError{http.StatusForbidden, "invalid_api_key", err.Error()}
 	case errors.Is(err, budget.ErrBusy):
-		return &apiError{http.StatusServiceUnavailable, "queue_full", "too many large requests are under way: try again later"}
+		return &apiError{http.StatusServiceUnavailable, "queue_full", "too many or too large requests of this app are under way: try again later"}
+	case errors.Is(err, budget.ErrNoTempSpace):
+		return &apiError{http.StatusServiceUnavailable, "storage_unavailable", "the temporary folder is full: try again later"}
 	case errors.Is(err, queue.ErrNotFound):
 		return &apiError{http.StatusNotFound, "not_found", "nothing has this id"}
 	case errors.Is(err, queue.ErrKeyReused):
@@ -81,7 +85,7 @@ func (s *server) answerError(err error, c echo.Context) {
 	case http.StatusUnauthorized:
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 	case http.StatusServiceUnavailable:
-		c.Response().Header().Set(echo.HeaderRetryAfter, "5")
+		c.Response().Header().Set(echo.HeaderRetryAfter, retryAfter)
 		if !errors.Is(err, context.Canceled) {
 			s.outageLog.Do(func() { s.Log.Error("refusing requests", "path", c.Path(), "error", err) })
 		}

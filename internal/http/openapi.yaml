@@ -289,6 +289,16 @@ paths:
           description: They do.
           content: {application/json: {schema: {type: object, required: [status], properties: {status: {type: string, enum: [ok]}}}}}
         default: {$ref: "#/components/responses/Error"}
+  /health/live:
+    get:
+      operationId: getLiveness
+      tags: [monitoring]
+      summary: Check that mailq runs, whatever its database does
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content: {application/json: {schema: {type: object, required: [status], properties: {status: {type: string, enum: [ok]}}}}}
   /health/queue:
     get:
       operationId: getQueueHealth
@@ -406,7 +416,7 @@ components:
         application/json:
           schema:
             type: object
-            required: [object, id, file, created_at, status, cause, rows, queued, rejected, sent, failed, canceled]
+            required: [object, id, file, created_at, status, cause, waiting_for, rows, queued, rejected, sent, failed, canceled]
             properties:
               object: {type: string, enum: [bulk]}
               id: {type: string}
@@ -414,6 +424,7 @@ components:
               created_at: {type: string, format: date-time}
               status: {type: string, enum: [waiting, running, done, canceled, failed]}
               cause: {type: string, nullable: true}
+              waiting_for: {type: string, nullable: true, enum: [room, disk, recovery, null]}
               rows: {type: integer}
               queued: {type: integer}
               rejected: {type: integer}
@@ -487,14 +498,14 @@ components:
       description: sent means that the relay accepted it.
       type: string
       enum: [queued, scheduled, delivery_delayed, sent, failed, canceled]
-    Reason: {type: string, nullable: true, enum: [rejected, exhausted, expired, dropped, render, unconfirmed, null]}
+    Reason: {type: string, nullable: true, enum: [rejected, exhausted, expired, dropped, render, unconfirmed, crashed, null]}
     Lane: {type: string, default: mail, description: "mail, or discord, slack or webhook where that is set up."}
     Strings: {type: array, items: {type: string}}
     Accepted:
       type: object
       required: [id]
       properties:
-        id: {type: string, description: "A UUID; ids sort by age. What the first release accepted keeps its 16 hex digits."}
+        id: {type: string, description: "A UUID; those sort by age. What the first release accepted keeps its 16 hex digits, which do not sort among them."}
     Email:
       description: Lists leave out object, html and text.
       type: object

@@ -39,7 +39,7 @@ type erasure struct {
 }
 
 func (s *server) erase(c echo.Context) error {
-	request, err := decode[erasure](s, c)
+	request, err := decode[erasure](c)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ type accepted struct {
 }
 
 func (s *server) sendEmail(c echo.Context) error {
-	body, once, err := s.readRepeatable(c)
+	body, once, err := readRepeatable(c)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s *server) sendBatch(c echo.Context) error {
 	if mode != "" && mode != "strict" && mode != "permissive" {
 		return invalid("x-batch-validation: %q is neither strict nor permissive", mode)
 	}
-	body, once, err := s.readRepeatable(c)
+	body, once, err := readRepeatable(c)
 	if err != nil {
 		return err
 	}
@@ -72,8 +72,8 @@ func (s *server) sendBatch(c echo.Context) error {
 }
 
 // readRepeatable is readBody for a request that may have an Idempotency-Key.
-func (s *server) readRepeatable(c echo.Context) (*budget.Upload, *queue.Once, error) {
-	body, err := s.readBody(c)
+func readRepeatable(c echo.Context) (*budget.Upload, *queue.Once, error) {
+	body, err := readBody(c)
 	if err != nil {
 		return nil, nil, err
 	}

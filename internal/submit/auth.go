@@ -25,13 +25,16 @@ func (s *session) signIn(password string) error {
 	if s.conn.failedSignIns == maxFailedSignIns { // it was pipelined behind the last try
 		return errTooManyTries
 	}
-	if s.Keys.Caller(password).May(apps.Send) {
+	caller := s.Keys.Caller(password)
+	if s.Brake.Wait(s.conn.unwanted, s.conn.client, caller) != nil {
+		s.conn.hangUp()
+		return errNotNow
+	}
+	if caller.May(apps.Send) {
 		s.password = password
 		s.conn.rest()
 		return nil
 	}
-	// Not the user name, which is the key when the two are swapped.
-	s.Log.Warn("wrong SMTP password", "client", s.conn.RemoteAddr().String())
 	if s.conn.failedSignIns++; s.conn.failedSignIns == maxFailedSignIns {
 		s.conn.hangUp()
 	}

@@ -6,18 +6,25 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"sync"
 	"time"
 
 	"github.com/emersion/go-smtp"
 
+	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/mail"
 )
 
 const (
 	// maxUnused is how much may be read that neither draws a reply nor goes into a message. That bounds a command line.
 	maxUnused = 256 << 10
+	// maxUnusedOfStranger holds until the client has signed in. It fits a TLS handshake, and AUTH (RFC 4954, 4).
+	maxUnusedOfStranger = 16 << 10
+	// farewell is how long an evicted connection has to take its 421.
+	farewell = time.Second
 	// maxSkipped is how much of a refused message is read, since its client will not listen before it has sent it all.
 	maxSkipped = 4 * mail.MaxSize
 )
@@ -30,6 +37,10 @@ type conn struct {
 	in      *bufio.Reader
 	out     *bufio.Writer
 	release func()
+	client  netip.Prefix
+	place   *budget.Connection
+	// unwanted ends when the server is stopping, or needs the place for another connection.
+	unwanted context.Context
 
 	failedSignIns int
 	// broken fails every later read, or else the rest of a message that timed out would be taken for commands.
@@ -39,19 +50,27 @@ type conn struct {
 	until     time.Time  // when signing in, or the message, must be over; zero between messages
 	inMessage bool
 	unused    int
+	signedIn  bool
 }
 
-func newConn(s *server, socket net.Conn, leave func()) *conn {
+func newConn(s *server, socket net.Conn) *conn {
 	c := &conn{
 		Conn: socket, server: s, until: time.Now().Add(signInTimeout),
 		in: bufio.NewReaderSize(socket, 32<<10), out: bufio.NewWriter(patientWriter{socket}),
 	}
-	forgetStop := context.AfterFunc(s.stopping, c.setReadDeadline)
+	unwanted, dismiss := context.WithCancel(s.stopping)
+	c.client, c.unwanted = apps.Client(socket.RemoteAddr().String()), unwanted
+	c.place = s.connections.Admit(c.client, func() {
+		dismiss()
+		time.AfterFunc(farewell, func() { _ = socket.Close() })
+	})
+	forgetStop := context.AfterFunc(unwanted, c.setReadDeadline)
 	forgetCutOff := context.AfterFunc(s.cutOff, func() { _ = socket.Close() })
 	c.release = sync.OnceFunc(func() {
 		forgetStop()
 		forgetCutOff()
-		leave()
+		dismiss()
+		c.place.Close()
 	})
 	return c
 }
@@ -67,7 +86,7 @@ func (c *conn) Read(p []byte) (n int, err error) {
 	n, c.broken = c.in.Read(p)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.unused += n; c.unused > maxUnused {
+	if c.unused += n; c.unused > maxUnused || !c.signedIn && c.unused > maxUnusedOfStranger {
 		n, c.broken = 0, smtp.ErrTooLongLine
 	}
 	return n, c.broken
@@ -93,21 +112,33 @@ func (c *conn) allow(extra int) {
 	c.unused = -extra
 }
 
-func (c *conn) beginMessage() { c.enter(true, time.Now().Add(messageTimeout)) }
-func (c *conn) rest()         { c.enter(false, time.Time{}) }
+// beginMessage fails if the app has too many under way.
+func (c *conn) beginMessage(app string) error {
+	if err := c.place.Work(app); err != nil {
+		return err
+	}
+	c.enter(true, time.Now().Add(messageTimeout))
+	return nil
+}
+
+// rest follows the sign-in, and each message.
+func (c *conn) rest() {
+	c.place.Rest()
+	c.enter(false, time.Time{})
+}
 
 func (c *conn) enter(inMessage bool, until time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.inMessage, c.until = inMessage, until
+	c.signedIn, c.inMessage, c.until = true, inMessage, until
 }
 
-// setReadDeadline also ends a read that is under way, if the server is stopping and no message is.
+// setReadDeadline also ends a read that is under way, if the connection is unwanted and no message is.
 func (c *conn) setReadDeadline() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	deadline := time.Now().Add(idleTimeout)
-	if !c.inMessage && c.server.stopping.Err() != nil {
+	if !c.inMessage && c.unwanted.Err() != nil {
 		deadline = time.Now()
 	} else if !c.until.IsZero() && c.until.Before(deadline) {
 		deadline = c.until

@@ -18,8 +18,9 @@ var (
 	errWrongPassword = reply(535, 7, 8, "The password is not an API key that may send")
 	errTooManyTries  = reply(421, 7, 0, "Too many wrong passwords")
 	errStopping      = reply(421, 3, 2, "Shutting down: try again later")
+	errNotNow        = reply(421, 3, 2, "Too many connections, or shutting down: try again later")
 	errTooSlow       = reply(421, 4, 2, "The message came too slowly")
-	errBusy          = reply(451, 3, 1, "Too many large messages are under way: try again later")
+	errBusy          = reply(451, 3, 1, "Too many or too large messages of this app are under way: try again later")
 	errTooLarge      = reply(552, 3, 4, fmt.Sprintf("The message is larger than the limit of %d MB", mail.MaxSize>>20))
 )
 

@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	maxConnections   = 256
-	maxRecipients    = 1000
-	maxFailedSignIns = 3
+	maxIdleConnections = 512
+	maxMessagesOfAnApp = 256
+	maxRecipients      = 1000
+	maxFailedSignIns   = 3
 
 	signInTimeout  = time.Minute
 	idleTimeout    = 5 * time.Minute // RFC 5321, 4.5.3.2.7
@@ -28,12 +29,12 @@ const (
 	writeTimeout   = time.Minute
 )
 
-var memoryLimits = budget.Limits{Total: 2 * mail.MaxSize, Share: mail.MaxSize, Patience: time.Minute}
-
 // Config is what a Server works with.
 type Config struct {
-	Intake *intake.Intake
-	Keys   *apps.Keys
+	Intake  *intake.Intake
+	Keys    *apps.Keys
+	Brake   *apps.Brake
+	Buffers *budget.Buffers
 	// TLS, if set, is offered by STARTTLS, or spoken from the first byte with ImplicitTLS.
 	TLS         *tls.Config
 	ImplicitTLS bool
@@ -45,10 +46,10 @@ type Config struct {
 // A server is what the connections of one listener share.
 type server struct {
 	Config
-	stopping  context.Context
-	cutOff    context.Context // ends when the grace is over
-	memory    *budget.Uploads
-	outageLog rate.Sometimes
+	stopping    context.Context
+	cutOff      context.Context // ends when the grace is over
+	connections *budget.Connections
+	outageLog   rate.Sometimes
 }
 
 // Serve answers until ctx ends, and returns when the messages under way have their answers or their grace is over.
@@ -57,7 +58,8 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	stopping, stop := context.WithCancel(ctx)
 	cutOff, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()
-	s := &server{Config: config, stopping: stopping, cutOff: cutOff, memory: budget.NewUploads(memoryLimits), outageLog: rate.Sometimes{Interval: 10 * time.Second}}
+	s := &server{Config: config, stopping: stopping, cutOff: cutOff, outageLog: rate.Sometimes{Interval: 10 * time.Second}}
+	s.connections = budget.NewConnections(maxIdleConnections, maxMessagesOfAnApp)
 
 	protocol := smtp.NewServer(smtp.BackendFunc(s.newSession))
 	protocol.Domain = "mailq"
@@ -70,7 +72,7 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	protocol.MaxLineLength = 0
 	protocol.ErrorLog = slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug)
 
-	var door net.Listener = &listener{Listener: l, server: s, places: make(chan struct{}, maxConnections)}
+	var door net.Listener = &listener{Listener: l, server: s}
 	if s.ImplicitTLS {
 		door = tls.NewListener(door, s.TLS)
 	}
@@ -86,28 +88,16 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	return err
 }
 
-// A listener turns away the connections past its limit.
+// A listener lays a conn over each socket.
 type listener struct {
 	net.Listener
 	server *server
-	places chan struct{}
 }
 
 func (l *listener) Accept() (net.Conn, error) {
-	for {
-		socket, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		select {
-		case l.places <- struct{}{}:
-			return newConn(l.server, socket, func() { <-l.places }), nil
-		default:
-		}
-		l.server.outageLog.Do(func() { l.server.Log.Warn("refusing SMTP connections", "limit", maxConnections) })
-		if !l.server.ImplicitTLS {
-			_, _ = socket.Write([]byte("421 4.3.2 Too many connections: try again later\r\n"))
-		}
-		_ = socket.Close()
+	socket, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
 	}
+	return newConn(l.server, socket), nil
 }

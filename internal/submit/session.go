@@ -53,7 +53,9 @@ func (s *session) Mail(from string, _ *smtp.MailOptions) error {
 	case from != "" && !valid:
 		return reply(553, 1, 7, "The sender is not an email address")
 	}
-	s.conn.beginMessage()
+	if s.conn.beginMessage(caller.App()) != nil {
+		return errBusy
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.envelope = envelope{caller: caller, sender: from}
@@ -76,7 +78,7 @@ func (s *session) Data(source io.Reader) error {
 	e := s.envelope
 	s.mu.Unlock()
 	id, err := s.receive(e, source)
-	if errors.Is(err, smtp.ErrDataTooLarge) || errors.Is(err, budget.ErrBusy) {
+	if errors.Is(err, smtp.ErrDataTooLarge) || budget.IsRefusal(err) {
 		s.conn.allow(maxSkipped)
 	}
 	if err != nil {
@@ -87,7 +89,7 @@ func (s *session) Data(source io.Reader) error {
 
 // receive returns once the message is on disk.
 func (s *session) receive(e envelope, source io.Reader) (queue.ID, error) {
-	raw, err := s.memory.Read(s.cutOff, budget.Source{Reader: messageReader{source, s.conn}, Limit: mail.MaxSize})
+	raw, err := s.Buffers.Account(e.caller.App()).Read(s.cutOff, messageReader{source, s.conn}, budget.Length{Limit: mail.MaxSize})
 	if err != nil {
 		return 0, err
 	}

@@ -16,12 +16,13 @@ import (
 	"time"
 
 	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/testenv"
 )
 
 // These tests are about limits and time, on a fake clock and pipes. Those in which mail is queued are in e2e.
 
-const key = "the-key"
+const key, otherKey = "the-key", "the-other-key"
 
 // pipes is a listener that claims an address.
 type pipes struct {
@@ -53,8 +54,9 @@ func start(t *testing.T, ip string, config Config) *fixture {
 	open, closeDoor := context.WithCancel(context.Background())
 	door := &pipes{net.ParseIP(ip), make(chan net.Conn), open.Done(), closeDoor}
 	config.Keys = new(apps.Keys)
-	config.Keys.Set(apps.Secrets{Sending: []apps.SendingKey{{App: "app", Secret: key}}})
+	config.Keys.Set(apps.Secrets{Sending: []apps.SendingKey{{App: "app", Secret: key}, {App: "other", Secret: otherKey}}})
 	config.Grace, config.Log = 25*time.Second, slog.New(slog.DiscardHandler)
+	config.Brake, config.Buffers = apps.NewBrake(config.Log), budget.NewBuffers()
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() {
@@ -216,25 +218,57 @@ func TestTimeLimits(t *testing.T) {
 	}
 }
 
-func TestAConnectionPastTheLimitIsTurnedAwayUntilAnotherEnds(t *testing.T) {
+func TestIdleConnectionsMakeWayButMessagesUnderWayDoNot(t *testing.T) {
 	onLoopback(t, func(_ *testing.T, f *fixture) {
-		first := f.dial().greeted()
-		for range maxConnections - 1 {
+		sending, pooled, stranger := f.dial().signedIn().addressed(), f.dial().signedIn(), f.dial().greeted()
+		for range maxIdleConnections {
 			f.dial().expect(220)
 		}
-		f.dial().expect(421)
-		first.say("QUIT", 221)
-		synctest.Wait()
-		f.dial().expect(220)
+		for _, idle := range []*client{pooled, stranger} {
+			idle.expect(421)
+			idle.expectHangUp()
+		}
+		f.dial().signedIn().addressed()
+		sending.say("DATA", 354)
+		time.Sleep(farewell)
+	})
+}
+
+func TestAnAppWithTooManyMessagesUnderWayHoldsUpNoOther(t *testing.T) {
+	onLoopback(t, func(_ *testing.T, f *fixture) {
+		first := f.dial().signedIn().addressed()
+		for range maxMessagesOfAnApp - 1 {
+			f.dial().signedIn().addressed()
+		}
+		surplus := f.dial().signedIn()
+		surplus.say("MAIL FROM:<app@example.com>", 451)
+		other := f.dial().greeted()
+		other.say(plainAuth(otherKey), 235)
+		other.addressed().say("RSET", 250)
+		first.say("RSET", 250)
+		surplus.addressed()
+	})
+}
+
+func TestWrongPasswordsAreBrakedAcrossConnections(t *testing.T) {
+	onLoopback(t, func(t *testing.T, f *fixture) {
+		began := time.Now()
+		for range 15 {
+			f.dial().greeted().say(plainAuth("wrong"), 535)
+		}
+		if f.dial().signedIn(); time.Since(began) != 6*time.Second {
+			t.Errorf("15 wrong passwords and the right one took %v", time.Since(began))
+		}
 	})
 }
 
 func TestAnEndlessCommandLineIsCutOff(t *testing.T) {
 	onLoopback(t, func(t *testing.T, f *fixture) {
-		c := f.dial().greeted()
-		go func() { _, _ = io.Copy(io.Discard, c) }()
-		if n, err := io.WriteString(c, strings.Repeat("x", 4*maxUnused)); err == nil || n > 2*maxUnused {
-			t.Errorf("%d bytes of one line were read", n)
+		for limit, c := range map[int]*client{maxUnusedOfStranger: f.dial().greeted(), maxUnused: f.dial().signedIn()} {
+			go func() { _, _ = io.Copy(io.Discard, c) }()
+			if n, err := io.WriteString(c, strings.Repeat("x", 4*limit)); err == nil || n > 2*limit {
+				t.Errorf("%d bytes of one line were read", n)
+			}
 		}
 	})
 }

@@ -5,6 +5,7 @@ package admin
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -30,22 +31,30 @@ type Services struct {
 	Composer *mail.Composer
 	Bulk     *bulk.Jobs
 	Keys     *apps.Keys
-	Memory   *budget.Uploads // for the messages that are shown
+	Sessions apps.Sessions
+	Gate     Gate
 	Log      *slog.Logger
 	// Inbox is set by `mailq dev` alone.
 	Inbox *inbox.Inbox
 }
 
+// A Gate holds the limits on clients that the pages share with the API.
+type Gate interface {
+	// Admit must hear of every key and cookie that is shown, as its holder or the zero Caller, before the client does.
+	Admit(echo.Context, apps.Caller) error
+	// Spooled is for a handler with a large answer. Its context ends before the client reads.
+	Spooled(echo.HandlerFunc) echo.HandlerFunc
+}
+
 type site struct {
 	Services
-	pages    pages
-	assets   assets
-	guessing *brake
+	pages  pages
+	assets assets
 }
 
 // Mount adds the pages to e.
 func Mount(e *echo.Echo, services Services) {
-	s := &site{Services: services, assets: loadAssets(), guessing: newBrake()}
+	s := &site{Services: services, assets: loadAssets()}
 	s.pages = parsePages(s.functions())
 	e.GET("/", func(c echo.Context) error { return c.Redirect(http.StatusFound, "/admin") })
 
@@ -69,10 +78,10 @@ func (s *site) routes(g *echo.Group) {
 	g.POST("/failed/delete", s.deleteFailed)
 
 	g.GET("/mail", s.allMail)
-	g.GET("/mail/:id", s.message)
+	g.GET("/mail/:id", s.message, s.Gate.Spooled)
 	g.POST("/mail/:id/cancel", s.cancel)
 	g.POST("/mail/:id/send-now", s.sendNow)
-	serveParts(g, "/mail/:id", s.openMessage)
+	serveParts(g, "/mail/:id", s.openMessage, s.Gate.Spooled)
 
 	s.bulkRoutes(g)
 
@@ -91,8 +100,8 @@ func (s *site) routes(g *echo.Group) {
 const pagePolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// maxForm bounds every request but an upload, which its handler must bound.
-const maxForm = 1 << 20
+// These bound every request but an upload, which its handler must bound. Anyone may post the sign-in form.
+const maxForm, maxSignInForm = 1 << 20, 8 << 10
 
 // protect tells the browser what a page may do, and refuses changes that another site asks for.
 func protect(next echo.HandlerFunc) echo.HandlerFunc {
@@ -113,11 +122,13 @@ func protect(next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 // readForm returns the fields of a POST.
-func readForm(c echo.Context) (url.Values, error) {
+func readForm(c echo.Context) (url.Values, error) { return readFormUpTo(c, maxForm) }
+
+func readFormUpTo(c echo.Context, limit int64) (url.Values, error) {
 	request := c.Request()
-	request.Body = http.MaxBytesReader(c.Response(), request.Body, maxForm)
-	if request.ParseForm() != nil {
-		return nil, &refusal{http.StatusBadRequest, "The form is damaged, or larger than 1 MB."}
+	request.Body = http.MaxBytesReader(c.Response().Writer, request.Body, limit)
+	if request.ContentLength > limit || request.ParseForm() != nil {
+		return nil, &refusal{http.StatusBadRequest, fmt.Sprintf("The form is damaged, or larger than %d KB.", limit>>10)}
 	}
 	return request.Form, nil
 }
@@ -143,6 +154,10 @@ func describe(err error) *refusal {
 		return &refusal{http.StatusNotFound, "Nothing has this id. It may have been deleted, or be older than the history that is kept."}
 	case errors.Is(err, queue.ErrTooLate):
 		return &refusal{http.StatusConflict, "It is " + err.Error() + "."}
+	case errors.Is(err, budget.ErrBusy):
+		return &refusal{http.StatusServiceUnavailable, "Too many or too large requests are under way. Try again later."}
+	case errors.Is(err, budget.ErrNoTempSpace):
+		return &refusal{http.StatusServiceUnavailable, "The temporary folder is full. Try again later."}
 	case errors.Is(err, queue.ErrFull):
 		return &refusal{http.StatusServiceUnavailable, "The queue is full. Try again later."}
 	case errors.Is(err, queue.ErrUnavailable):
@@ -155,8 +170,10 @@ func describe(err error) *refusal {
 func (s *site) showErrors(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		err := next(c)
-		if err == nil || c.Request().Context().Err() != nil {
-			return err
+		if err == nil {
+			return nil
+		} else if left := c.Request().Context().Err(); left != nil {
+			return left // which is not logged
 		}
 		described := describe(err)
 		if described.Status >= http.StatusInternalServerError {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/budget"
 	"mailq/internal/mail"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
@@ -75,11 +76,11 @@ func (s *site) openMessage(c echo.Context) (letter, error) {
 	return s.open(c.Request().Context(), record)
 }
 
-// open holds its share of the memory budget until ctx ends, which a request's does with its answer.
+// open holds its share of the memory budget until ctx ends, which under Gate.Spooled is when the handler returns.
 func (s *site) open(ctx context.Context, record outbox.Record) (letter, error) {
-	release, err := s.Memory.Reserve(ctx, int64(record.Size))
+	release, err := budget.AccountOf(ctx).Reserve(ctx, int64(record.Size))
 	if err != nil {
-		return letter{}, &refusal{http.StatusServiceUnavailable, "Too many large messages are in use. Try again later."}
+		return letter{}, describe(err)
 	}
 	context.AfterFunc(ctx, release)
 	message, err := s.Outbox.Message(ctx, record)

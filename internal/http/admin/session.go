@@ -1,49 +1,58 @@
 package admin
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
+	"errors"
 	"net/http"
 	"net/url"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
 	"mailq/internal/apps"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/time/rate"
 )
 
 const (
 	sessionCookie = "mailq_admin"
-	sessionLength = 12 * time.Hour
 	callerField   = "caller"
+	// longestNext fits the sign-in form however it is escaped.
+	longestNext = maxSignInForm / 4
 )
 
-// newSession is an expiry time, signed with the admin key. So every node knows it, and a new key ends it.
-func newSession(key string, expires time.Time) string {
-	until := strconv.FormatInt(expires.Unix(), 10)
-	mac := hmac.New(sha256.New, []byte(key))
-	mac.Write([]byte("mailq admin session until " + until))
-	return until + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
-}
-
-func validSession(key, session string, now time.Time) bool {
-	until, _, _ := strings.Cut(session, ".")
-	seconds, err := strconv.ParseInt(until, 10, 64)
-	return err == nil && now.Unix() < seconds && hmac.Equal([]byte(session), []byte(newSession(key, time.Unix(seconds, 0))))
-}
-
-// identify returns the zero Caller for a request with neither a session nor a key.
-func (s *site) identify(r *http.Request) apps.Caller {
-	if cookie, err := r.Cookie(sessionCookie); err == nil && validSession(s.Keys.AdminSecret(), cookie.Value, s.Queue.Now()) {
-		return apps.Admin()
+// identify returns the zero Caller for a request with neither a key nor a session.
+func (s *site) identify(c echo.Context) (apps.Caller, error) {
+	caller, err := s.Keys.Bearer(c.Request().Header.Get(echo.HeaderAuthorization))
+	switch {
+	case len(c.Request().CookiesNamed(sessionCookie)) > 0 && !caller.May(apps.Operate): // a proxy may add a token of its own
+		_, caller, err = s.sessionOf(c)
+		return caller, err
+	case errors.Is(err, apps.ErrNoKey):
+		return caller, nil
+	default:
+		return caller, s.Gate.Admit(c, caller)
 	}
-	caller, _ := s.Keys.Bearer(r.Header.Get(echo.HeaderAuthorization))
-	return caller
+}
+
+// sessionOf returns the zero Caller unless the request has a session that still holds.
+func (s *site) sessionOf(c echo.Context) (session apps.Session, nobody apps.Caller, err error) {
+	cookie, err := c.Cookie(sessionCookie)
+	if err != nil {
+		return session, nobody, nil //nolint:nilerr // it has none
+	}
+	session, caller := s.Sessions.Verify(cookie.Value)
+	if err := s.Gate.Admit(c, caller); err != nil {
+		return session, nobody, err
+	}
+	if caller.May(apps.Operate) {
+		if over, err := s.Sessions.Over(c.Request().Context(), session); err != nil {
+			return session, nobody, err
+		} else if !over {
+			return session, caller, nil
+		}
+	}
+	dropCookie(c, sessionCookie) // or a page left open would show it again and again
+	return session, nobody, nil
 }
 
 // callerOf is the zero Caller on the pages that need no sign-in.
@@ -55,7 +64,9 @@ func callerOf(c echo.Context) apps.Caller {
 func (s *site) requireAdmin(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
-		switch caller := s.identify(request); {
+		switch caller, err := s.identify(c); {
+		case err != nil:
+			return err
 		case caller.May(apps.Operate):
 			c.Set(callerField, caller)
 			return next(c)
@@ -73,6 +84,9 @@ type signInView struct {
 }
 
 func (s *site) askForKey(c echo.Context, status int, view signInView) error {
+	if len(view.Next) > longestNext {
+		view.Next, _, _ = strings.Cut(view.Next[:longestNext], "?")
+	}
 	if status == http.StatusUnauthorized {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="mailq"`)
 	}
@@ -88,24 +102,34 @@ func (s *site) signInPage(c echo.Context) error {
 }
 
 func (s *site) signIn(c echo.Context) error {
-	if _, err := readForm(c); err != nil {
+	if _, err := readFormUpTo(c, maxSignInForm); err != nil {
 		return err
 	}
 	return s.tryKey(c, c.Request().PostForm)
 }
 
 func (s *site) tryKey(c echo.Context, form url.Values) error {
-	right := s.Keys.Caller(strings.TrimSpace(form.Get("key"))).May(apps.Operate)
-	s.guessing.slow(right)
-	if !right {
+	caller := s.Keys.Caller(strings.TrimSpace(form.Get("key")))
+	if err := s.Gate.Admit(c, caller); err != nil {
+		return err
+	}
+	if !caller.May(apps.Operate) {
 		return s.askForKey(c, http.StatusUnauthorized, signInView{form.Get("next"), "That is not the admin key."})
 	}
-	setCookie(c, sessionCookie, newSession(s.Keys.AdminSecret(), s.Queue.Now().Add(sessionLength)), sessionLength)
+	setCookie(c, sessionCookie, s.Sessions.Start(), apps.SessionLength)
 	return c.Redirect(http.StatusSeeOther, ownPage(form.Get("next")))
 }
 
 func (s *site) signOut(c echo.Context) error {
+	session, caller, err := s.sessionOf(c)
+	if caller.May(apps.Operate) {
+		err = s.Sessions.End(session)
+	}
 	dropCookie(c, sessionCookie)
+	if err != nil {
+		return &refusal{http.StatusServiceUnavailable, "This browser is signed out, but mailq could not record that. " +
+			"A copy of its cookie would work until it expires, or the admin key changes."}
+	}
 	return done(c, "/admin/sign-in", "You are signed out.")
 }
 
@@ -127,22 +151,3 @@ func setCookie(c echo.Context, name, value string, life time.Duration) {
 }
 
 func dropCookie(c echo.Context, name string) { setCookie(c, name, "", -time.Second) }
-
-// A brake slows sign-ins after a run of wrong keys. It refuses none, so a stranger cannot lock the admin out.
-type brake struct {
-	mistakes *rate.Limiter
-}
-
-const (
-	freeMistakes = 3
-	brakeDelay   = 2 * time.Second
-)
-
-func newBrake() *brake { return &brake{rate.NewLimiter(rate.Every(20*time.Second), freeMistakes)} }
-
-// slow delays the right key too, or a guesser would not have to wait for the answer.
-func (b *brake) slow(right bool) {
-	if b.mistakes.Tokens() < 1 || !right && !b.mistakes.Allow() {
-		time.Sleep(brakeDelay)
-	}
-}

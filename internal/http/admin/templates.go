@@ -25,9 +25,9 @@ type trial struct {
 
 func (s *site) trialOf(c echo.Context) (trial, error) {
 	templates := s.Composer.Templates()
-	t := trial{Locale: c.FormValue("locale"), JSON: strings.TrimSpace(c.FormValue("variables"))}
+	t := trial{Locale: c.QueryParam("locale"), JSON: strings.TrimSpace(c.QueryParam("variables"))}
 	var err error
-	if t.Template, err = templates.Find(cmp.Or(c.FormValue("name"), templates.Names()[0]), t.Locale); err != nil {
+	if t.Template, err = templates.Find(cmp.Or(c.QueryParam("name"), templates.Names()[0]), t.Locale); err != nil {
 		return t, &refusal{http.StatusNotFound, err.Error()}
 	}
 	if t.JSON == "" {
@@ -95,7 +95,7 @@ func (s *site) showTemplates(c echo.Context, refused *refusal) error {
 	if err != nil {
 		return err
 	}
-	view := templatesView{trial: t, Names: s.Composer.Templates().Names(), To: c.FormValue("to"), From: c.FormValue("from"), Refused: refused.Message}
+	view := templatesView{trial: t, Names: s.Composer.Templates().Names(), To: c.QueryParam("to"), From: c.QueryParam("from"), Refused: refused.Message}
 	subject, l, err := t.render()
 	view.Subject, view.Preview = subject, newPreview(c, "/admin/templates", l, err)
 	view.Preview.here.Path = "/admin/templates" // a refused test is answered at another
@@ -128,7 +128,7 @@ func (s *site) queueTest(c echo.Context) (queue.ID, error) {
 		return 0, err
 	}
 	return s.Intake.Send(c.Request().Context(), callerOf(c), &mail.Email{
-		From: c.FormValue("from"), To: mail.Addresses{c.FormValue("to")}, Locale: t.Locale,
+		From: c.QueryParam("from"), To: mail.Addresses{c.QueryParam("to")}, Locale: t.Locale,
 		Template: &mail.TemplateRef{ID: t.Name, Variables: variables},
 	}, nil)
 }

@@ -2,15 +2,15 @@
 package bulkfiles
 
 import (
+	"bufio"
 	"errors"
 	"io"
-	"io/fs"
 	"mime/multipart"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
+	"mailq/internal/budget"
 	"mailq/internal/bulk"
 	"mailq/internal/input"
 )
@@ -18,13 +18,16 @@ import (
 const (
 	maxFileSize, maxEmailSize = 100 << 20, 10 << 20
 	maxFormSize               = maxFileSize + maxEmailSize
+	// maxFraming is the most bytes between one field's content and the next's, which are held in memory.
+	maxFraming = 32 << 10
 )
 
-// A Form is an Upload as it comes over HTTP. Close deletes its temporary files.
+// A Form is an Upload as it comes over HTTP. It holds a part of its app's budget until Close.
 type Form struct {
 	bulk.Upload
-	form *multipart.Form
-	file multipart.File
+	spool   *budget.Spool
+	release func()
+	values  map[string]string
 }
 
 // ReadForm reads a multipart request, which may have other fields beside an Upload's own.
@@ -32,90 +35,103 @@ func ReadForm(w http.ResponseWriter, r *http.Request, others ...string) (*Form, 
 	if r.ContentLength > maxFormSize {
 		return nil, errFileTooLarge()
 	}
-	// The limit on reading an ordinary request is too short for a file. This one is 200 KB a second.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(10 * time.Minute))
-	r.Body = http.MaxBytesReader(w, r.Body, maxFormSize)
-	switch err := r.ParseMultipartForm(256 << 10); {
+	f := &Form{spool: budget.AccountOf(r.Context()).NewSpool(), release: func() {}, values: map[string]string{}}
+	fields, err := f.receive(w, r, append(others, "file", "email", "charset", "sheet", "to_column"))
+	if err == nil {
+		err = f.load(r, fields)
+	}
+	switch {
+	case err == nil:
+		return f, nil
 	case errors.As(err, new(*http.MaxBytesError)):
-		return nil, errFileTooLarge()
-	case errors.Is(err, multipart.ErrMessageTooLarge):
-		return nil, errEmailTooLarge()
-	case errors.As(err, new(*fs.PathError)):
-		return nil, err
-	case err != nil:
-		return nil, input.Invalidf("the request must be a whole multipart/form-data form, such as curl -F file=@list.csv -F email=… sends")
+		err = errFileTooLarge()
+	case !budget.IsRefusal(err) && !errors.As(err, new(*input.Error)):
+		err = input.Invalidf("the request must be a whole multipart/form-data form, such as curl -F file=@list.csv -F email=… sends")
 	}
-	f := &Form{form: r.MultipartForm}
-	if err := f.read(append(others, "file", "email", "charset", "sheet", "to_column")); err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
+	f.Close()
+	return nil, err
 }
 
-func (f *Form) read(known []string) (err error) {
-	counts := map[string]int{}
-	for name, values := range f.form.Value {
-		counts[name] += len(values)
-	}
-	for name, files := range f.form.File {
-		counts[name] += len(files)
-	}
-	for name, count := range counts {
-		// A misspelt dry_run must not send the mail.
-		if !slices.Contains(known, name) {
-			return input.Invalidf("unknown field %.60q", name)
-		}
-		if count > 1 {
-			return input.Invalidf("%s is given twice", name)
-		}
-	}
-	files := f.form.File["file"]
-	if len(files) == 0 {
-		return input.Missingf("file is required, as an upload with a file name")
-	}
-	if files[0].Size > maxFileSize {
-		return errFileTooLarge()
-	}
-	if f.file, err = files[0].Open(); err != nil {
-		return err
-	}
-	f.Name, f.File = files[0].Filename, io.NewSectionReader(f.file, 0, files[0].Size)
-	f.Options = bulk.Options{Email: []byte(f.Value("email")), Charset: f.Value("charset"), Sheet: f.Value("sheet"), ToColumn: f.Value("to_column")}
-	if parts := f.form.File["email"]; len(parts) > 0 {
-		f.Email, err = readEmailPart(parts[0])
-	}
-	return err
-}
-
-func readEmailPart(part *multipart.FileHeader) ([]byte, error) {
-	if part.Size > maxEmailSize {
-		return nil, errEmailTooLarge()
-	}
-	file, err := part.Open()
+// receive puts the fields in the spool, one after the other, and returns where each lies.
+func (f *Form) receive(w http.ResponseWriter, r *http.Request, known []string) (map[string]*io.SectionReader, error) {
+	paced := budget.Paced(http.MaxBytesReader(w, r.Body, maxFormSize), http.NewResponseController(w).SetReadDeadline)
+	body := &io.LimitedReader{R: bufio.NewReaderSize(paced, 16<<10)}
+	r.Body = io.NopCloser(body)
+	parts, err := r.MultipartReader()
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return io.ReadAll(file)
+	fields := map[string]*io.SectionReader{}
+	for {
+		body.N = maxFraming
+		part, err := parts.NextPart()
+		if err == io.EOF { //nolint:errorlint // one that is wrapped means a form that was cut short
+			return fields, nil
+		} else if err != nil {
+			return nil, err
+		}
+		name := part.FormName()
+		if !slices.Contains(known, name) { // a misspelt dry_run must not send the mail
+			return nil, input.Invalidf("unknown field %.60q", name)
+		} else if fields[name] != nil {
+			return nil, input.Invalidf("%s is given twice", name)
+		}
+		body.N = maxFormSize + 1
+		if fields[name], err = f.receivePart(r, part); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (f *Form) receivePart(r *http.Request, part *multipart.Part) (*io.SectionReader, error) {
+	if part.FormName() == "file" {
+		f.Name = part.FileName()
+	}
+	start := f.spool.Size()
+	err := f.spool.Receive(r.Context(), part, budget.Length{Announced: r.ContentLength, Limit: maxFormSize})
+	return io.NewSectionReader(f.spool, start, f.spool.Size()-start), err
+}
+
+// load reads all fields but the file into memory.
+func (f *Form) load(r *http.Request, fields map[string]*io.SectionReader) error {
+	switch f.File = fields["file"]; {
+	case f.Name == "":
+		return input.Missingf("file is required, as an upload with a file name")
+	case f.File.Size() > maxFileSize:
+		return errFileTooLarge()
+	case fields["email"] != nil && fields["email"].Size() > maxEmailSize, f.spool.Size()-f.File.Size() > maxEmailSize+budget.Small:
+		return input.TooLargef("email: it is larger than 10 MB")
+	}
+	release, err := budget.AccountOf(r.Context()).Reserve(r.Context(), f.spool.Size()-f.File.Size())
+	if err != nil {
+		return err
+	}
+	f.release = release
+	delete(fields, "file")
+	for name, field := range fields {
+		value, err := io.ReadAll(field)
+		if err != nil {
+			return err
+		}
+		f.values[name] = string(value)
+	}
+	f.Options = bulk.Options{Email: []byte(f.Value("email")), Charset: f.Value("charset"), Sheet: f.Value("sheet"), ToColumn: f.Value("to_column")}
+	return nil
 }
 
 func errFileTooLarge() error { return input.TooLargef("file: it is larger than 100 MB: split it") }
 
-func errEmailTooLarge() error { return input.TooLargef("email: it is larger than 10 MB") }
-
 // Has reports whether a field was sent, even an empty one.
-func (f *Form) Has(name string) bool { return len(f.form.Value[name])+len(f.form.File[name]) > 0 }
+func (f *Form) Has(name string) bool {
+	_, sent := f.values[name]
+	return sent
+}
 
 // Value returns a field without the spaces around it.
-func (f *Form) Value(name string) string {
-	return strings.TrimSpace(strings.Join(f.form.Value[name], ""))
-}
+func (f *Form) Value(name string) string { return strings.TrimSpace(f.values[name]) }
 
 // Close ends the use of the Upload.
 func (f *Form) Close() {
-	if f.file != nil {
-		_ = f.file.Close()
-	}
-	_ = f.form.RemoveAll()
+	f.spool.Close()
+	f.release()
 }

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"mailq/internal/apps"
+	"mailq/internal/budget"
+	"mailq/internal/bulk"
+	api "mailq/internal/http"
+	"mailq/internal/intake"
+	"mailq/internal/mail/inbox"
+	"mailq/internal/outbox"
+	"mailq/internal/queue"
+	"mailq/internal/store"
+)
+
+// listen returns a service that tells monitors that it lives, and does no more before open.
+func listen(ctx context.Context, c *config) (s *service, err error) {
+	s = &service{config: c, running: c.newRelays(), keys: &apps.Keys{}, hangups: make(chan os.Signal, 1), served: make(chan error, 1)}
+	s.keys.Set(c.secrets)
+	signal.Notify(s.hangups, syscall.SIGHUP)
+	if s.listener, err = net.Listen("tcp", string(c.Listen)); err != nil {
+		return nil, fmt.Errorf("MAILQ_LISTEN: %w", err)
+	}
+	s.clients = api.Clients{Brake: apps.NewBrake(c.log), Proxies: apps.Proxies(c.TrustedProxies), Buffers: budget.NewBuffers()}
+	s.server = api.NewServer(ctx, s.clients, c.log)
+	go func() {
+		if err := s.server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+			s.served <- err
+		}
+		close(s.served)
+	}()
+	return s, nil
+}
+
+// openService returns a service that takes mail, but sends none before run. Only `mailq dev` has an inbox.
+func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*service, error) {
+	s, err := listen(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if s.store, err = s.waitForStore(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close())
+	}
+	if err := s.listenForSubmission(); err != nil {
+		return nil, errors.Join(err, s.server.Close(), s.store.Close())
+	}
+	queueConfig := c.queueConfig()
+	queueConfig.Outlets = s.relayOutlets()
+	c.notify.addLanes(&queueConfig)
+	s.queue = queue.New(s.store, queueConfig, c.log)
+	s.intake = intake.New(s.queue, c.composer)
+	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
+	services := api.Services{
+		Queue: s.queue, Intake: s.intake, Outbox: outbox.New(s.queue, c.composer), Bulk: s.bulk, Composer: c.composer,
+		Keys: s.keys, Sessions: apps.Sessions{Keys: s.keys, Store: s.store, Now: s.queue.Now}, Log: c.log, Chats: c.notify.chats, Inbox: testInbox,
+	}
+	if c.dev && c.Templates != "" {
+		services.BeforeRequest = s.editReloader()
+	}
+	s.server.Open(services)
+	return s, nil
+}
+
+// waitForStore outlasts an outage, but not a wrong setting.
+func (s *service) waitForStore(ctx context.Context) (*store.Store, error) {
+	for try := 0; ; try++ {
+		opened, err := store.Open(ctx, s.storeOptions())
+		if err == nil || ctx.Err() != nil || !store.IsOutage(s.database, err) {
+			return opened, err
+		}
+		if try%10 == 0 {
+			s.log.Error("waiting for the database", "address", s.listener.Addr().String(), "error", err)
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}

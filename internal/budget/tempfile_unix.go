@@ -1,0 +1,20 @@
+//go:build !windows
+
+package budget
+
+import (
+	"errors"
+	"os"
+)
+
+// TempFile returns a file in the temporary folder that has no name, so that not even a kill leaves its bytes behind.
+func TempFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "mailq-spool-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}

@@ -1,0 +1,116 @@
+// Package http is mailq's API: routes, wire types and errors.
+package http
+
+import (
+	"log/slog"
+	"net/http"
+	"path"
+
+	"github.com/goccy/go-json"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+	"golang.org/x/time/rate"
+
+	"mailq/internal/apps"
+	"mailq/internal/bulk"
+	pages "mailq/internal/http/admin"
+	"mailq/internal/intake"
+	"mailq/internal/mail"
+	"mailq/internal/mail/inbox"
+	"mailq/internal/notify"
+	"mailq/internal/outbox"
+	"mailq/internal/queue"
+)
+
+// Services are what the API stands in front of.
+type Services struct {
+	Queue    *queue.EmailQueue
+	Intake   *intake.Intake
+	Outbox   *outbox.Outbox
+	Composer *mail.Composer
+	Bulk     *bulk.Jobs
+	Keys     *apps.Keys
+	Sessions apps.Sessions
+	Log      *slog.Logger
+	Chats    notify.Chats
+	// Inbox and BeforeRequest are set by `mailq dev` alone.
+	Inbox         *inbox.Inbox
+	BeforeRequest func()
+}
+
+type server struct {
+	Services
+	gate    *gate
+	metrics *metrics
+	// outageLog keeps an outage under load from flooding the log.
+	outageLog rate.Sometimes
+}
+
+func (s *server) routes() *echo.Echo {
+	e := echo.New()
+	e.HTTPErrorHandler = s.answerError
+	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: s.logPanic}))
+	if s.BeforeRequest != nil {
+		e.Use(func(next echo.HandlerFunc) echo.HandlerFunc { s.BeforeRequest(); return next }) // Echo chains them for each request
+	}
+	sender, admin, large := s.require(apps.Send), s.require(apps.Operate), s.gate.Spooled
+
+	e.POST("/emails", s.sendEmail, sender, s.metrics.timeAccept)
+	e.POST("/emails/batch", s.sendBatch, sender, large, s.metrics.timeAccept)
+	e.GET("/emails", s.listEmails, sender, large, takes("q", "status", "limit", "after", "before"))
+	e.GET("/emails/:id", s.getEmail, sender, large)
+	e.PATCH("/emails/:id", s.rescheduleEmail, sender)
+	e.POST("/emails/:id/cancel", s.cancelEmail, sender)
+	e.POST("/alerts", s.sendAlert, sender)
+	e.POST("/bulk", s.submitBulk, sender, large, takes())
+	e.GET("/bulk/:id", s.getBulk, sender)
+	e.POST("/bulk/:id/cancel", s.cancelBulk, sender)
+	e.GET("/bulk/:id/rejected.csv", s.getBulkRejections, sender)
+
+	e.GET("/dead-letters", s.listDeadLetters, admin, large, takes("q", "reason", "lane", "limit", "after", "before"))
+	e.POST("/dead-letters/retry", s.retryDeadLetters, admin, takes("q", "reason", "lane"))
+	e.POST("/dead-letters/delete", s.deleteDeadLetters, admin, takes("q", "reason", "lane"))
+	e.POST("/queue/pause", s.pauseQueue, admin)
+	e.POST("/queue/resume", s.resumeQueue, admin)
+	e.POST("/queue/flush", s.flushQueue, admin)
+	e.POST("/erase", s.erase, admin)
+
+	e.GET("/metrics", s.metrics.serve, s.require(apps.ReadMetrics))
+	e.GET("/health", s.health)
+	e.GET(livePath, live)
+	e.GET("/health/queue", s.queueHealth, takes("max_age"))
+	e.GET("/openapi.yaml", serveOpenAPI)
+
+	if s.Inbox != nil {
+		e.GET("/inbox", s.waitForMail, sender, takes("to", "subject", "email_id", "wait"))
+		e.GET("/inbox/:id/raw", s.rawMail, sender)
+		e.DELETE("/inbox", s.clearInbox, sender, takes())
+	}
+	pages.Mount(e, pages.Services{
+		Queue: s.Queue, Intake: s.Intake, Outbox: s.Outbox, Composer: s.Composer, Bulk: s.Bulk,
+		Keys: s.Keys, Sessions: s.Sessions, Gate: s.gate, Log: s.Log, Inbox: s.Inbox,
+	})
+	return e
+}
+
+// forgiving routes the //emails of a base URL that ends in a slash, and a monitor's HEAD as a GET.
+func forgiving(router http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.Path = path.Clean(r.URL.Path)
+		if r.Method == http.MethodHead {
+			r = r.Clone(r.Context()) // net/http leaves out the body only while its own request says HEAD
+			r.Method = http.MethodGet
+		}
+		router.ServeHTTP(w, r)
+	})
+}
+
+func answer[T any](c echo.Context, status int, body T) error {
+	response := c.Response()
+	response.Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+	response.Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+	response.Status = status // it goes out with the first write, which a failure to encode never reaches
+	encoder := json.NewEncoder(response)
+	encoder.SetEscapeHTML(false) // so that a link can be copied from a terminal
+	return encoder.Encode(body)
+}
