@@ -3,7 +3,8 @@
 #   mailq    http://127.0.0.1:8225 and http://127.0.0.1:8226
 #   Mailpit  http://127.0.0.1:8025
 #
-# The default keys and password are public, and for trying only. Put your own in a .env file beside this one.
+# The default keys and password are public, and mailq takes those keys with Mailpit only.
+# Put your own in a .env file beside this one.
 x-node: &node
   build: .
   environment:

@@ -3,7 +3,7 @@
 #   mailq    http://127.0.0.1:8225
 #   Mailpit  http://127.0.0.1:8025
 #
-# The default keys are public, and for trying only. Put your own in a .env file beside this one.
+# The default keys are public, so mailq takes them with Mailpit only. Put your own in a .env file beside this one.
 services:
   mailq:
     build: .

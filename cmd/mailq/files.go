@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/tls"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mailq/internal/apps"
@@ -12,6 +13,16 @@ import (
 )
 
 const shortestKey = 16
+
+// isPublic reports whether a key is one of the defaults in the compose files.
+func isPublic(key string) bool {
+	return key == "admin-key-for-trying-only" || key == "app-key-for-trying-only"
+}
+
+// reachesRealRelay is false for `mailq dev`, and for the Mailpit that the compose files start.
+func (c *config) reachesRealRelay() bool {
+	return !c.dev && slices.ContainsFunc(c.relays, func(r relayConfig) bool { return r.Host != "mailpit" || r.Port != 1025 })
+}
 
 // files is what SIGHUP reads again.
 type files struct {
@@ -64,6 +75,8 @@ func (c *config) loadSecrets(env *environment) apps.Secrets {
 			env.fail("%s has quotes around it: remove them", what)
 		case len(key) < shortestKey && !c.dev:
 			env.fail("%s is shorter than %d characters: `openssl rand -hex 24` makes a good one", what, shortestKey)
+		case isPublic(key) && c.reachesRealRelay():
+			env.fail("%s is the public key of the compose files, which is only for their Mailpit: `openssl rand -hex 24` makes one of your own", what)
 		case uses[key] != "":
 			env.fail("%s is the same as %s: each needs its own", what, uses[key])
 		}

@@ -41,13 +41,15 @@ type openConnection struct {
 
 // follow is a ConnState.
 func (g *gate) follow(socket net.Conn, state http.ConnState) {
-	if state == http.StateIdle {
-		open, _ := g.places.Load(socket)
-		open.(openConnection).Rest()
-	} else if state == http.StateClosed || state == http.StateHijacked {
-		open, _ := g.places.LoadAndDelete(socket)
-		open.(openConnection).Close()
-		open.(openConnection).cancel()
+	stored, _ := g.places.Load(socket)
+	switch open := stored.(openConnection); state {
+	case http.StateIdle:
+		open.Rest()
+	case http.StateClosed, http.StateHijacked:
+		g.places.Delete(socket)
+		open.Close()
+		open.cancel()
+	case http.StateNew, http.StateActive: // it stays idle until it shows a key
 	}
 }
 
