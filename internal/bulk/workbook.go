@@ -4,15 +4,17 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 
+	"mailq/internal/budget"
 	"mailq/internal/input"
 )
 
 // A workbook is an XLSX file. Its parts are found by their links, as Excel finds them, and not by their names.
 type workbook struct {
-	file    *scratch
+	file    *os.File
 	parts   archive
 	tabs    []tab
 	shared  sharedStrings
@@ -71,7 +73,7 @@ func openWorkbook(ctx context.Context, file io.Reader, options Options, checked 
 }
 
 func (w *workbook) open(ctx context.Context, content io.Reader) (err error) {
-	if w.file, err = newScratch(); err != nil {
+	if w.file, err = budget.TempFile(); err != nil {
 		return err
 	}
 	size, err := io.Copy(w.file, content)
@@ -146,6 +148,5 @@ func (w *workbook) weigh(t tab) (filledRows int, err error) {
 }
 
 func (w *workbook) close() {
-	w.file.discard()
-	w.shared.file.discard()
+	_, _ = w.file.Close(), w.shared.file.Close() // either may be nil
 }
