@@ -19,10 +19,11 @@ type freeing struct {
 	finished int
 }
 
-// withRoom runs a write that checks its own need, and once more if room could be made after a refusal.
+// withRoom runs a write that checks its own need, and again while room can be made after a refusal. Other writes
+// may take that room first.
 func (s *Store) withRoom(ctx context.Context, n need, write func() error) error {
 	err := write()
-	if errors.Is(err, ErrDiskFull) && s.makeRoom(ctx, n) == nil {
+	for tries := 0; tries < 10 && errors.Is(err, ErrDiskFull) && s.makeRoom(ctx, n) == nil; tries++ {
 		err = write()
 	}
 	if errors.Is(err, ErrDiskFull) {
