@@ -5,13 +5,16 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
+	"syscall"
 )
 
 // minFileSize keeps ordinary mail clear of a file's two further fsyncs.
@@ -22,8 +25,11 @@ const minFileSize = 1 << 20
 //
 // A file is on disk before the commit that names it, and is removed only when no reader can see that row. A crash
 // can therefore leave a file without a row, which the next sweep removes, but never a row without its file.
+//
+// A file's name is its database's prefix, a random part, and its checksum, with dots between them.
 type fileFolder struct {
 	database string
+	prefix   string
 	pending  sync.Map // the names of files whose commit is not over
 
 	mu   sync.Mutex
@@ -78,7 +84,7 @@ func (f *fileFolder) write(data []byte) string {
 	if err != nil {
 		return ""
 	}
-	name := rand.Text()
+	name := f.prefix + rand.Text() + checksum(data)
 	f.pending.Store(name, nil)
 	file, err := os.OpenFile(f.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err == nil {
@@ -92,6 +98,10 @@ func (f *fileFolder) write(data []byte) string {
 	return name
 }
 
+func checksum(data []byte) string {
+	return fmt.Sprintf(".%08x", crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
+}
+
 // done follows the commit for which files were written. If that surely names none of them, they go at once.
 func (f *fileFolder) done(names []string, unused bool) {
 	for _, name := range names {
@@ -102,12 +112,13 @@ func (f *fileFolder) done(names []string, unused bool) {
 	}
 }
 
-// fill appends a file to whole, up to its capacity. A missing or short file adds nothing, like a damaged part.
+// fill appends a file to whole, up to its capacity. A missing, short or altered file adds nothing, like a damaged part.
 func (f *fileFolder) fill(whole []byte, name string) ([]byte, error) {
 	file, err := os.Open(f.path(name))
 	if err == nil {
 		defer file.Close()
-		if _, err = io.ReadFull(file, whole[len(whole):cap(whole)]); err == nil {
+		data, sum := whole[len(whole):cap(whole)], filepath.Ext(name) // the first names had no checksum
+		if _, err = io.ReadFull(file, data); err == nil && (sum == "" || sum == checksum(data)) {
 			return whole[:cap(whole)], nil
 		}
 	}
@@ -131,7 +142,7 @@ func (f *fileFolder) size() (bytes int64, err error) {
 // settled lists the files that no commit is about to name.
 func (f *fileFolder) settled() ([]fs.DirEntry, error) {
 	entries, err := os.ReadDir(f.path(""))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		return nil, unavailable(err)
 	}
 	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
@@ -154,6 +165,39 @@ func (f *fileFolder) check(ctx context.Context, r reader) error {
 		return unlessNotFound(err)
 	}
 	return fmt.Errorf("the folder %s, which holds large attachments, is missing: move it with the database, or make an empty one to give those up", f.path(""))
+}
+
+// adoptFiles refuses a folder that holds another database's files, which a sweep would take for leftovers.
+func (s *Store) adoptFiles(ctx context.Context) error {
+	if s.files == nil {
+		return nil
+	}
+	const mark = "files"
+	id, err := s.Mark(ctx, mark)
+	if err != nil {
+		return err
+	}
+	isNew := id == 0
+	if isNew {
+		id = s.Now().UnixMicro()
+	}
+	s.files.prefix = fmt.Sprintf("%x.", id)
+	unused, err := s.files.unused(ctx, s.reader)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(unused, func(name string) bool { return isNew || isOthers(name, s.files.prefix) }) {
+		return fmt.Errorf("the folder %s holds large attachments of another database than %s: put that database back, or move the folder away",
+			s.files.path(""), s.files.database)
+	}
+	if isNew {
+		return s.change(MoveMark(mark, 0, id))
+	}
+	return nil
+}
+
+func isOthers(name, prefix string) bool {
+	return strings.Count(name, ".") == 2 && !strings.HasPrefix(name, prefix)
 }
 
 // unused lists the files that no row names, and no commit is about to.

@@ -136,3 +136,42 @@ func TestABackupIsOneWholeFileThoughLargeMailComesAndGoes(t *testing.T) {
 		equal(t, "the shared content is there", restored.hasContent("", shared), true)
 	}
 }
+
+func TestAnotherDatabaseDoesNotStartBesideTheFiles(t *testing.T) {
+	n := openSQLite(t)
+	id, path := n.add(store.Draft{Payload: noise(large)}), n.options.Database
+	n.close()
+	open(t, store.Options{Database: path + ".other"}).close()
+	ok(t, os.Rename(path, path+".aside"))
+	refused := func() {
+		t.Helper()
+		_, err := store.Open(t.Context(), n.options)
+		mentions(t, err, "of another database")
+	}
+	refused()
+	refused()
+	ok(t, os.Rename(path+".other", path))
+	refused()
+	ok(t, os.Rename(path+".aside", path))
+	open(t, n.options).payloadIs(id, noise(large))
+}
+
+func TestAnAlteredFileIsDamaged(t *testing.T) {
+	n := openSQLite(t)
+	altered := noise(large)
+	id := n.add(store.Draft{Payload: noise(large)})
+	clear(altered[4096:8192])
+	ok(t, os.WriteFile(n.files()[0], altered, 0o600))
+	_, err := n.Payload(t.Context(), id)
+	mentions(t, err, "damaged")
+}
+
+func TestCachedContentAddsNothingToASize(t *testing.T) {
+	n := openSQLite(t)
+	draft := store.Draft{Payload: []byte("variables"), Shared: sharing(noise(320 << 10))}
+	draft.Shared[0].Cached = true
+	job := n.hold(draft)
+	equal(t, "the size", job.Size, len(draft.Payload))
+	n.payloadIs(job.ID, draft.Payload)
+	equal(t, "the content is there", n.hasContent("", noise(320<<10)), true)
+}

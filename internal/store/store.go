@@ -103,6 +103,9 @@ func (s *Store) start(ctx context.Context) error {
 	if _, err := s.Poll(ctx); err != nil { // sets the clock
 		return err
 	}
+	if err := s.adoptFiles(ctx); err != nil {
+		return err
+	}
 	if err := s.measure(ctx, true); err != nil {
 		return err
 	}
