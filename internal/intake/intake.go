@@ -102,7 +102,9 @@ func (a *Admitted) Draft() queue.Draft {
 		Subject: a.Subject, Recipients: a.Recipients, Payload: a.Marshal(),
 	}
 	for hash, data := range a.Shared {
-		draft.Shared = append(draft.Shared, store.NewContent(hash, data))
+		content := store.NewContent(hash, data)
+		content.Cached = a.IsTemplate(hash)
+		draft.Shared = append(draft.Shared, content)
 	}
 	if a.ExpiresIn > 0 {
 		draft.ExpiresIn = max(a.ExpiresIn, time.Microsecond) // the store would round less down to no expiry

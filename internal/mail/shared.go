@@ -68,6 +68,9 @@ func (m *Message) Shared(yield func(Hash, []byte) bool) {
 	}
 }
 
+// IsTemplate reports whether shared content is the source of the message's template.
+func (m *Message) IsTemplate(hash Hash) bool { return hash == m.source.hash }
+
 func (m *Message) blobs() []*blob {
 	blobs := append(make([]*blob, 0, 4+len(m.attachments)), &m.html, &m.text, &m.commonVariables)
 	for i := range m.attachments {

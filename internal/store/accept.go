@@ -39,7 +39,9 @@ type Draft struct {
 func (d *Draft) size() int {
 	size := len(d.Payload)
 	for _, c := range d.Shared {
-		size += len(c.data)
+		if !c.Cached {
+			size += len(c.data)
+		}
 	}
 	return size
 }

@@ -22,6 +22,9 @@ type Hash = [sha256.Size]byte
 //
 // Make it once and use it for any number of drafts, owners and goroutines: it is then compressed at most once.
 type Content struct {
+	// Cached content is held once for all messages, as a compiled template is, and so adds to no message's size.
+	Cached bool
+
 	hash       Hash
 	data       []byte
 	compressed func() []part
@@ -29,7 +32,7 @@ type Content struct {
 
 // NewContent takes data with its SHA-256, which the caller has needed for the payload. Nobody may change data afterwards.
 func NewContent(hash Hash, data []byte) *Content {
-	return &Content{hash, data, sync.OnceValue(func() []part { return compress(data) })}
+	return &Content{hash: hash, data: data, compressed: sync.OnceValue(func() []part { return compress(data) })}
 }
 
 // Hash is the name under which Store.Content finds c.
