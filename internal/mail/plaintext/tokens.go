@@ -1,6 +1,7 @@
 package plaintext
 
 import (
+	"cmp"
 	"io"
 	"strings"
 
@@ -36,33 +37,43 @@ func surplusAttributes(markup string) (cut, end int) {
 	if len(markup) < 2*maxAttributes || markup[0] != '<' || markup[1]|0x20 < 'a' || markup[1]|0x20 > 'z' {
 		return 0, 0
 	}
-	skip := func(while func(byte) bool) {
-		for end < len(markup) && while(markup[end]) {
-			end++
-		}
-	}
-	isSpace := func(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' || c == '\f' }
-	skip(func(c byte) bool { return !isSpace(c) && c != '/' && c != '>' })
+	end = skipUntil(markup, 1, space|slash|closing)
 	for count := 0; ; count++ {
-		skip(func(c byte) bool { return isSpace(c) || c == '/' })
+		end = skipUntil(markup, end, ^(space | slash))
 		if end == len(markup) || markup[end] == '>' {
 			return cut, end
 		}
 		if count == maxAttributes {
 			cut = end
 		}
-		end++ // a name may begin with "="
-		skip(func(c byte) bool { return !isSpace(c) && c != '/' && c != '>' && c != '=' })
-		if skip(isSpace); end == len(markup) || markup[end] != '=' {
+		end = skipUntil(markup, end+1, space|slash|closing|equals) // a name may begin with "="
+		if end = skipUntil(markup, end, ^space); end == len(markup) || markup[end] != '=' {
 			continue
 		}
-		end++
-		if skip(isSpace); end == len(markup) || markup[end] != '"' && markup[end] != '\'' {
-			skip(func(c byte) bool { return !isSpace(c) && c != '>' })
+		if end = skipUntil(markup, end+1, ^space); end == len(markup) || markup[end] != '"' && markup[end] != '\'' {
+			end = skipUntil(markup, end, space|closing)
 		} else if length := strings.IndexByte(markup[end+1:], markup[end]); length >= 0 {
 			end += length + 2
 		} else {
 			end = len(markup)
 		}
 	}
+}
+
+// The kinds of bytes in a tag.
+const (
+	space uint8 = 1 << iota
+	slash
+	closing
+	equals
+	ordinary
+)
+
+var punctuation = [256]uint8{' ': space, '\n': space, '\r': space, '\t': space, '\f': space, '/': slash, '>': closing, '=': equals}
+
+func skipUntil(markup string, i int, kinds uint8) int {
+	for i < len(markup) && cmp.Or(punctuation[markup[i]], ordinary)&kinds == 0 {
+		i++
+	}
+	return i
 }
