@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"mailq/internal/mail"
 	"mailq/internal/queue"
 	"mailq/internal/store"
 )
@@ -127,11 +128,13 @@ func (b *batch) scheduledAt() time.Time {
 }
 
 // forget rejects the rows of erased addresses, and keeps nothing of them but their numbers.
-func (b *batch) forget(erased func(address string) bool) {
+func (b *batch) forget(erased mail.Erased) {
 	const cause = "the address was erased"
 	for i, rejection := range b.rejected {
 		if erased(rejection.Address) {
 			b.rejected[i] = Rejection{Row: rejection.Row, Cause: cause}
+		} else {
+			b.rejected[i].Address, b.rejected[i].Cause = erased.Redact(rejection.Address), erased.Redact(rejection.Cause)
 		}
 	}
 	for i, draft := range slices.Backward(b.drafts) {

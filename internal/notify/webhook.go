@@ -12,9 +12,10 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
+	"mailq/internal/store"
 )
 
-const webhookLane queue.Lane = "webhook"
+const webhookLane = store.Webhooks
 
 // webhookSenders is twice the default for mail, since an app is often slower than a relay.
 const webhookSenders = 16
@@ -85,7 +86,7 @@ func Events(e queue.Event) []queue.Draft {
 	case queue.Failed:
 		body.Data.Failed = failureOf(e)
 	}
-	d := draft(webhookLane, body.Type+" for email "+e.Job.ID.String(), mail.Normal, body)
+	d := draft(webhookLane, store.WebhookSubject(body.Type, e.Job.ID), mail.Normal, body)
 	d.Recipients = e.Job.Recipients // so that erasing an address finds it
 	return []queue.Draft{d}
 }

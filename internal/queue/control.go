@@ -79,10 +79,16 @@ func (q *EmailQueue) amend(ctx context.Context, id ID, change func() (bool, erro
 }
 
 // Erase deletes all mail to an address, with its history and the jobs that came of it, and returns how much mail that was.
+// It blanks the address wherever else it is stored.
 func (q *EmailQueue) Erase(ctx context.Context, address string) (int, error) {
-	erased, err := q.store.Erase(ctx, address)
-	// Senders may hold some of it, even if the erasure got only part of the way.
-	err = cmp.Or(err, q.leases.Renew())
+	ctx = context.WithoutCancel(ctx) // on a large database it outlasts many a caller's patience
+	// Senders may hold some of the mail, even if this got only part of the way. They must know before the long search.
+	erased, err := q.store.DeleteMailTo(ctx, address)
+	if err = cmp.Or(err, q.leases.Renew()); err == nil {
+		var more int
+		more, err = q.store.Erase(ctx, address)
+		erased, err = erased+more, cmp.Or(err, q.leases.Renew())
+	}
 	for o := range q.outlets {
 		o.breaker.Forget(address)
 		o.breakerChanged()

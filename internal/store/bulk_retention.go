@@ -12,24 +12,29 @@ const keepStaged = time.Hour
 // sweepBulk deletes jobs that were never started, files that a crash has left, rejected rows with the bodies, and
 // jobs with the history.
 func (s *Store) sweepBulk(ctx context.Context, keep Retention) error {
-	each := func(remove func(context.Context, ID) error, query string, args ...any) error {
-		ids, err := s.query(ctx, query, args...).ids()
-		for _, id := range ids {
-			err = errors.Join(err, remove(ctx, id))
-		}
-		return err
-	}
 	ago := func(age time.Duration) int64 { return micros(s.Now().Add(-age)) }
 	const ended = `SELECT id FROM bulk_jobs b WHERE finished_at BETWEEN 1 AND ? AND `
 	return errors.Join(
-		each(s.DiscardBulk, `SELECT id FROM bulk_jobs WHERE status = 'staged' AND created_at < ?`, ago(keepStaged)),
-		each(s.eraseBulkFile, `SELECT bulk_id FROM bulk_chunks c WHERE number = 0
-			AND NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE id = c.bulk_id AND finished_at = 0)`),
-		each(s.deleteRejections, ended+`EXISTS (SELECT 1 FROM bulk_rejections WHERE bulk_id = b.id)`, ago(min(keep.Bodies, keep.History))),
+		s.eachBulk(ctx, s.DiscardBulk, `SELECT id FROM bulk_jobs WHERE status = 'staged' AND created_at < ?`, ago(keepStaged)),
+		s.sweepBulkFiles(ctx),
+		s.eachBulk(ctx, s.deleteRejections, ended+`EXISTS (SELECT 1 FROM bulk_rejections WHERE bulk_id = b.id)`, ago(min(keep.Bodies, keep.History))),
 		// A job stays while it has unsent mail, which it may yet have to cancel.
-		each(s.deleteBulk, ended+`NOT EXISTS (SELECT 1 FROM bulk_rejections WHERE bulk_id = b.id) AND NOT EXISTS
+		s.eachBulk(ctx, s.deleteBulk, ended+`NOT EXISTS (SELECT 1 FROM bulk_rejections WHERE bulk_id = b.id) AND NOT EXISTS
 			(SELECT 1 FROM messages m CROSS JOIN jobs j WHERE m.bulk_id <> 0 AND m.bulk_id = b.id AND j.id = m.id)`, ago(keep.History)),
 	)
+}
+
+func (s *Store) eachBulk(ctx context.Context, do func(context.Context, ID) error, query string, args ...any) error {
+	ids, err := s.query(ctx, query, args...).ids()
+	for _, id := range ids {
+		err = errors.Join(err, do(ctx, id))
+	}
+	return err
+}
+
+func (s *Store) sweepBulkFiles(ctx context.Context) error {
+	return s.eachBulk(ctx, s.eraseBulkFile, `SELECT bulk_id FROM bulk_chunks c WHERE number = 0
+		AND NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE id = c.bulk_id AND finished_at = 0)`)
 }
 
 func (s *Store) deleteRejections(ctx context.Context, id ID) error {
@@ -47,23 +52,6 @@ func (s *Store) deleteBulk(_ context.Context, id ID) error {
 			return err
 		}
 		_, err := tx.exec(`DELETE FROM tallies WHERE scope = ?`, id.String())
-		return err
-	})
-}
-
-// eraseFromBulk deletes an address's rejected rows, and keeps every job that has not ended from queuing it.
-func (s *Store) eraseFromBulk(address string) error {
-	hash := addressHash(address)
-	return s.change(func(tx *txn) error {
-		// This waits for a checkpoint in progress, and fails the next one.
-		open, err := tx.query(`UPDATE bulk_jobs SET erasures = erasures + 1 WHERE status IN ('staged', 'waiting', 'running') RETURNING id`).ids()
-		if err != nil {
-			return err
-		}
-		for _, id := range open {
-			tx.upsert(`bulk_erasures (bulk_id, hash)`, `ON CONFLICT DO NOTHING`, int64(id), hash)
-		}
-		_, err = tx.exec(`DELETE FROM bulk_rejections WHERE hash = ?`, hash)
 		return err
 	})
 }

@@ -26,27 +26,34 @@ func (s *Store) Problems(ctx context.Context, lane Lane, since, until time.Time)
 }
 
 // Requeue gives the matching dead letters a fresh start. Unless the
-// filter names ids, it skips those that are past a time limit of their own.
+// filter names ids, it skips those that are past a time limit of their own. It always skips those whose body
+// an erasure has taken.
 func (s *Store) Requeue(ctx context.Context, f Filter) (requeued, skipped int, err error) {
 	f.Status = Failed
 	now := s.Now()
 	found := f.selection(now)
+	skip, args := `NOT EXISTS (SELECT 1 FROM payloads p WHERE p.id = m.id)`, []any(nil)
 	if f.IDs == nil {
-		const tooLate = `m.expires_in > 0 AND m.created_at + m.expires_in < ? AND m.scheduled_at + m.expires_in < ?`
-		late := f.selection(now)
-		late.where(tooLate, micros(now), micros(now))
-		if err := s.query(ctx, `SELECT count(*)`+late.sql(), late.args...).one(&skipped); err != nil {
-			return 0, 0, err
-		}
-		found.where(`NOT (`+tooLate+`)`, micros(now), micros(now))
+		skip += ` OR m.expires_in > 0 AND m.created_at + m.expires_in < ? AND m.scheduled_at + m.expires_in < ?`
+		args = []any{micros(now), micros(now)}
 	}
+	left := f.selection(now)
+	left.where(`(`+skip+`)`, args...)
+	if err := s.query(ctx, `SELECT count(*)`+left.sql(), left.args...).one(&skipped); err != nil {
+		return 0, 0, err
+	}
+	found.where(`NOT (`+skip+`)`, args...)
 	requeued, err = s.inBatches(ctx, found, (*txn).requeue)
 	return requeued, skipped, err
 }
 
 func (tx *txn) requeue(ids []ID) (int, error) {
+	// This waits for an erasure on another node, so that the next statement sees which bodies it has left.
+	if _, err := tx.query(`SELECT id FROM results WHERE id IN `+placeholders(len(ids))+` {lock}`, idArgs(ids)...).ids(); err != nil {
+		return 0, err
+	}
 	ids, err := tx.query(`UPDATE results SET status = 'requeued', reason = '', cause = ''
-		WHERE status || '' = 'failed' AND id IN `+placeholders(len(ids))+` RETURNING id`, idArgs(ids)...).ids()
+		WHERE status || '' = 'failed' AND id IN `+placeholders(len(ids))+` AND EXISTS (SELECT 1 FROM payloads p WHERE p.id = results.id) RETURNING id`, idArgs(ids)...).ids()
 	if err != nil || len(ids) == 0 {
 		return 0, err
 	}

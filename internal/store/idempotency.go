@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"time"
+
+	"mailq/internal/mail"
 )
 
 // keepKeys is how long an idempotency key is remembered, at the least.
@@ -56,6 +58,21 @@ func readReceipt(found rows, once *Once) (receipt Receipt, err error) {
 	}
 	err = json.Unmarshal(encoded, &receipt)
 	return receipt, err
+}
+
+// redactReceipt returns a stored receipt without erased addresses, or nil if it has none.
+func redactReceipt(encoded []byte, erased mail.Erased) []byte {
+	var receipt Receipt
+	if !bytes.Contains(encoded, []byte(`"note"`)) || json.Unmarshal(encoded, &receipt) != nil {
+		return nil
+	}
+	note := erased.RedactJSON(receipt.Note)
+	if bytes.Equal(note, receipt.Note) {
+		return nil
+	}
+	receipt.Note = note
+	encoded, _ = json.Marshal(receipt) // plain data, so it cannot fail
+	return encoded
 }
 
 // useKey records a's key with its receipt, and reports whether it was new. If not, a gets the earlier answer,

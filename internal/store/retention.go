@@ -34,7 +34,8 @@ func (s *Store) Sweep(ctx context.Context, keep Retention) error {
 	if keep.Dead > 0 {
 		sweep(`messages`, `'failed'`, keep.Dead, (*txn).deleteDead)
 	}
-	return errors.Join(err, s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now), s.purge(ctx, deleted == 0))
+	orphans, failure := s.sweepDeadWebhooks(ctx)
+	return errors.Join(err, failure, s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now), s.finishErasures(ctx), s.purge(ctx, deleted+orphans == 0))
 }
 
 func (s *Store) sweepBookkeeping(ctx context.Context, now time.Time) error {
@@ -45,25 +46,6 @@ func (s *Store) sweepBookkeeping(ctx context.Context, now time.Time) error {
 	}
 	_, err = s.exec(`DELETE FROM tallies WHERE minute BETWEEN 1 AND ?`, minuteOf(now.Add(-keepActivity)))
 	return err
-}
-
-// Erase deletes all messages to an address, in every lane, and returns how many were mail.
-func (s *Store) Erase(ctx context.Context, address string) (int, error) {
-	if err := s.eraseFromBulk(address); err != nil {
-		return 0, err
-	}
-	// Mail goes first: until it is gone, its outcomes can still add jobs to other lanes.
-	erased, err := s.inBatches(ctx, Filter{Address: address, Lane: Mail}.selection(s.Now()), (*txn).deleteMessages)
-	if err != nil {
-		return erased, err
-	}
-	if _, err := s.inBatches(ctx, Filter{Address: address}.selection(s.Now()), (*txn).deleteMessages); err != nil {
-		return erased, err
-	}
-	if err := s.scrub(ctx); err != nil {
-		return erased, err
-	}
-	return erased, s.purge(ctx, false)
 }
 
 // deleteMessages removes every trace of messages, whatever their state.

@@ -1,0 +1,232 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/minio/minlz"
+
+	"mailq/internal/store"
+	"mailq/internal/testenv"
+	"mailq/internal/testenv/smtptest"
+)
+
+// placesOf names the columns and the files that hold any of some texts, in any letter case, decoded or as they are.
+func (m *mailq) placesOf(texts ...string) []string {
+	found := map[string]bool{}
+	search := func(place string, content []byte) {
+		content = bytes.ToLower(content)
+		if slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(content, bytes.ToLower([]byte(text))) }) {
+			found[place] = true
+		}
+	}
+	database, folders := m.settings["DATABASE"], []string{m.process.Dir} // which is its temporary folder
+	tables := `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`
+	if !store.IsPostgres(database) {
+		tables, folders = `SELECT name FROM sqlite_schema WHERE type = 'table'`, append(folders, filepath.Dir(database))
+	}
+	eachCell(m.t, database, tables, func(_ string, table []byte) {
+		eachCell(m.t, database, `SELECT * FROM `+string(table), func(column string, cell []byte) {
+			var receipt struct{ Note []byte }
+			if column == "payload" {
+				cell, _ = minlz.Decode(nil, cell)
+			} else if column == "receipt" && json.Unmarshal(cell, &receipt) == nil {
+				cell = receipt.Note
+			}
+			search(string(table)+"."+column, cell)
+		})
+	})
+	for _, folder := range folders {
+		must(m.t, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
+			content, _ := os.ReadFile(path) // which may be a folder, or have just gone
+			search("a file in "+filepath.Base(filepath.Dir(path)), content)
+			return nil
+		}))
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+func eachCell(t *testing.T, database, query string, visit func(column string, cell []byte)) {
+	db := direct(t, database)
+	defer db.Close()
+	rows, err := db.Query(query)
+	must(t, err)
+	defer rows.Close()
+	columns, err := rows.Columns()
+	must(t, err)
+	for rows.Next() {
+		cells, into := make([][]byte, len(columns)), make([]any, len(columns))
+		for i := range cells {
+			into[i] = &cells[i]
+		}
+		must(t, rows.Scan(into...))
+		for i, cell := range cells {
+			visit(columns[i], cell)
+		}
+	}
+	must(t, rows.Err())
+}
+
+// expectNowhere waits for retention, which finishes an erasure.
+func (m *mailq) expectNowhere(texts ...string) {
+	m.t.Helper()
+	var places []string
+	defer func() {
+		if len(places) > 0 {
+			m.t.Logf("it is still in %q", places)
+		}
+	}()
+	testenv.Eventually(m.t, "the address to be nowhere", func() bool { places = m.placesOf(texts...); return len(places) == 0 })
+}
+
+func TestErasureLeavesTheAddressNowhereAndDeletesNobodyElsesMail(t *testing.T) {
+	t.Parallel()
+	testenv.Databases(t, func(t *testing.T, database string) {
+		const address, mailbox = "Zelda.Q@Example.org", "Zelda Quist <zELDA.q@example.ORG>"
+		relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
+			if step.Stage == smtptest.RCPT && strings.HasPrefix(step.Recipient, "alias") {
+				return smtptest.Reply{Line: "550 5.1.1 It forwards to <" + address + ">, who is unknown"}
+			}
+			return smtptest.Reply{}
+		}})
+		app, toApp := withWebhooks(t)
+		app.answerWith(answering(http.StatusGone, ""))
+		slack, toSlack := withSlack(t)
+		m := serve(t, relay, settings{"DATABASE": database}, toApp, toSlack, submissionOn)
+
+		attached := func(size int) fields {
+			return fields{"attachments": []fields{{"filename": "list.csv", "content": []byte(strings.Repeat(" ", size) + address)}}}
+		}
+		var others []string
+		for _, with := range []fields{
+			{"from": mailbox}, {"reply_to": []string{mailbox, "help@example.com"}}, {"subject": "About " + address},
+			{"tags": []fields{{"name": "user", "value": address}}}, {"headers": fields{"X-User": address}},
+			{"html": `<a href="https://example.com/?user=Zelda.Q%40Example.org">Stop</a>`}, {"text": strings.Repeat("long ", 60_000) + address},
+			{"subject": nil, "text": nil, "template": fields{"id": "login-code", "variables": fields{"code": "Yours:\n" + address}}},
+			attached(10), attached(200_000), attached(1_100_000), {"to": "alias1@example.org", "reply_to": mailbox},
+		} {
+			others = append(others, m.send(plain("ana@example.org", with)))
+		}
+		quoted := m.send(plain("alias2@example.org"))
+		namesake := m.send(plain("not.zelda.q@example.net", fields{"reply_to": "zelda.q@example.com"}))
+		m.send(plain("ana@example.org", fields{"bcc": address}))
+		encoded, submitter := base64.StdEncoding.EncodeToString([]byte("Write to "+address)), m.submitter("")
+		submitter.send("From: app@example.com\r\nTo: "+mailbox+"\r\nSubject: Raw\r\n\r\nHello\r\n", 250)
+		submitter.send("From: app@example.com\r\nSubject: Encoded\r\nContent-Transfer-Encoding: base64\r\n\r\n"+encoded+"\r\n", 250)
+		m.alert(fields{"title": "Refund for " + address, "message": "Ask <" + address + ">"})
+		batch := func() string {
+			return m.call(appKey, "POST /emails/batch", "["+plain("ana@example.org")+","+plain("cy@example.org "+address)+"]",
+				"Idempotency-Key", "batch", "X-Batch-Validation", "permissive").expect(http.StatusAccepted).body
+		}
+		firstAnswer := batch()
+		bulk := parse[email](m.postBulk("email\ncy@example.org\n\"cy@example.org, "+address+"\"\n",
+			fields{"subject": "News", "text": strings.Repeat("News. ", 100) + address}.String()).expect(http.StatusAccepted)).ID
+		m.expectBulk(bulk, bulkJob{Status: "done", Rows: 2, Queued: 1, Rejected: 1, Sent: 1})
+		slack.wait(1)
+		testenv.Eventually(t, "all jobs to end", isTrue(t, database, `SELECT count(*) = 0 FROM jobs`))
+
+		forms := []string{address, "zelda.q%40example.org", "Zelda Quist", encoded}
+		places := m.placesOf(forms...)
+		for _, want := range []string{
+			"messages.summary", "messages.search", "payloads.payload", "parts.payload", "results.history", "idempotency_keys.receipt",
+			"bulk_rejections.address", "bulk_rejections.cause",
+		} {
+			if !slices.Contains(places, want) {
+				t.Errorf("the address is not in %s to begin with, only in %q", want, places)
+			}
+		}
+		count := func() int { return len(parse[emailList](m.admin("GET /emails?limit=100", "")).Data) }
+		before := count()
+		erased := parse[struct{ Count int }](m.admin("POST /erase", fields{"address": strings.ToUpper(address)}.String())).Count
+		if places := m.placesOf(forms...); len(places) > 0 {
+			t.Errorf("the address is still in %q", places)
+		}
+		if after := count(); erased != 1 || after != before-1 {
+			t.Errorf("erased %d, and %d emails of %d are left", erased, after, before)
+		}
+
+		for _, id := range others {
+			if e := m.email(id); e.Text != nil || len(e.Recipients) != 1 {
+				t.Errorf("want a record without a body, got %+v", e)
+			}
+		}
+		if m.email(quoted).Text == nil || m.email(namesake).Text == nil {
+			t.Error("a body that does not name the address is gone")
+		}
+		if got, want := batch(), strings.ReplaceAll(firstAnswer, address, "[erased]"); got != want {
+			t.Errorf("the repeated batch got %s, want %s", got, want)
+		}
+		m.expectRejected(bulk, `3|cy@example.org, [erased]|"cy@example.org, [erased]" holds more than one address`)
+		if got := parse[struct{ Count, Skipped int }](m.admin("POST /dead-letters/retry", `{"all":true}`)); got.Count != 1 || got.Skipped != 1 {
+			t.Errorf("retrying a dead letter with a body and one without: %+v", got)
+		}
+		app.answerWith(nil)
+		posted := len(app.received())
+		m.admin("POST /dead-letters/retry", `{"all":true,"lane":"webhook"}`)
+		for _, post := range app.wait(posted + before - 1)[posted:] {
+			if postedAs[webhookEvent](t, post).Data.EmailID == "" {
+				t.Errorf("a webhook was spoilt: %s", post.body)
+			}
+		}
+	})
+}
+
+func TestUnsentMailOfTheFirstReleaseGoesOutFromAnErasedAddressAndThenForgetsIt(t *testing.T) {
+	t.Parallel()
+	testenv.Databases(t, func(t *testing.T, database string) {
+		loadFixture(t, database)
+		relay := smtptest.Start(t, smtptest.Options{})
+		_, toApp := withWebhooks(t)
+		// Retention runs each second, and takes nothing that the test needs: all else is kept for good.
+		m := serve(t, relay, fixtureSettings(t, database), toApp, settings{"KEEP_DEAD": "4s"})
+		sender, replyTo := "App@Example.com", "HELP@example.com"
+		for _, address := range []string{sender, replyTo} {
+			if got := m.admin("POST /erase", fields{"address": address}.String()); parse[struct{ Count int }](got).Count != 0 {
+				t.Errorf("erasing a sender deleted mail: %s", got.body)
+			}
+		}
+		if sent := m.email(m.findByAddress("sent@example.org")); sent.From != "" || sent.Text != nil || sent.LastEvent != "sent" {
+			t.Errorf("finished mail is now %+v", sent)
+		}
+
+		m.admin("POST /emails/"+m.findByAddress("scheduled@example.org")+"/cancel", "")
+		m.admin("POST /queue/flush", "")
+		m.admin("POST /queue/resume", "")
+		testenv.Eventually(t, "all jobs to end", isTrue(t, database, `SELECT NOT EXISTS (SELECT 1 FROM jobs) AND NOT EXISTS (SELECT 1 FROM bulk_chunks)`))
+		arrived := map[string]string{}
+		for _, message := range relay.Messages() {
+			arrived[message.To[0]] = fmt.Sprint(message.From, " ", message.Header("Reply-To"))
+		}
+		for to, want := range map[string]string{
+			"inline@example.org": "shop@example.com help@example.com", "template@example.org": "app@example.com ", "row19@example.org": "app@example.com ",
+		} {
+			if arrived[to] != want {
+				t.Errorf("%s got mail from %q, want %q", to, arrived[to], want)
+			}
+		}
+		m.expectNowhere(sender, replyTo)
+		testenv.Eventually(t, "the hashes to go too", isTrue(t, database, `SELECT count(*) = 0 FROM pending_erasures`))
+	})
+}
+
+func TestABulkJobUnderWayKeepsAnErasedAddressOutOfItsLaterRejections(t *testing.T) {
+	t.Parallel()
+	m := serve(t, smtptest.Start(t, smtptest.Options{}), bulkTemplates(t), settings{"QUEUE_LIMIT": "2"})
+	m.admin("POST /queue/pause", "")
+	id := m.startBulk(customerList(2) + "cy@example.org; Bo@example.org,B\n")
+	m.awaitBulk(id, func(job bulkJob) bool { return job.Queued == 1 })
+	m.admin("POST /erase", `{"address": "bo@example.org"}`)
+	m.admin("POST /queue/resume", "")
+	m.expectBulk(id, bulkJob{Status: "done", Rows: 3, Queued: 2, Rejected: 1, Sent: 2})
+	m.expectRejected(id, `4|cy@example.org; [erased]|"cy@example.org; [erased]" holds more than one address`)
+}

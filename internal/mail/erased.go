@@ -1,0 +1,252 @@
+package mail
+
+import (
+	"html"
+	"iter"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	json "github.com/goccy/go-json"
+)
+
+// Erased reports whether an address, in its envelope form and any letter case, is one to be rid of. Its methods find
+// such addresses in text. It is a function since all that may be kept of an erased address is a hash.
+type Erased func(spec string) bool
+
+const redacted = "[erased]"
+
+// Redact replaces each erased address in text.
+func (erased Erased) Redact(text string) string {
+	var out strings.Builder
+	copied := 0
+	for start, end := range erased.mentions(text) {
+		out.WriteString(text[copied:max(start, copied)] + redacted)
+		copied = end
+	}
+	if copied == 0 {
+		return text
+	}
+	return out.String() + text[copied:]
+}
+
+// RedactJSON is Redact for each string of a document. An erased mailbox that is a "from", or in a list, loses its name
+// too. An "address" stays: it is a recipient who is somebody else, and mail may yet go there.
+func (erased Erased) RedactJSON(document []byte) []byte {
+	var out []byte
+	rest, previous := frozen(document), ""
+	for {
+		open := strings.IndexByte(rest, '"')
+		if open < 0 {
+			return append(out, erased.Redact(rest)...)
+		}
+		end := open + 1
+		for ; end < len(rest) && rest[end] != '"'; end++ {
+			if rest[end] == '\\' {
+				end++
+			}
+		}
+		end = min(end+1, len(rest))
+		between, literal, key := rest[:open], rest[open:end], ""
+		if between == ":" {
+			key = previous
+		} else if strings.HasSuffix(between, "[") || between == "," {
+			key = inList
+		}
+		out = append(append(out, between...), erased.redactLiteral(key, literal)...)
+		rest, previous = rest[end:], literal
+	}
+}
+
+const inList = "[]"
+
+func (erased Erased) redactLiteral(key, literal string) string {
+	if key == `"address"` || !strings.ContainsAny(literal, "@%") {
+		return literal
+	}
+	var text string
+	if !strings.Contains(literal, `\`) {
+		text = strings.Trim(literal, `"`)
+	} else if json.Unmarshal([]byte(literal), &text) != nil {
+		return erased.Redact(literal)
+	}
+	clean := erased.Redact(text)
+	if clean == text {
+		return literal
+	}
+	if key == `"from"` && erased.isMailbox(text) {
+		clean = ""
+	} else if key == inList && erased.isMailbox(text) {
+		clean = redacted
+	}
+	encoded, _ := json.MarshalWithOption(clean, json.DisableHTMLEscape()) // a string, so it cannot fail
+	return string(encoded)
+}
+
+func (erased Erased) isMailbox(text string) bool {
+	address, err := ParseAddress(text)
+	return err == nil && erased(address.Spec)
+}
+
+// RedactSummary is RedactJSON for a Summary, from whose lists an erased mailbox goes whole.
+func (erased Erased) RedactSummary(encoded []byte) []byte {
+	var s Summary
+	if clean := erased.RedactJSON(encoded); slices.Equal(clean, encoded) || json.Unmarshal(encoded, &s) != nil {
+		return clean
+	}
+	for _, list := range []*[]string{&s.To, &s.Cc, &s.Bcc, &s.ReplyTo} {
+		*list = slices.DeleteFunc(*list, erased.isMailbox)
+	}
+	encoded, _ = json.Marshal(&s) // plain data, so it cannot fail
+	return erased.RedactJSON(encoded)
+}
+
+// In reports whether a body or a file names an erased address: as it is, in a link, with HTML's entities, or in UTF-16.
+func (erased Erased) In(content []byte) bool { return erased.in(frozen(content)) }
+
+func (erased Erased) in(text string) bool {
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+		text = strings.ReplaceAll(text, "\x00", "")
+	}
+	return erased.mentioned(text) || strings.Contains(text, "&#") && erased.mentioned(html.UnescapeString(text))
+}
+
+// InPayload reports whether what Marshal wrote names an erased address. It does not look in shared content.
+func (erased Erased) InPayload(payload []byte) bool {
+	m, err := unmarshal(payload)
+	if err != nil {
+		return erased.In(payload)
+	}
+	texts := slices.Concat([]string{m.MessageID, m.From, m.Sender, m.Subject, frozen(m.variables), m.rawHeader, m.rawBody}, m.To, m.Cc, m.Bcc, m.ReplyTo)
+	for _, tag := range m.Tags {
+		texts = append(texts, tag.Name, tag.Value)
+	}
+	for _, b := range m.blobs() {
+		texts = append(texts, b.text())
+	}
+	for _, file := range m.attachments {
+		texts = append(texts, file.filename, file.contentID, file.contentType)
+	}
+	return slices.ContainsFunc(texts, erased.in) || erased.inHeaders(m.headers) || m.isRaw() && erased.inEncodedParts(m)
+}
+
+func (erased Erased) inHeaders(headers []Header) bool {
+	return slices.ContainsFunc(headers, func(h Header) bool { return erased.in(decodeWords(h.Value)) })
+}
+
+// inEncodedParts looks behind a submitted message's base64 and quoted-printable. One that cannot be read may name anybody.
+func (erased Erased) inEncodedParts(m *Message) (found bool) {
+	defer func() { found = recover() != nil || found }()
+	content, err := m.rawContent()
+	return err != nil || erased.in(content.HTML) || erased.in(content.Text) || erased.inHeaders(content.Headers) ||
+		slices.ContainsFunc(content.Attachments, func(file Attachment) bool { return erased.in(file.Filename) || erased.In(file.Content) })
+}
+
+func (erased Erased) mentioned(text string) bool {
+	for range erased.mentions(text) {
+		return true
+	}
+	return false
+}
+
+// mentions yields where each erased address starts and ends. In a link, its @ is %40.
+func (erased Erased) mentions(text string) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		for at := 0; ; at++ {
+			next := strings.IndexAny(text[at:], "@%")
+			if next < 0 {
+				return
+			}
+			at += next
+			sign := "@"
+			if text[at] == '%' {
+				sign = "%40"
+			}
+			after, isSign := strings.CutPrefix(text[at:], sign)
+			if !isSign {
+				continue
+			}
+			if start, length := erased.around(text[:at], after, sign != "@"); length > 0 {
+				end := at + len(sign) + length
+				if at = end - 1; !yield(start, end) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// around tries each way to read an address between the text before an @ and the text after it. It returns where the
+// erased one starts, and the length of its domain as it is written, which is zero if there is none.
+func (erased Erased) around(before, after string, inLink bool) (start, length int) {
+	// Some scripts put no space between a domain and the next word, but a domain may be in such a script too.
+	for _, isLetter := range []func(rune) bool{continuesWord, isAnyLetter} {
+		written := after[:min(len(after), 2*maxSpec)]
+		if end := strings.IndexFunc(written, func(r rune) bool { return r != '.' && r != '-' && !isLetter(r) }); end >= 0 {
+			written = written[:end]
+		}
+		if written = strings.TrimRight(written, ".-"); len(written) == length {
+			continue
+		}
+		length = len(written)
+		domain, ok := asciiDomain(written)
+		if !ok {
+			continue
+		}
+		for start := range localStarts(before) {
+			local := before[start:]
+			if inLink {
+				local, _ = url.PathUnescape(local)
+			}
+			if erased(local + "@" + domain) {
+				return start, length
+			}
+		}
+	}
+	return 0, 0
+}
+
+// localStarts yields each place at which a local part that ends with the text may start. There are several, since
+// one may hold the signs that also set it off, as in ?to=ana@example.org.
+func localStarts(text string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		first := max(len(text)-maxSpec, 0)
+		if inner, quoted := strings.CutSuffix(text[first:], `"`); quoted {
+			if open := strings.LastIndexByte(inner, '"'); open >= 0 {
+				yield(first + open)
+			}
+			return
+		}
+		for start := len(text); start > first; {
+			r, size := utf8.DecodeLastRuneInString(text[:start])
+			if r != '.' && !isAtomRune(r) {
+				return
+			}
+			if start -= size; endsWithBreak(text[:start]) && !yield(start) {
+				return
+			}
+		}
+	}
+}
+
+var escapedBreak = regexp.MustCompile(`(%(20|22|2[cC]|3[a-eA-E])|\\[nrt]|\\u[[:xdigit:]]{4})$`)
+
+// endsWithBreak tells bo@example.org from the end of jimbo@example.org or jim.bo@example.org.
+func endsWithBreak(text string) bool {
+	last, size := utf8.DecodeLastRuneInString(text)
+	if strings.ContainsRune("._+-'", last) {
+		text = text[:len(text)-size]
+		last, _ = utf8.DecodeLastRuneInString(text)
+	}
+	tail := text[max(len(text)-len(`\u0000`), 0):]
+	return !continuesWord(last) || strings.ContainsAny(tail, `%\`) && escapedBreak.MatchString(tail)
+}
+
+func continuesWord(r rune) bool {
+	return isLetterOrDigit(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic)
+}
+
+func isAnyLetter(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) }

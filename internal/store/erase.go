@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"mailq/internal/mail"
+)
+
+// An erasure rids the store of one address, which it knows only by its hash. It alone looks inside what is stored.
+type erasure struct {
+	*Store
+	mail.Erased
+	hash     int64
+	contents map[ID]bool // whether each names the address, as far as they have been read
+	unsent   map[ID]bool // the mail that still names it
+	changed  bool
+}
+
+func (s *Store) newErasure(hash int64) *erasure {
+	return &erasure{
+		Store: s, Erased: func(spec string) bool { return addressHash(spec) == hash }, hash: hash,
+		contents: map[ID]bool{}, unsent: map[ID]bool{},
+	}
+}
+
+// DeleteMailTo is the first and quick step of Erase. It returns how much mail there was.
+func (s *Store) DeleteMailTo(ctx context.Context, address string) (int, error) {
+	if err := s.newErasure(addressHash(address)).holdBackBulk(); err != nil {
+		return 0, err
+	}
+	return s.inBatches(ctx, Filter{Address: address, Lane: Mail}.selection(s.Now()), (*txn).deleteMessages)
+}
+
+// Erase deletes all messages to an address, in every lane, and returns how many were mail. It then blanks the address
+// wherever else it stands. Others' unsent mail goes out as it was accepted, and Sweep finishes the work afterwards.
+func (s *Store) Erase(ctx context.Context, address string) (int, error) {
+	// Mail goes first: until it is gone, its outcomes can still add jobs to other lanes.
+	erased, err := s.DeleteMailTo(ctx, address)
+	if err != nil {
+		return erased, err
+	}
+	if _, err := s.inBatches(ctx, Filter{Address: address}.selection(s.Now()), (*txn).deleteMessages); err != nil {
+		return erased, err
+	}
+	e := s.newErasure(addressHash(address))
+	if err := e.redactMessages(ctx, 0, func(*trace) bool { return true }); err != nil {
+		return erased, err
+	}
+	return erased, errors.Join(s.eachBulk(ctx, e.redactBulk, `SELECT id FROM bulk_jobs`), e.redactReceipts(ctx), s.sweepBulkFiles(ctx), s.overwriteDeleted(ctx))
+}
+
+func (s *Store) overwriteDeleted(ctx context.Context) error {
+	if err := s.scrub(ctx); err != nil {
+		return err
+	}
+	return s.purge(ctx, false)
+}
+
+func (e *erasure) redacting(run func(*txn) error) error {
+	e.changed = true
+	return e.change(run)
+}
+
+func (e *erasure) postpone(tx *txn, id ID) {
+	tx.upsert(`pending_erasures (hash, id)`, `ON CONFLICT DO NOTHING`, e.hash, int64(id))
+}
+
+const endedSinceErasure = ` FROM pending_erasures e WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id = e.id)
+	AND NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE id = e.id AND finished_at = 0)`
+
+// finishErasures blanks erased addresses in the mail and the bulk jobs that have ended since.
+func (s *Store) finishErasures(ctx context.Context) error {
+	hashes, err := collect(s.query(ctx, `SELECT DISTINCT hash`+endedSinceErasure), func(scan scanner, hash *int64) error { return scan(hash) })
+	changed := false
+	for _, hash := range hashes {
+		e := s.newErasure(hash)
+		err = errors.Join(err, e.finish(ctx))
+		changed = changed || e.changed
+	}
+	if changed {
+		err = errors.Join(err, s.overwriteDeleted(ctx))
+	}
+	return err
+}
+
+func (e *erasure) finish(ctx context.Context) error {
+	ended, err := e.query(ctx, `SELECT id`+endedSinceErasure+` AND hash = ? ORDER BY id`, e.hash).ids()
+	if err != nil || len(ended) == 0 {
+		return err
+	}
+	hasEnded := func(id ID) bool { return among(ended, id) }
+	// Nothing else is looked at, since the person may have come back.
+	var bulkMail []ID // which the scan meets in order, and before its webhooks
+	err = e.redactMessages(ctx, ended[0]-1, func(t *trace) bool {
+		if hasEnded(t.bulk) {
+			bulkMail = append(bulkMail, t.id)
+			return true
+		}
+		return hasEnded(t.id) || t.lane == Webhooks && (hasEnded(mailOf(t.search)) || among(bulkMail, mailOf(t.search)))
+	})
+	if err != nil {
+		return err
+	}
+	bulkJobs, err := e.query(ctx, `SELECT b.id FROM pending_erasures e JOIN bulk_jobs b ON b.id = e.id WHERE e.hash = ?`, e.hash).ids()
+	for _, id := range bulkJobs {
+		if err == nil && hasEnded(id) {
+			err = e.redactBulk(ctx, id)
+		}
+	}
+	done := slices.DeleteFunc(ended, func(id ID) bool { return e.unsent[id] }) // as a dead letter that was retried meanwhile
+	for ids := range slices.Chunk(done, maxRows) {
+		if err == nil {
+			_, err = e.exec(`DELETE FROM pending_erasures WHERE hash = ? AND id IN `+placeholders(len(ids)), append([]any{e.hash}, idArgs(ids)...)...)
+		}
+	}
+	return err
+}
+
+func among(sorted []ID, id ID) bool {
+	_, found := slices.BinarySearch(sorted, id)
+	return found
+}
+
+// pageSize is how many rows a scan reads at a time. No read then lasts long, which would hold the log in place.
+const pageSize = 512
+
+// redactReceipts blanks the address in the errors that a repeated batch is answered with.
+func (e *erasure) redactReceipts(ctx context.Context) error {
+	type key struct{ hash, receipt []byte }
+	for after := []byte{}; ; {
+		keys, err := collect(e.query(ctx, `SELECT hash, receipt FROM idempotency_keys WHERE hash > ? ORDER BY hash LIMIT ?`, after, pageSize),
+			func(scan scanner, k *key) error { return scan(&k.hash, &k.receipt) })
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+		for _, k := range keys {
+			if redactReceipt(k.receipt, e.Erased) == nil {
+				continue
+			}
+			err := e.redacting(func(tx *txn) error {
+				var receipt []byte // as another erasure may have left it
+				err := tx.query(`SELECT receipt FROM idempotency_keys WHERE hash = ? {lock}`, k.hash).one(&receipt)
+				if clean := redactReceipt(receipt, e.Erased); clean != nil {
+					_, err = tx.exec(`UPDATE idempotency_keys SET receipt = ? WHERE hash = ?`, clean, k.hash)
+				}
+				return unlessNotFound(err)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		after = keys[len(keys)-1].hash
+	}
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"slices"
+)
+
+// holdBackBulk deletes the address's rejected rows, and keeps every job that has not ended from queuing it.
+func (e *erasure) holdBackBulk() error {
+	return e.change(func(tx *txn) error {
+		// This waits for a checkpoint in progress, and fails the next one.
+		open, err := tx.query(`UPDATE bulk_jobs SET erasures = erasures + 1 WHERE status IN ('staged', 'waiting', 'running') RETURNING id`).ids()
+		if err != nil {
+			return err
+		}
+		for _, id := range open {
+			tx.upsert(`bulk_erasures (bulk_id, hash)`, `ON CONFLICT DO NOTHING`, int64(id), e.hash)
+			e.postpone(tx, id) // its mail to others may yet name the address
+		}
+		_, err = tx.exec(`DELETE FROM bulk_rejections WHERE hash = ?`, e.hash)
+		return err
+	})
+}
+
+// redactBulk blanks the address in a job's name and cause, and in its rejected rows.
+func (e *erasure) redactBulk(ctx context.Context, id ID) error {
+	const job = `SELECT name, cause FROM bulk_jobs WHERE id = ?`
+	var name, cause string
+	err := e.query(ctx, job, int64(id)).one(&name, &cause)
+	if err == nil && e.In([]byte(name+"\n"+cause)) {
+		err = e.redacting(func(tx *txn) error {
+			return e.redactRow(tx, job, `UPDATE bulk_jobs SET name = ?, cause = ? WHERE id = ?`, int64(id))
+		})
+	}
+	for after := 0; err == nil; {
+		var rejected []Rejection
+		if rejected, err = e.Rejections(ctx, id, after, batchSize); err != nil || len(rejected) == 0 {
+			break
+		}
+		after = rejected[len(rejected)-1].Row
+		err = e.redactRejections(id, slices.DeleteFunc(rejected, func(r Rejection) bool { return !e.In([]byte(r.Address + "\n" + r.Cause)) }))
+	}
+	return unlessNotFound(err)
+}
+
+func (e *erasure) redactRejections(id ID, rejected []Rejection) error {
+	if len(rejected) == 0 {
+		return nil
+	}
+	const row = ` WHERE bulk_id = ? AND number = ?`
+	return e.redacting(func(tx *txn) (err error) {
+		for _, r := range rejected {
+			if err == nil {
+				err = e.redactRow(tx, `SELECT address, cause FROM bulk_rejections`+row, `UPDATE bulk_rejections SET address = ?, cause = ?`+row, int64(id), int64(r.Row))
+			}
+		}
+		return err
+	})
+}
+
+// redactRow reads two texts again under a lock, or it could bring back what another erasure has just removed.
+func (e *erasure) redactRow(tx *txn, read, write string, key ...any) error {
+	var first, second string
+	err := tx.query(read+` {lock}`, key...).one(&first, &second)
+	if err == nil {
+		_, err = tx.exec(write, append([]any{e.Redact(first), e.Redact(second)}, key...)...)
+	}
+	return unlessNotFound(err)
+}

@@ -1,0 +1,188 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// A trace is a message that may name an erased address, though it is not to that address.
+type trace struct {
+	id, bulk ID
+	lane     Lane
+	search   string
+	size     int
+	unsent   bool
+
+	inRecord, inPayload bool
+	contentIDs          []byte
+}
+
+// redactMessages reads the messages past an id beside the writer, and rewrites those in scope that name the address.
+func (e *erasure) redactMessages(ctx context.Context, after ID, inScope func(*trace) bool) error {
+	for more := true; more; {
+		traces, read, err := e.readPage(ctx, &after, inScope)
+		if err != nil {
+			return err
+		}
+		var batch []*trace
+		size := 0
+		for i, t := range traces {
+			if err := e.readRest(ctx, t); err != nil {
+				return err
+			}
+			if t.inRecord || t.inPayload {
+				batch, size = append(batch, t), size+t.size
+			}
+			if len(batch) == batchSize || size >= batchBytes || i == len(traces)-1 {
+				if err := e.rewrite(batch); err != nil {
+					return err
+				}
+				batch, size = nil, 0
+			}
+		}
+		more = read == pageSize
+	}
+	return nil
+}
+
+// readPage moves after to the last message that it has read.
+func (e *erasure) readPage(ctx context.Context, after *ID, inScope func(*trace) bool) (traces []*trace, read int, err error) {
+	found := e.query(ctx, `SELECT m.id, m.bulk_id, m.lane, m.search, m.size - m.shared_size, m.recipients, m.summary, r.history,
+			coalesce(r.status, '') NOT IN (`+finalStatuses+`), p.payload, p.content_ids
+		FROM (SELECT * FROM messages WHERE id > ? ORDER BY id LIMIT ?) m
+			LEFT JOIN results r ON r.id = m.id LEFT JOIN payloads p ON p.id = m.id ORDER BY m.id`, int64(*after), pageSize)
+	err = found.each(func(scan scanner) error {
+		var t trace
+		var recipients string
+		var summary, history, block []byte
+		if err := scan((*int64)(&t.id), (*int64)(&t.bulk), &t.lane, &t.search, &t.size, &recipients, &summary, &history, &t.unsent, &block, &t.contentIDs); err != nil {
+			return err
+		}
+		*after, read = t.id, read+1
+		if !inScope(&t) || slices.ContainsFunc(lines(recipients), e.Erased) { // that one is newer than the erasure
+			return nil
+		}
+		t.inRecord = e.redactSearch(t.search) != t.search || !bytes.Equal(e.RedactJSON(summary), summary) || !bytes.Equal(e.RedactJSON(history), history)
+		if t.size <= MaxInline && block != nil {
+			e.lookInPayload(&t, decompress(nil, block))
+		}
+		traces = append(traces, &t)
+		return nil
+	})
+	return traces, read, err
+}
+
+const finalStatuses = `'sent', 'failed', 'canceled'`
+
+// redactSearch leaves the lines after the subject, which are the recipients.
+func (e *erasure) redactSearch(search string) string {
+	subject, _, _ := strings.Cut(search, "\n")
+	return e.Redact(subject) + search[len(subject):]
+}
+
+func (e *erasure) lookInPayload(t *trace, payload []byte) {
+	if t.lane == Mail {
+		t.inPayload = e.InPayload(payload)
+	} else {
+		t.inPayload = !bytes.Equal(e.RedactJSON(payload), payload)
+	}
+}
+
+// readRest looks in what takes reads of its own: a large payload, and shared content.
+func (e *erasure) readRest(ctx context.Context, t *trace) error {
+	if t.size > MaxInline {
+		payload, err := e.Payload(ctx, t.id)
+		switch {
+		case err == nil:
+			e.lookInPayload(t, payload)
+		case errors.Is(err, errDamaged):
+			t.inPayload = t.lane == Mail // what is left of it may name anybody
+		case !errors.Is(err, ErrNotFound):
+			return err
+		}
+	}
+	for encoded := range slices.Chunk(t.contentIDs, 8) {
+		id := ID(binary.BigEndian.Uint64(encoded))
+		if _, known := e.contents[id]; !known {
+			content, err := e.joinParts(e.query(ctx, contentParts+`c.id = ? ORDER BY p.number`, int64(id)))
+			if errors.Is(err, ErrUnavailable) {
+				return err
+			}
+			e.contents[id] = errors.Is(err, errDamaged) || e.In(content)
+		}
+		t.inPayload = t.inPayload || e.contents[id]
+	}
+	return nil
+}
+
+func (e *erasure) rewrite(traces []*trace) error {
+	if len(traces) == 0 {
+		return nil
+	}
+	return e.redacting(func(tx *txn) error {
+		for _, t := range traces {
+			if err := unlessNotFound(e.rewriteOne(tx, t)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// rewriteOne reads again what may have changed, under locks that keep outcomes, retries and other erasures waiting.
+func (e *erasure) rewriteOne(tx *txn, t *trace) error {
+	id := int64(t.id)
+	var status Status
+	var summary, history []byte
+	var search string
+	if err := unlessNotFound(tx.query(`SELECT status, history FROM results WHERE id = ? {lock}`, id).one(&status, &history)); err != nil {
+		return err
+	}
+	if err := tx.query(`SELECT summary, search FROM messages WHERE id = ? {lock}`, id).one(&summary, &search); err != nil {
+		return err
+	}
+	if clean := e.RedactJSON(history); !bytes.Equal(clean, history) {
+		if _, err := tx.exec(`UPDATE results SET history = ? WHERE id = ?`, clean, id); err != nil {
+			return err
+		}
+	}
+	if clean := e.RedactSummary(summary); !bytes.Equal(clean, summary) || e.redactSearch(search) != search {
+		if _, err := tx.exec(`UPDATE messages SET summary = ?, search = ? WHERE id = ?`, clean, e.redactSearch(search), id); err != nil {
+			return err
+		}
+	}
+	// Mail that ended just now may have made a webhook which the scan has passed.
+	if t.unsent || !status.Final() {
+		e.unsent[t.id] = true
+		e.postpone(tx, t.id)
+	}
+	switch {
+	case t.lane != Mail && t.inPayload:
+		return e.rewritePayload(tx, t.id)
+	case t.inPayload && status.Final():
+		_, err := tx.deletePayloads([]ID{t.id})
+		return err
+	}
+	return nil
+}
+
+// rewritePayload lets an alert or a webhook go out without the address.
+func (e *erasure) rewritePayload(tx *txn, id ID) error {
+	payload, err := e.joinParts(tx.query(payloadParts, int64(id), int64(id)))
+	if err != nil {
+		return err
+	}
+	if deleted, err := tx.deletePayloads([]ID{id}); err != nil || deleted == 0 {
+		return err
+	}
+	drafts := []Draft{{Payload: e.RedactJSON(payload)}}
+	if _, err := tx.exec(`UPDATE messages SET size = ? WHERE id = ?`, int64(drafts[0].size()), int64(id)); err != nil {
+		return err
+	}
+	packed := e.pack(drafts, nil)
+	return tx.addPayload(id, &drafts[0], &packed, 0)
+}
