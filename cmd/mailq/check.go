@@ -31,7 +31,7 @@ func (k *checkCommand) Run(ctx context.Context) error {
 	if c.database != "" {
 		description, err := store.Inspect(ctx, c.database)
 		if err == nil {
-			err = store.CheckWrites(ctx, c.database)
+			err = store.Check(ctx, c.database)
 		}
 		k.report("database", description, err)
 	}

@@ -6,13 +6,12 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 )
 
 // Backup copies a SQLite database, also one in use, to one new file. The copy starts paused, because the mail
-// that waits in it may have gone out since.
+// that waits in it may have gone out since. If files of the database are lost, it writes all else and then fails.
 func Backup(ctx context.Context, database, target string) error {
 	if IsPostgres(database) {
 		return errors.New("the database is PostgreSQL: back it up with pg_dump")
@@ -32,70 +31,90 @@ func Backup(ctx context.Context, database, target string) error {
 	defer os.Remove(partial.Name())
 	defer partial.Close()
 
-	if err := copyDatabase(ctx, database, partial.Name()); err != nil {
+	lost, err := copyDatabase(ctx, database, partial.Name())
+	if err != nil {
 		return err
 	}
 	if err := errors.Join(partial.Sync(), partial.Close()); err != nil {
 		return err
 	}
-	return os.Rename(partial.Name(), target)
+	if err := os.Rename(partial.Name(), target); err != nil || len(lost) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s is written, but incomplete: %w", target, lostFiles(database, lost))
 }
 
 // copyDatabase fills an empty file with the rows of a database, and the bytes of the files that they name.
-func copyDatabase(ctx context.Context, database, target string) error {
+func copyDatabase(ctx context.Context, database, target string) (lost []string, err error) {
 	source, d, err := open(database)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer source.Close()
 	version, err := schemaVersion(ctx, source, d)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// While this read lasts, the server removes no file.
 	hold, err := source.QueryContext(ctx, `SELECT name FROM sqlite_schema`)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer hold.Close()
 	if !hold.Next() {
-		return cmp.Or(hold.Err(), errEmpty)
+		return nil, cmp.Or(hold.Err(), errEmpty)
 	}
 	if _, err := source.ExecContext(ctx, `VACUUM INTO ?`, target); err != nil {
-		return err
+		return nil, err
 	}
 	copied, _, err := open(target)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if version >= filesSince {
-		err = takeInFiles(ctx, reader{copied, d}, &fileFolder{database: database})
+		lost, err = takeInFiles(ctx, reader{copied, d}, &fileFolder{database: database})
 	}
 	if err == nil {
 		err = markRestored(ctx, copied, d)
 	}
-	return errors.Join(err, copied.Close())
+	if err == nil { // the copy has no files, so it must not take the original's folder for its own
+		_, err = copied.ExecContext(ctx, `DELETE FROM registers WHERE name = 'mark files'`)
+	}
+	return lost, errors.Join(err, copied.Close())
 }
 
-// takeInFiles replaces each part that is a file with its bytes.
-func takeInFiles(ctx context.Context, copied reader, files *fileFolder) error {
-	if err := files.check(ctx, copied); err != nil {
-		return err
+type storedFile struct {
+	name string
+	size int
+}
+
+const storedFiles = `SELECT p.file, coalesce(c.size, m.size - m.shared_size) FROM parts p
+	LEFT JOIN contents c ON c.id = p.id LEFT JOIN messages m ON m.id = p.id WHERE p.file <> ''`
+
+func scanFile(scan scanner, file *storedFile) error { return scan(&file.name, &file.size) }
+
+// takeInFiles replaces each part that is a file with its bytes. A lost one gets none, and so is damaged in the copy too.
+func takeInFiles(ctx context.Context, copied reader, folder *fileFolder) (lost []string, err error) {
+	files, err := collect(copied.query(ctx, storedFiles), scanFile)
+	if err != nil {
+		return nil, err
 	}
-	names, err := collect(copied.query(ctx, fileNames), func(scan scanner, name *string) error { return scan(name) })
-	for _, name := range names {
+	for _, file := range files {
+		data, err := folder.fill(make([]byte, 0, file.size), file.name)
 		if err == nil {
-			err = takeInFile(ctx, copied.pool, files.path(name))
+			err = takeInFile(ctx, copied.pool, file.name, data)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(data) != file.size {
+			lost = append(lost, file.name)
 		}
 	}
-	return err
+	return lost, nil
 }
 
-func takeInFile(ctx context.Context, copied *sql.DB, path string) error {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) { // one damaged message must not stop every backup
-		return err
-	}
+func takeInFile(ctx context.Context, copied *sql.DB, name string, data []byte) error {
 	tx, err := copied.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -103,7 +122,7 @@ func takeInFile(ctx context.Context, copied *sql.DB, path string) error {
 	defer func() { _ = tx.Rollback() }()
 	var id int64
 	var first int
-	err = tx.QueryRowContext(ctx, `DELETE FROM parts WHERE file <> '' AND file = ? RETURNING id, number`, filepath.Base(path)).Scan(&id, &first)
+	err = tx.QueryRowContext(ctx, `DELETE FROM parts WHERE file <> '' AND file = ? RETURNING id, number`, name).Scan(&id, &first)
 	if err != nil {
 		return err
 	}

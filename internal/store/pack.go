@@ -76,7 +76,7 @@ func (s *Store) pack(drafts []Draft, files *fileFolder) packed {
 			}
 			if p.contents[key] = nil; len(c.data) <= smallContent {
 				p.bytes += len(c.data)
-			} else if !s.hasContent(key) {
+			} else if !s.hasContent(key, c.data) {
 				p.contents[key] = add(c.data, c.compressed)
 			}
 		}

@@ -1,11 +1,14 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"io"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -53,10 +56,37 @@ type contentKey struct {
 const contentQuery = `SELECT id FROM contents WHERE hash = ? AND owner = ?`
 
 // hasContent is a hint, since only the writer's answer lasts. So it does not wait for a database that hangs.
-func (s *Store) hasContent(key contentKey) bool {
+// Content whose file is lost or damaged does not count, so that whoever brings its bytes again mends it.
+func (s *Store) hasContent(key contentKey, data []byte) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	return s.query(ctx, contentQuery, key.hash[:], key.owner).one(new(int64)) == nil
+	var id int64
+	if s.query(ctx, contentQuery, key.hash[:], key.owner).one(&id) != nil {
+		return false
+	}
+	if s.files == nil || len(data) < minFileSize {
+		return true
+	}
+	var file string
+	var size int
+	err := s.query(ctx, `SELECT file, length(payload) FROM parts WHERE id = ? ORDER BY number DESC LIMIT 1`, id).one(&file, &size)
+	// A backup has a single byte in place of a file that was lost.
+	return err == nil && (size > 1 || file != "" && fileHolds(s.files.path(file), data))
+}
+
+func fileHolds(path string, data []byte) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	buffer := make([]byte, 64<<10)
+	for want := range slices.Chunk(data, len(buffer)) {
+		if n, _ := io.ReadFull(file, buffer[:len(want)]); !bytes.Equal(buffer[:n], want) {
+			return false
+		}
+	}
+	return true
 }
 
 // useContent records that a message uses its draft's content, and returns what its payload's row keeps of that.
@@ -82,7 +112,11 @@ func (tx *txn) useContent(message ID, d *Draft, p *packed) (contentIDs []byte, e
 // holdContent stores content unless it is there, and keeps other nodes from deleting it before this commit.
 func (tx *txn) holdContent(owner string, c *Content, parts []part) (id ID, err error) {
 	for {
-		if err := tx.query(contentQuery+` {lock_against_deletion}`, c.hash[:], owner).one((*int64)(&id)); !errors.Is(err, ErrNotFound) {
+		err := tx.query(contentQuery+` {lock_against_deletion}`, c.hash[:], owner).one((*int64)(&id))
+		if err == nil && parts != nil && len(c.data) >= minFileSize && !tx.store.Shared() {
+			return id, tx.replaceParts(id, parts) // hasContent has found its file wanting
+		}
+		if !errors.Is(err, ErrNotFound) {
 			return id, err
 		}
 		id = tx.store.ids.next(tx.now)
@@ -99,6 +133,13 @@ func (tx *txn) holdContent(owner string, c *Content, parts []part) (id ID, err e
 		}
 		return id, tx.addParts(id, parts)
 	}
+}
+
+func (tx *txn) replaceParts(id ID, parts []part) error {
+	if _, err := tx.exec(`DELETE FROM parts WHERE id = ?`, int64(id)); err != nil {
+		return err
+	}
+	return tx.addParts(id, parts)
 }
 
 // releaseContent ends the uses of deleted payloads, given as each one's content_ids, and deletes what has no other.
