@@ -5,6 +5,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/store"
 )
@@ -81,7 +82,10 @@ func (s *sizeLimit) Decode(text string) error {
 }
 
 func (c *config) storeOptions() store.Options {
-	return store.Options{Database: c.database, Routes: c.routes(), SizeLimit: int64(c.DatabaseLimit), FollowUps: c.notify.webhook != nil}
+	return store.Options{
+		Database: c.database, Routes: c.routes(), SizeLimit: int64(c.DatabaseLimit), FollowUps: c.notify.webhook != nil,
+		NewRedactor: outbox.NewRedactor,
+	}
 }
 
 func (s *settings) queueConfig() queue.Config {

@@ -67,7 +67,7 @@ type sender struct {
 
 func (s *sender) deliver(ctx context.Context, job *queue.Job, payload []byte) (outcome queue.Outcome, rest time.Duration) {
 	// Only a person's retry, made since, is a reason to think that a URL has come back.
-	if gone := s.goneAt.Load(); gone != nil && (job.FreshAt.Before(*gone) || len(job.History) == 0) {
+	if gone := s.goneAt.Load(); gone != nil && (job.FirstDueAt.Before(*gone) || len(job.History) == 0) {
 		return queue.Outcome{Fault: s.gone("not posted")}, 0
 	}
 	request, err := s.compose(job.ID, payload)

@@ -108,7 +108,7 @@ func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
 	// While probes are of untried mail there may be more. That from before the pause is worth one only if it may be to
 	// blame itself.
 	isOld := func(job *store.JobRow) bool {
-		return len(job.History) > 0 || !job.FreshAt.After(c.hold.Since) && c.hold.Fault.Blame != breaker.Unclear
+		return len(job.History) > 0 || !job.FirstDueAt.After(c.hold.Since) && c.hold.Fault.Blame != breaker.Unclear
 	}
 	if claim.Next.IsZero() || c.newcomer && !slices.ContainsFunc(claim.Jobs, isOld) {
 		d.probed.Delete(c.track)

@@ -49,7 +49,7 @@ func (m *metrics) countVerdict(job *Job, v verdict, now time.Time) {
 	switch lane := string(job.Lane); v.action {
 	case deliver:
 		m.sent.WithLabelValues(lane).Inc()
-		m.delivery.WithLabelValues(lane).Observe(now.Sub(job.FreshAt).Seconds())
+		m.delivery.WithLabelValues(lane).Observe(now.Sub(job.FirstDueAt).Seconds())
 	case retry, postpone:
 		m.retried.WithLabelValues(lane).Inc()
 	case fail:

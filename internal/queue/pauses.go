@@ -56,7 +56,7 @@ func (o *outlet) review(ctx context.Context, reviews []breaker.Review) {
 func (o *outlet) reconsider(job *Job, excused bool) store.Settlement {
 	q, h := o.lane.queue, job.history()
 	suspects := h.those(func(r *progress) bool { return !r.Status.Final() && r.Streak.Tries > 0 })
-	if len(suspects) == 0 || job.FreshAt.After(q.Now()) {
+	if len(suspects) == 0 || job.FirstDueAt.After(q.Now()) {
 		return job.untouched()
 	}
 	again := excused

@@ -77,7 +77,7 @@ func newRig(t *testing.T, p plan) *rig {
 	}
 	r := &rig{t: t, composer: must(mail.NewComposer("app@example.com", nil, nil))}
 	log := cmp.Or(p.log, slog.New(slog.DiscardHandler))
-	options := store.Options{Database: cmp.Or(p.database, filepath.Join(t.TempDir(), "mailq.db")), Clock: p.clock}
+	options := store.Options{Database: cmp.Or(p.database, filepath.Join(t.TempDir(), "mailq.db")), Clock: p.clock, NewRedactor: outbox.NewRedactor}
 	for i, rp := range p.relays {
 		server := smtptest.Start(t, rp.Options)
 		limits := courier.Limits{Workers: max(rp.connections, 1), Connections: rp.limit, MaxRecipients: cmp.Or(rp.maxRecipients, 50)}

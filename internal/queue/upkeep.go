@@ -52,7 +52,7 @@ func (q *EmailQueue) pollOnce(ctx context.Context) error {
 
 // deadline is when a job is too old to send.
 func (q *EmailQueue) deadline(job *store.JobRow) time.Time {
-	return earlier(job.FreshAt.Add(q.config.MaxAge), job.ExpiresAt)
+	return earlier(job.FirstDueAt.Add(q.config.MaxAge), job.ExpiresAt)
 }
 
 func expired() verdict {

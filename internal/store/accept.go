@@ -180,7 +180,7 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
 func (tx *txn) newJob(id ID, d *Draft, due time.Time) *JobRow {
 	job := &JobRow{
 		ID: id, Track: Track{Lane: d.Lane, Priority: d.Priority}, Owner: d.Owner, Domain: d.Domain, Bulk: d.Bulk,
-		Date: due, DueAt: due, FreshAt: due,
+		Date: due, DueAt: due, FirstDueAt: due,
 		Recipients: d.Recipients, Summary: d.Summary, Size: d.size(), Payload: d.Payload, Status: Queued,
 	}
 	if slices.Contains(tx.store.routes, d.Domain) {
@@ -198,7 +198,7 @@ func (tx *txn) newJob(id ID, d *Draft, due time.Time) *JobRow {
 func (tx *txn) insertJob(j *JobRow) {
 	tx.insert(`jobs (id, lane, route, domain, priority, pause_group, due_at, first_due_at, expires_at, token, leased_until, maybe_sent)`,
 		int64(j.ID), string(j.Lane), j.Route, j.Domain, int64(j.Priority), string(j.Group),
-		micros(j.DueAt), micros(j.FreshAt), micros(j.ExpiresAt), j.token, j.leaseUntil, j.MaybeSent || j.token != 0)
+		micros(j.DueAt), micros(j.FirstDueAt), micros(j.ExpiresAt), j.token, j.leaseUntil, j.MaybeSent || j.token != 0)
 	tx.count(string(j.Lane), unsent, 1)
 }
 

@@ -39,7 +39,7 @@ func TestWhatIsAcceptedComesBackWhole(t *testing.T) {
 		equal(t, "payload and summary", [][]byte{job.Payload, job.Summary}, [][]byte{small.Payload, small.Summary})
 		equal(t, "recipients", job.Recipients, small.Recipients)
 		equal(t, "bulk", job.Bulk, 7)
-		equal(t, "times", []time.Time{job.Date, job.FreshAt, job.ExpiresAt}, []time.Time{r.CreatedAt, r.CreatedAt, r.CreatedAt.Add(time.Hour)})
+		equal(t, "times", []time.Time{job.Date, job.FirstDueAt, job.ExpiresAt}, []time.Time{r.CreatedAt, r.CreatedAt, r.CreatedAt.Add(time.Hour)})
 		equal(t, "may have been sent", job.MaybeSent, false)
 
 		equal(t, "bytes that came with the large job, and its size", []int{len(jobs[1].Payload), jobs[1].Size}, []int{0, len(large.Payload)})

@@ -202,7 +202,7 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 		var scheduled time.Time
 		var recipients string
 		err := scan((*int64)(&j.ID), (*string)(&j.Lane), &j.Route, &j.Priority, (*string)(&j.Group), &j.Domain,
-			asTime(&j.DueAt), asTime(&j.FreshAt), asTime(&j.ExpiresAt), &j.MaybeSent, &j.Crashes, &j.CrashesAlone,
+			asTime(&j.DueAt), asTime(&j.FirstDueAt), asTime(&j.ExpiresAt), &j.MaybeSent, &j.Crashes, &j.CrashesAlone,
 			&j.Owner, (*int64)(&j.Bulk), asTime(&j.Date), asTime(&scheduled), &recipients, &j.Summary, &j.Size,
 			&j.Payload, (*string)(&j.Status), &j.History)
 		j.Date, j.Recipients = later(j.Date, scheduled), lines(recipients)

@@ -4,14 +4,22 @@ import (
 	"context"
 	"errors"
 	"slices"
-
-	"mailq/internal/mail"
 )
 
-// An erasure rids the store of one address, which it knows only by its hash. It alone looks inside what is stored.
+// A Redactor finds erased addresses inside what is stored, which the store itself cannot read.
+type Redactor interface {
+	In(content []byte) bool
+	InPayload(payload []byte) bool // of mail
+	Redact(text string) string
+	RedactJSON(document []byte) []byte
+	RedactSummary(summary []byte) []byte
+}
+
+// An erasure rids the store of one address, which it knows only by its hash.
 type erasure struct {
 	*Store
-	mail.Erased
+	Redactor
+	isErased func(address string) bool
 	hash     int64
 	contents map[ID]bool // whether each names the address, as far as they have been read
 	unsent   map[ID]bool // the mail that still names it
@@ -19,10 +27,8 @@ type erasure struct {
 }
 
 func (s *Store) newErasure(hash int64) *erasure {
-	return &erasure{
-		Store: s, Erased: func(spec string) bool { return addressHash(spec) == hash }, hash: hash,
-		contents: map[ID]bool{}, unsent: map[ID]bool{},
-	}
+	isErased := func(address string) bool { return addressHash(address) == hash }
+	return &erasure{Store: s, Redactor: s.newRedactor(isErased), isErased: isErased, hash: hash, contents: map[ID]bool{}, unsent: map[ID]bool{}}
 }
 
 // DeleteMailTo is the first and quick step of Erase. It returns how much mail there was.
@@ -136,13 +142,13 @@ func (e *erasure) redactReceipts(ctx context.Context) error {
 			return err
 		}
 		for _, k := range keys {
-			if redactReceipt(k.receipt, e.Erased) == nil {
+			if redactReceipt(k.receipt, e.Redactor) == nil {
 				continue
 			}
 			err := e.redacting(func(tx *txn) error {
 				var receipt []byte // as another erasure may have left it
 				err := tx.query(`SELECT receipt FROM idempotency_keys WHERE hash = ? {lock}`, k.hash).one(&receipt)
-				if clean := redactReceipt(receipt, e.Erased); clean != nil {
+				if clean := redactReceipt(receipt, e.Redactor); clean != nil {
 					_, err = tx.exec(`UPDATE idempotency_keys SET receipt = ? WHERE hash = ?`, clean, k.hash)
 				}
 				return unlessNotFound(err)

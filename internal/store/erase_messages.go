@@ -63,7 +63,7 @@ func (e *erasure) readPage(ctx context.Context, after *ID, inScope func(*trace) 
 			return err
 		}
 		*after, read = t.id, read+1
-		if !inScope(&t) || slices.ContainsFunc(lines(recipients), e.Erased) { // that one is newer than the erasure
+		if !inScope(&t) || slices.ContainsFunc(lines(recipients), e.isErased) { // that one is newer than the erasure
 			return nil
 		}
 		t.inRecord = e.redactSearch(t.search) != t.search || !bytes.Equal(e.RedactJSON(summary), summary) || !bytes.Equal(e.RedactJSON(history), history)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"mailq/internal/outbox"
 	"mailq/internal/store"
 	"mailq/internal/testenv"
 )
@@ -30,6 +31,7 @@ func conform(t *testing.T, test func(t *testing.T, n *node)) {
 
 func open(t *testing.T, options store.Options) *node {
 	t.Helper()
+	options.NewRedactor = outbox.NewRedactor
 	s, err := store.Open(t.Context(), options)
 	ok(t, err)
 	n := &node{Store: s, t: t, options: options, close: sync.OnceFunc(func() { ok(t, s.Close()) })}

@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"time"
-
-	"mailq/internal/mail"
 )
 
 // keepKeys is how long an idempotency key is remembered, at the least.
@@ -61,7 +59,7 @@ func readReceipt(found rows, once *Once) (receipt Receipt, err error) {
 }
 
 // redactReceipt returns a stored receipt without erased addresses, or nil if it has none.
-func redactReceipt(encoded []byte, erased mail.Erased) []byte {
+func redactReceipt(encoded []byte, erased Redactor) []byte {
 	var receipt Receipt
 	if !bytes.Contains(encoded, []byte(`"note"`)) || json.Unmarshal(encoded, &receipt) != nil {
 		return nil

@@ -43,7 +43,7 @@ type JobRow struct {
 	Bulk         ID
 	Date         time.Time // when it was accepted, or scheduled for
 	DueAt        time.Time
-	FreshAt      time.Time // its age counts from here
+	FirstDueAt   time.Time // its age counts from here
 	ExpiresAt    time.Time // zero unless it has a limit of its own
 	Recipients   []string
 	Summary      []byte

@@ -116,8 +116,8 @@ func TestDeadLettersAreGroupedRequeuedAndDeleted(t *testing.T) {
 		equal(t, "may have been sent", []bool{jobs[0].MaybeSent, jobs[1].MaybeSent}, []bool{true, false})
 		job := jobs[1]
 		equal(t, "what it keeps", []string{string(job.Status), string(job.History), string(job.Payload)}, []string{"requeued", "tried", "payload"})
-		equal(t, "its age starts afresh", job.FreshAt.After(lastDeath), true)
-		equal(t, "its time", job.ExpiresAt.Sub(job.FreshAt), time.Hour)
+		equal(t, "its age starts afresh", job.FirstDueAt.After(lastDeath), true)
+		equal(t, "its time", job.ExpiresAt.Sub(job.FirstDueAt), time.Hour)
 
 		deleted, err := n.DeleteDead(t.Context(), store.Filter{})
 		ok(t, err)

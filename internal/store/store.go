@@ -32,6 +32,8 @@ type Options struct {
 	SizeLimit int64
 	// FollowUps says that outcomes bring further jobs, for which room must be kept.
 	FollowUps bool
+	// NewRedactor is needed for erasure.
+	NewRedactor func(isErased func(address string) bool) Redactor
 	// Clock is the time on SQLite. Nil means the system's.
 	Clock func() time.Time
 }
@@ -39,15 +41,16 @@ type Options struct {
 // Store is safe for use by many goroutines.
 type Store struct {
 	reader
-	file      *sqliteFile // nil on PostgreSQL
-	files     *fileFolder // likewise
-	clock     *clock
-	ids       idSource
-	routes    []string
-	lease     time.Duration
-	meter     *meter
-	freeing   freeing
-	stalledAt atomic.Pointer[time.Time]
+	file        *sqliteFile // nil on PostgreSQL
+	files       *fileFolder // likewise
+	clock       *clock
+	ids         idSource
+	newRedactor func(isErased func(address string) bool) Redactor
+	routes      []string
+	lease       time.Duration
+	meter       *meter
+	freeing     freeing
+	stalledAt   atomic.Pointer[time.Time]
 
 	writes     chan *write
 	accepts    chan *write
@@ -59,11 +62,12 @@ type Store struct {
 // Open connects, migrates and starts the writer.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{
-		routes:  options.Routes,
-		clock:   newClock(options.Clock),
-		meter:   newMeter(options),
-		closing: make(chan struct{}),
-		closed:  make(chan struct{}),
+		routes:      options.Routes,
+		clock:       newClock(options.Clock),
+		newRedactor: options.NewRedactor,
+		meter:       newMeter(options),
+		closing:     make(chan struct{}),
+		closed:      make(chan struct{}),
 	}
 	s.stalledAt.Store(&time.Time{})
 	if err := s.connect(options); err != nil {

@@ -1,0 +1,9 @@
+package outbox
+
+import (
+	"mailq/internal/mail"
+	"mailq/internal/store"
+)
+
+// NewRedactor reads stored mail for the store's erasure.
+func NewRedactor(isErased func(address string) bool) store.Redactor { return mail.Erased(isErased) }
