@@ -113,6 +113,21 @@ func TestStalledAndIdleClientsHoldUpNoOtherApp(t *testing.T) {
 	}
 }
 
+func TestAFloodOfHeadersIsRefusedButLinesInABodyAreNot(t *testing.T) {
+	t.Parallel()
+	m := serve(t, smtptest.Start(t, smtptest.Options{}))
+	var headers []string
+	for i := range 300 {
+		headers = append(headers, fmt.Sprint("X", i), "x")
+	}
+	for range 3 { // on one connection
+		m.call(appKey, "POST /emails", strings.Repeat("\n", 5000)+plain("ada@example.org"), headers[:2*80]...).expect(http.StatusAccepted)
+	}
+	if answer := m.call("", "GET /health", "", headers...); answer.status == http.StatusOK {
+		t.Error("300 header lines were read")
+	}
+}
+
 func TestAKilledUploadLeavesNoFile(t *testing.T) {
 	t.Parallel()
 	m := newMailq(t, via(smtptest.Start(t, smtptest.Options{}))).released().start()

@@ -55,7 +55,7 @@ type service struct {
 	bulk     *bulk.Jobs
 	running  []*relay.Relay // in the order of config.relays
 	keys     *apps.Keys
-	clients  api.Clients
+	gate     api.Gate
 	server   *api.Server
 	listener net.Listener
 	served   chan error // why the server has ended

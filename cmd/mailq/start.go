@@ -30,8 +30,8 @@ func listen(ctx context.Context, c *config) (s *service, err error) {
 	if s.listener, err = net.Listen("tcp", string(c.Listen)); err != nil {
 		return nil, fmt.Errorf("MAILQ_LISTEN: %w", err)
 	}
-	s.clients = api.Clients{Brake: apps.NewBrake(c.log), Proxies: apps.Proxies(c.TrustedProxies), Buffers: budget.NewBuffers()}
-	s.server = api.NewServer(ctx, s.clients, c.log)
+	s.gate = api.Gate{Brake: apps.NewBrake(c.log), Proxies: apps.Proxies(c.TrustedProxies), Buffers: budget.NewBuffers()}
+	s.server = api.NewServer(ctx, s.gate, c.log)
 	go func() {
 		if err := s.server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 			s.served <- err

@@ -62,7 +62,7 @@ func (s *service) serveSubmission(ctx context.Context) error {
 		return nil
 	}
 	config := submit.Config{
-		Intake: s.intake, Keys: s.keys, Brake: s.clients.Brake, Buffers: s.clients.Buffers, Grace: shutdownGrace, Log: s.log,
+		Intake: s.intake, Keys: s.keys, Brake: s.gate.Brake, Buffers: s.gate.Buffers, Grace: shutdownGrace, Log: s.log,
 		ImplicitTLS: s.Submit.Listen.port() == implicitTLSPort,
 	}
 	if s.certificate != nil {

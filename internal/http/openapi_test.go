@@ -44,7 +44,7 @@ func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
 			documented = append(documented, method+" "+strings.ReplaceAll(path, "{id}", ":id"))
 		}
 	}
-	s := &server{Services: Services{Inbox: &inbox.Inbox{}}, gate: &gate{}, metrics: &metrics{}}
+	s := &server{Services: Services{Inbox: &inbox.Inbox{}}, metrics: &metrics{}}
 	for _, route := range s.routes().Routes() {
 		if isPage := route.Path == "/" || strings.HasPrefix(route.Path, "/admin"); !isPage {
 			routed = append(routed, route.Method+" "+route.Path)

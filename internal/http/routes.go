@@ -40,7 +40,7 @@ type Services struct {
 
 type server struct {
 	Services
-	gate    *gate
+	gate    Gate
 	metrics *metrics
 	// outageLog keeps an outage under load from flooding the log.
 	outageLog rate.Sometimes

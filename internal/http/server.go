@@ -9,7 +9,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"mailq/internal/apps"
 	"mailq/internal/budget"
 )
 
@@ -19,23 +18,15 @@ const quickStart = time.Second
 // A Server can listen before there is a database. Until Open it answers /health/live, and 503 to all else.
 type Server struct {
 	*http.Server
-	gate    *gate
+	gate    Gate
 	started time.Time
 	opened  chan struct{}
 	routes  http.Handler
 }
 
-// Clients is how a Server treats those who call it.
-type Clients struct {
-	Brake   *apps.Brake
-	Proxies apps.Proxies
-	Buffers *budget.Buffers
-}
-
 // NewServer returns a server that is yet to be given a listener. Requests that wait for something end with ctx.
-func NewServer(ctx context.Context, clients Clients, log *slog.Logger) *Server {
-	s := &Server{started: time.Now(), opened: make(chan struct{})}
-	s.gate = &gate{Clients: clients, connections: budget.NewConnections(maxIdleConnections, maxRequestsOfAnApp)}
+func NewServer(ctx context.Context, gate Gate, log *slog.Logger) *Server {
+	s := &Server{gate: gate, started: time.Now(), opened: make(chan struct{})}
 	starting := echo.New()
 	starting.GET(livePath, live)
 	starting.HTTPErrorHandler = func(_ error, c echo.Context) { s.answerEarly(c) }
@@ -49,16 +40,21 @@ func NewServer(ctx context.Context, clients Clients, log *slog.Logger) *Server {
 			}
 		})),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ConnContext:       s.gate.connect,
-		ConnState:         s.gate.follow,
+		ConnContext:       connContext,
+		ConnState:         followState,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       budget.LongestStall,
 		WriteTimeout:      20 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    16 << 10, // which anyone may make each connection hold
+		MaxHeaderBytes:    maxHeaderBytes,
 	}
 	return s
+}
+
+// Serve answers on a TCP listener, within the limits on connections.
+func (s *Server) Serve(l net.Listener) error {
+	return s.Server.Serve(listener{l.(*net.TCPListener), budget.NewConnections(maxIdleConnections, maxRequestsOfAnApp)})
 }
 
 // Open puts the API and the pages to work.

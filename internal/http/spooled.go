@@ -14,7 +14,7 @@ import (
 
 // Spooled is for a handler whose answer may be large. The handler ends, and its context with it, before the client
 // reads, so a slow client holds only the answer's bytes.
-func (*gate) Spooled(next echo.HandlerFunc) echo.HandlerFunc {
+func (Gate) Spooled(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		response := c.Response()
 		client := response.Writer

@@ -96,7 +96,7 @@ func (s *site) askForKey(c echo.Context, status int, view signInView) error {
 // signInPage takes a key from the URL under `mailq dev` alone: URLs end up in logs and histories.
 func (s *site) signInPage(c echo.Context) error {
 	if s.Inbox != nil && c.QueryParams().Has("key") {
-		return s.tryKey(c, c.QueryParams())
+		return s.tryKey(c, c.QueryParam("key"), c.QueryParam("next"))
 	}
 	return s.askForKey(c, http.StatusOK, signInView{})
 }
@@ -105,19 +105,22 @@ func (s *site) signIn(c echo.Context) error {
 	if _, err := readFormUpTo(c, maxSignInForm); err != nil {
 		return err
 	}
-	return s.tryKey(c, c.Request().PostForm)
+	request := c.Request()
+	key, next := request.PostForm.Get("key"), request.PostForm.Get("next")
+	request.Form, request.PostForm = nil, nil // thousands of fields must not wait in the brake
+	return s.tryKey(c, key, next)
 }
 
-func (s *site) tryKey(c echo.Context, form url.Values) error {
-	caller := s.Keys.Caller(strings.TrimSpace(form.Get("key")))
+func (s *site) tryKey(c echo.Context, key, next string) error {
+	caller := s.Keys.Caller(strings.TrimSpace(key))
 	if err := s.Gate.Admit(c, caller); err != nil {
 		return err
 	}
 	if !caller.May(apps.Operate) {
-		return s.askForKey(c, http.StatusUnauthorized, signInView{form.Get("next"), "That is not the admin key."})
+		return s.askForKey(c, http.StatusUnauthorized, signInView{next, "That is not the admin key."})
 	}
 	setCookie(c, sessionCookie, s.Sessions.Start(), apps.SessionLength)
-	return c.Redirect(http.StatusSeeOther, ownPage(form.Get("next")))
+	return c.Redirect(http.StatusSeeOther, ownPage(next))
 }
 
 func (s *site) signOut(c echo.Context) error {
