@@ -115,9 +115,9 @@ func TestOnASmallDiskBulkWaitsLoginCodesGoAndTheOperatorHears(t *testing.T) {
 
 	job := parse[email](m.postBulk(customerList(20_000), strings.Replace(bulkLetter, "{", `{"scheduled_at":"in 1 day",`, 1)).expect(http.StatusAccepted)).ID
 	testenv.Eventually(t, "the job to wait", func() bool {
-		return strings.Contains(m.admin("GET /metrics", "").body, `mailq_disk_refusing{mail="bulk"} 1`)
+		return strings.Contains(m.admin("GET /bulk/"+job, "").body, `"waiting_for":"disk"`)
 	})
-	shows("GET /metrics", `mailq_disk_refusing{mail="ordinary"} 0`, "mailq_disk_used_bytes")
+	shows("GET /metrics", `mailq_disk_refusing{mail="bulk"} 1`, `mailq_disk_refusing{mail="ordinary"} 0`, "mailq_disk_used_bytes")
 	m.waitFor(m.send(plain("ordinary@example.org")), "sent")
 	loginCode()
 	if !m.health().Accepting {
