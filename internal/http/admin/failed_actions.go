@@ -62,7 +62,7 @@ func (s *site) retryFailed(c echo.Context) error {
 	}
 	notice := "Queued " + counted(retried, "message") + " again."
 	if skipped > 0 {
-		notice += " Left " + number(skipped) + " that the sender set to expire by now: tick those to send them anyway."
+		notice += " Left " + number(skipped) + " whose body was erased, or that the sender set to expire by now: tick expired ones to send them anyway."
 	}
 	return done(c, chosen.back(), notice)
 }
