@@ -22,14 +22,6 @@ type Demand struct {
 	Regroup func(*JobRow) breaker.Group
 }
 
-// A Rate is a limit that all nodes share. The zero Rate is no limit.
-type Rate struct {
-	Name          string
-	PerRecipient  time.Duration
-	Recipients    func(*JobRow) int // how many a job's next send is to
-	MaxRecipients int               // what that is at most
-}
-
 // A Claim is jobs that the caller now holds, and must settle.
 type Claim struct {
 	Jobs     []*JobRow
@@ -103,85 +95,6 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 		return claim, err
 	}
 	return claim, tx.take(claim.Jobs)
-}
-
-func (d Demand) isDoubtful(job *JobRow) bool {
-	return d.Regroup != nil && d.Regroup(job) != d.Group || d.Probe != nil && d.Probe(job) > 0
-}
-
-// regrouping is Regroup, unless a probe has found a full load of doubtful jobs: those make way for what lies behind.
-func (d Demand) regrouping(found []*JobRow) func(*JobRow) breaker.Group {
-	allDoubtful := d.Probe != nil && len(found) == setApartAtOnce && !slices.ContainsFunc(found, func(job *JobRow) bool { return !d.isDoubtful(job) })
-	return func(job *JobRow) breaker.Group {
-		group := job.Group
-		if d.Regroup != nil {
-			group = d.Regroup(job)
-		}
-		if allDoubtful && group == job.Group {
-			return group.Suspects()
-		}
-		return group
-	}
-}
-
-// moveToHead returns the time at which a job is now due, which the outcome of its claim stores.
-func (tx *txn) moveToHead(job *JobRow) (time.Time, error) {
-	var head time.Time
-	err := tx.query(`SELECT min(j.due_at) FROM jobs j WHERE `+onTrack, job.args()...).one(asTime(&head))
-	job.DueAt = head.Add(-time.Microsecond)
-	return job.DueAt, err
-}
-
-// setApartAtOnce is enough jobs that a slow disk does not set the pace, and few enough that accepts barely wait.
-const setApartAtOnce = 2000
-
-// setApart moves the jobs that regroup puts in another track, and returns them.
-func (tx *txn) setApart(jobs []*JobRow, regroup func(*JobRow) breaker.Group) (moved []*JobRow, err error) {
-	arrivals := map[breaker.Group][]ID{}
-	for _, job := range jobs {
-		if group := regroup(job); group != job.Group {
-			job.Group = group
-			moved, arrivals[group] = append(moved, job), append(arrivals[group], job.ID)
-		}
-	}
-	for group, ids := range arrivals {
-		for chunk := range slices.Chunk(ids, maxRows) {
-			args := append([]any{string(group)}, idArgs(chunk)...)
-			if _, err := tx.exec(`UPDATE {or_abort} jobs SET pause_group = ? WHERE id IN `+placeholders(len(chunk)), args...); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return moved, nil
-}
-
-// rateSlack lets a late claim catch up, so that timers need not be exact to reach the full rate.
-const rateSlack = 10 * time.Millisecond
-
-// ration returns the first jobs that the rate allows now, and takes their share of it.
-func (tx *txn) ration(jobs []*JobRow, rate Rate) (allowed []*JobRow, wait time.Duration, err error) {
-	if rate.PerRecipient == 0 || len(jobs) == 0 {
-		return jobs, 0, nil
-	}
-	var next time.Time
-	name := "rate of " + rate.Name
-	err = tx.query(`INSERT INTO registers (name, value) VALUES (?, 0)
-		ON CONFLICT (name) DO UPDATE SET value = registers.value RETURNING value`, name).one(asTime(&next))
-	if err != nil {
-		return nil, 0, err
-	}
-	if next.Sub(tx.now)/rate.PerRecipient > time.Duration(rate.MaxRecipients) {
-		next = tx.now // no job books that far ahead, so the clock has gone back
-	}
-	next = later(next, tx.now.Add(-rateSlack))
-	for _, job := range jobs {
-		if next.After(tx.now) {
-			break
-		}
-		allowed, next = append(allowed, job), next.Add(time.Duration(rate.Recipients(job))*rate.PerRecipient)
-	}
-	_, err = tx.exec(`UPDATE registers SET value = ? WHERE name = ?`, micros(next), name)
-	return allowed, next.Sub(tx.now), err
 }
 
 // freeJobs locks the first jobs that meet a condition and that nobody holds.
