@@ -47,7 +47,7 @@ func TestMessageThatKillsMailqEachTimeEndsAloneAsADeadLetter(t *testing.T) {
 	id := m.send(plain(poison))
 	m.sendNumbered(0, 20)
 	m.admin("POST /queue/resume", "")
-	for range 5 {
+	for range 6 {
 		select {
 		case <-seen:
 		case <-time.After(testenv.Patience):

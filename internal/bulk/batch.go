@@ -86,7 +86,7 @@ func (b *batch) add(job queue.ID, m *merge, next row) {
 // commit waits for as long as the queue or the disk has no room for bulk mail.
 func (r *run) commit(ctx context.Context, b *batch) error {
 	for w := (waiter{run: r, batch: b}); ctx.Err() == nil; {
-		b.forget(r.claim.Erased)
+		b.forget(mail.Erased{Is: r.claim.Erased})
 		err := r.enqueue(ctx, b)
 		switch {
 		case errors.Is(err, queue.ErrFull):
@@ -131,14 +131,14 @@ func (b *batch) scheduledAt() time.Time {
 func (b *batch) forget(erased mail.Erased) {
 	const cause = "the address was erased"
 	for i, rejection := range b.rejected {
-		if erased(rejection.Address) {
+		if erased.Is(rejection.Address) {
 			b.rejected[i] = Rejection{Row: rejection.Row, Cause: cause}
 		} else {
 			b.rejected[i].Address, b.rejected[i].Cause = erased.Redact(rejection.Address), erased.Redact(rejection.Cause)
 		}
 	}
 	for i, draft := range slices.Backward(b.drafts) {
-		if slices.ContainsFunc(draft.Recipients, erased) {
+		if slices.ContainsFunc(draft.Recipients, erased.Is) {
 			b.rejected = append(b.rejected, Rejection{Row: b.rows[i], Cause: cause})
 			b.drafts, b.rows = slices.Delete(b.drafts, i, i+1), slices.Delete(b.rows, i, i+1)
 		}

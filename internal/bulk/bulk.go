@@ -59,7 +59,7 @@ type Jobs struct {
 // New makes Jobs that feed a queue.
 func New(db *store.Store, q *queue.EmailQueue, in *intake.Intake, composer *mail.Composer, log *slog.Logger) *Jobs {
 	j := &Jobs{store: db, queue: q, intake: in, composer: composer, log: log, wake: make(chan struct{}, 1), readers: semaphore.NewWeighted(maxReaders)}
-	j.recovery = recoveryTime
+	j.recovery = recoveryTime()
 	j.leases = lease.NewKeeper(db.Lease(), j.renew)
 	return j
 }

@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -12,8 +13,8 @@ import (
 const aloneAfter, failAfter = 3, 5
 
 // recoveryTime is how long the process runs before it tries a job alone. Mail flows meanwhile, and whatever else
-// keeps ending the process does so before the job is in hand.
-const recoveryTime = 30 * time.Second
+// keeps ending the process does so before the job is in hand. It varies, so that no timer can keep step with it.
+func recoveryTime() time.Duration { return 30*time.Second + rand.N(time.Minute) }
 
 // begin counts the run before its work starts, since a crash leaves no chance to.
 func (r *run) begin(ctx context.Context) error {

@@ -72,6 +72,8 @@ func describe(err error) *apiError {
 		return &apiError{http.StatusServiceUnavailable, "queue_full", "the queue is full: try again later"}
 	case errors.Is(err, context.Canceled): // or the caller has left, and reads no answer
 		return &apiError{http.StatusServiceUnavailable, "storage_unavailable", "mailq is stopping: try again later"}
+	case errors.Is(err, queue.ErrDiskFull):
+		return &apiError{http.StatusServiceUnavailable, "storage_unavailable", "the disk is nearly full, and any room left is kept for more urgent mail: try again later"}
 	case errors.Is(err, queue.ErrUnavailable):
 		return &apiError{http.StatusServiceUnavailable, "storage_unavailable", "the database is out or its disk is full: try again later"}
 	default:

@@ -11,11 +11,17 @@ import (
 	"unicode/utf8"
 
 	json "github.com/goccy/go-json"
+	"golang.org/x/net/publicsuffix"
 )
 
-// Erased reports whether an address, in its envelope form and any letter case, is one to be rid of. Its methods find
-// such addresses in text. It is a function since all that may be kept of an erased address is a hash.
-type Erased func(spec string) bool
+// Erased finds erased addresses in text.
+type Erased struct {
+	// Is takes an address in its envelope form and any letter case. It is a function since all that may be kept of an
+	// erased address is a hash.
+	Is func(spec string) bool
+	// Others are known to be other people's, though they may end like an erased one: sales/ana@example.org.
+	Others []string
+}
 
 const redacted = "[erased]"
 
@@ -88,7 +94,7 @@ func (erased Erased) redactLiteral(key, literal string) string {
 
 func (erased Erased) isMailbox(text string) bool {
 	address, err := ParseAddress(text)
-	return err == nil && erased(address.Spec)
+	return err == nil && erased.Is(address.Spec)
 }
 
 // RedactSummary is RedactJSON for a Summary, from whose lists an erased mailbox goes whole.
@@ -192,21 +198,52 @@ func (erased Erased) around(before, after string, inLink bool) (start, length in
 			continue
 		}
 		length = len(written)
-		domain, ok := asciiDomain(written)
-		if !ok {
-			continue
-		}
-		for start := range localStarts(before) {
-			local := before[start:]
-			if inLink {
-				local, _ = url.PathUnescape(local)
-			}
-			if erased(local + "@" + domain) {
-				return start, length
+		for written := range domainsIn(written) {
+			if start, found := erased.localBefore(before, written, inLink); found {
+				return start, len(written)
 			}
 		}
 	}
 	return 0, 0
+}
+
+// domainsIn yields text, and then what is left of it without an end that no domain has, as in example.org.csv.
+func domainsIn(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for yield(text) {
+			dot := strings.LastIndexByte(text, '.')
+			ending, _ := asciiDomain("x" + text[max(dot, 0):])
+			if _, isReal := publicsuffix.PublicSuffix(ending); isReal || dot < 0 {
+				return
+			}
+			if dashes := strings.Index(text[dot:], "--"); dashes > 0 {
+				dot += dashes
+			}
+			text = text[:dot]
+		}
+	}
+}
+
+// localBefore returns where an erased address starts that has a domain, and whose @ follows before.
+func (erased Erased) localBefore(before, written string, inLink bool) (start int, found bool) {
+	domain, ok := asciiDomain(written)
+	if !ok {
+		return 0, false
+	}
+	for from := range localStarts(before) {
+		local := before[from:]
+		if inLink {
+			local, _ = url.PathUnescape(local)
+		}
+		spec := local + "@" + domain
+		if slices.ContainsFunc(erased.Others, func(other string) bool { return strings.EqualFold(other, spec) }) {
+			return 0, false
+		}
+		if !found && erased.Is(spec) {
+			start, found = from, true
+		}
+	}
+	return start, found
 }
 
 // localStarts yields each place at which a local part that ends with the text may start. There are several, since

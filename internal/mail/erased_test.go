@@ -6,32 +6,33 @@ import (
 	"testing"
 )
 
-var erasedHere = Erased(func(spec string) bool {
+var erasedHere = Erased{Others: []string{"sales/bo@example.org"}, Is: func(spec string) bool {
 	return map[string]bool{
 		"bo@example.org": true, "o'neil+shop@example.org": true, "zoë@xn--bcher-kva.example": true, `"a b"@example.org`: true, "li@xn--fsqu00a.cn": true,
 	}[strings.ToLower(spec)]
-})
+}}
 
 func TestAnErasedAddressIsFoundHoweverItIsSetOff(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
 		"BO@Example.ORG": "X",
-		"550 <bo@example.org>: no, bo@example.org.":                    "550 <X>: no, X.",
-		"ana@example.org bo@example.org;bo@example.org":                "ana@example.org X;X",
-		"ana@example.org/bo@example.org":                               "ana@example.org/X",
-		"'bo@example.org' _bo@example.org_ -bo@example.org":            "'X' _X_ -X",
-		"https://example.com/?to=bo@example.org&a=1":                   "https://example.com/?to=X&a=1",
-		"?to=O%27Neil%2Bshop%40example.org%20bo%40example.org":         "?to=X%20X",
-		`"ana@example.org\tbo@example.org" \u003cbo@example.org\u003e`: `"ana@example.org\tX" \u003cX\u003e`,
-		"ZOË@Bücher.example, zoë@xn--bcher-kva.example":                "X, X",
-		"请联系bo@example.org谢谢 li@例子.cn":                                 "请联系X谢谢 X",
-		`to "a b"@example.org`:                                         "to X",
+		"550 <bo@example.org>: no, bo@example.org.":                       "550 <X>: no, X.",
+		"ana@example.org bo@example.org;bo@example.org":                   "ana@example.org X;X",
+		"ana@example.org/bo@example.org":                                  "ana@example.org/X",
+		"'bo@example.org' _bo@example.org_ -bo@example.org":               "'X' _X_ -X",
+		"https://example.com/?to=bo@example.org&a=1":                      "https://example.com/?to=X&a=1",
+		"?to=O%27Neil%2Bshop%40example.org%20bo%40example.org":            "?to=X%20X",
+		`"ana@example.org\tbo@example.org" \u003cbo@example.org\u003e`:    `"ana@example.org\tX" \u003cX\u003e`,
+		"ZOË@Bücher.example, zoë@xn--bcher-kva.example":                   "X, X",
+		"请联系bo@example.org谢谢 li@例子.cn":                                    "请联系X谢谢 X",
+		"bo@example.org.csv bo@example.org.Please bo@example.org--thanks": "X.csv X.Please X--thanks",
+		`to "a b"@example.org`:                                            "to X",
 	} {
 		if got := strings.ReplaceAll(erasedHere.Redact(text), "[erased]", "X"); got != want {
 			t.Errorf("%s became %s, want %s", text, got, want)
 		}
 	}
-	const others = "jimbo@example.org jim.bo@example.org a+bo@example.org d'bo@example.org ébo@example.org bo@example.org.uk bo@example.organic " +
+	const others = "Sales/bo@example.org jimbo@example.org jim.bo@example.org a+bo@example.org d'bo@example.org ébo@example.org bo@example.org.uk bo@example.organic " +
 		"bo@example.org-x.com bo@sub.example.org jim%2Bbo%40example.org bo@ @example.org %4 %40"
 	if got := erasedHere.Redact(others); got != others {
 		t.Errorf("other people's addresses became %s", got)

@@ -6,4 +6,6 @@ import (
 )
 
 // NewRedactor reads stored mail for the store's erasure.
-func NewRedactor(isErased func(address string) bool) store.Redactor { return mail.Erased(isErased) }
+func NewRedactor(isErased func(address string) bool, others []string) store.Redactor {
+	return mail.Erased{Is: isErased, Others: others}
+}

@@ -122,15 +122,22 @@ func TestRelayIsUpOnlyOnceItHasAnswered(t *testing.T) {
 }
 
 func TestMailThatOnlyWaitsForItsRelayIsNeverBlamedForKills(t *testing.T) {
+	t.Parallel()
+	for _, lifetime := range []time.Duration{1500 * time.Millisecond, 4 * time.Second} {
+		t.Run(lifetime.String(), func(t *testing.T) { killEach(t, lifetime) })
+	}
+}
+
+func killEach(t *testing.T, lifetime time.Duration) {
 	inFakeTime(t, func(t *testing.T) {
-		p := plan{database: filepath.Join(t.TempDir(), "mailq.db"), relays: []relayPlan{{Options: smtptest.Options{InMemory: true, Script: hanging(t)}, connections: 2}}}
+		p := plan{Config: queue.Config{RetryMax: time.Hour}, database: filepath.Join(t.TempDir(), "mailq.db"), relays: []relayPlan{{Options: smtptest.Options{InMemory: true, Script: hanging(t)}, connections: 2}}}
 		var ids []queue.ID
 		for kills := range 10 {
 			r := newRig(t, p).run()
 			if kills == 0 {
 				ids = r.sendMany(6, "stuck@example.org")
 			}
-			time.Sleep(5 * time.Second)
+			time.Sleep(lifetime)
 			check(r.store.Close()) // nothing more reaches the disk
 			r.store = nil
 			r.close()

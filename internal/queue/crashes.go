@@ -2,6 +2,7 @@ package queue
 
 import (
 	"math"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -14,8 +15,11 @@ const Crashed Reason = "crashed"
 const (
 	// crashesToIsolate running, with a job in hand, have it tried alone.
 	crashesToIsolate = 2
-	// crashesToBlame while it is tried alone make it a dead letter. An ordinary kill seldom falls in that moment.
-	crashesToBlame = 3
+	// crashesToBlame while it is tried alone make it a dead letter.
+	crashesToBlame = 4
+	// recovery is how long the process runs, at least, before it repeats such a try. Whatever else keeps ending the
+	// process does so meanwhile, and the wait varies, so that no timer can keep step with it.
+	recovery = 5 * time.Second
 	// survivedAfter is when a job that has been built is only waiting for the other side, and so is cleared.
 	survivedAfter = 2 * time.Second
 
@@ -23,13 +27,20 @@ const (
 )
 
 // Build runs the part of a send that works on the job's own content. A job that was in hand at several crashes is
-// built and sent while no other is started. If it has crashed the process then too, Build fails it and reports false.
+// built and sent while no other is started. If it has crashed the process then too, Build fails it.
+// It reports false for a job that it has given back.
 func (f *Feed) Build(job *Job, build func()) bool {
 	q := f.queue()
 	job.endIsolation()
 	if job.CrashesAlone >= crashesToBlame {
 		const cause = "mailq crashed each time that it tried to send this message"
 		f.Report(job, Outcome{Reason: Crashed, Fault: &breaker.Fault{Permanent: true, Cause: cause, Reply: cause}})
+		return false
+	}
+	if least := min(recovery, q.config.RetryMax); job.CrashesAlone > 0 && time.Since(q.startedAt) < least {
+		f.putDown(job)
+		job.DueAt = q.Now().Add(least + rand.N(3*least))
+		f.settle(job, job.untouched())
 		return false
 	}
 	share := int64(1)

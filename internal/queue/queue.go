@@ -48,6 +48,7 @@ type EmailQueue struct {
 	repoll    signal
 	roomMade  signal
 	pause     atomic.Int64 // a store.Pause
+	startedAt time.Time
 	flushedAt time.Time
 	stopping  chan struct{}
 }
@@ -58,7 +59,7 @@ func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 		config: config, store: db, log: log, lanes: map[Lane]*dispatcher{}, leases: lease.NewKeeper(db.Lease(), db.Renew),
 		overdue: newDueTimes[struct{}](), repoll: newSignal(), roomMade: newSignal(), stopping: make(chan struct{}),
 	}
-	q.metrics, q.builders = newMetrics(), semaphore.NewWeighted(everyBuilder)
+	q.metrics, q.builders, q.startedAt = newMetrics(), semaphore.NewWeighted(everyBuilder), time.Now()
 	for _, o := range config.Outlets {
 		if q.lanes[o.Lane] == nil {
 			q.lanes[o.Lane] = newDispatcher(q)

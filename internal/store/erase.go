@@ -15,6 +15,9 @@ type Redactor interface {
 	RedactSummary(summary []byte) []byte
 }
 
+// NewRedactor makes a Redactor that leaves other people's addresses alone, however like an erased one they look.
+type NewRedactor func(isErased func(address string) bool, others []string) Redactor
+
 // An erasure rids the store of one address, which it knows only by its hash.
 type erasure struct {
 	*Store
@@ -28,7 +31,7 @@ type erasure struct {
 
 func (s *Store) newErasure(hash int64) *erasure {
 	isErased := func(address string) bool { return addressHash(address) == hash }
-	return &erasure{Store: s, Redactor: s.newRedactor(isErased), isErased: isErased, hash: hash, contents: map[ID]bool{}, unsent: map[ID]bool{}}
+	return &erasure{Store: s, Redactor: s.newRedactor(isErased, nil), isErased: isErased, hash: hash, contents: map[ID]bool{}, unsent: map[ID]bool{}}
 }
 
 // DeleteMailTo is the first and quick step of Erase. It returns how much mail there was.

@@ -11,6 +11,7 @@ import (
 
 // A trace is a message that may name an erased address, though it is not to that address.
 type trace struct {
+	Redactor // which knows its recipients
 	id, bulk ID
 	lane     Lane
 	search   string
@@ -66,9 +67,10 @@ func (e *erasure) readPage(ctx context.Context, after *ID, inScope func(*trace) 
 		if !inScope(&t) || slices.ContainsFunc(lines(recipients), e.isErased) { // that one is newer than the erasure
 			return nil
 		}
-		t.inRecord = e.redactSearch(t.search) != t.search || !bytes.Equal(e.RedactJSON(summary), summary) || !bytes.Equal(e.RedactJSON(history), history)
+		t.Redactor = e.newRedactor(e.isErased, lines(recipients))
+		t.inRecord = t.redactSearch(t.search) != t.search || !bytes.Equal(t.RedactJSON(summary), summary) || !bytes.Equal(t.RedactJSON(history), history)
 		if t.size <= MaxInline && block != nil {
-			e.lookInPayload(&t, decompress(nil, block))
+			t.lookInPayload(decompress(nil, block))
 		}
 		traces = append(traces, &t)
 		return nil
@@ -79,16 +81,16 @@ func (e *erasure) readPage(ctx context.Context, after *ID, inScope func(*trace) 
 const finalStatuses = `'sent', 'failed', 'canceled'`
 
 // redactSearch leaves the lines after the subject, which are the recipients.
-func (e *erasure) redactSearch(search string) string {
+func (t *trace) redactSearch(search string) string {
 	subject, _, _ := strings.Cut(search, "\n")
-	return e.Redact(subject) + search[len(subject):]
+	return t.Redact(subject) + search[len(subject):]
 }
 
-func (e *erasure) lookInPayload(t *trace, payload []byte) {
+func (t *trace) lookInPayload(payload []byte) {
 	if t.lane == Mail {
-		t.inPayload = e.InPayload(payload)
+		t.inPayload = t.InPayload(payload)
 	} else {
-		t.inPayload = !bytes.Equal(e.RedactJSON(payload), payload)
+		t.inPayload = !bytes.Equal(t.RedactJSON(payload), payload)
 	}
 }
 
@@ -98,7 +100,7 @@ func (e *erasure) readRest(ctx context.Context, t *trace) error {
 		payload, err := e.Payload(ctx, t.id)
 		switch {
 		case err == nil:
-			e.lookInPayload(t, payload)
+			t.lookInPayload(payload)
 		case errors.Is(err, errDamaged):
 			t.inPayload = t.lane == Mail // what is left of it may name anybody
 		case !errors.Is(err, ErrNotFound):
@@ -145,13 +147,13 @@ func (e *erasure) rewriteOne(tx *txn, t *trace) error {
 	if err := tx.query(`SELECT summary, search FROM messages WHERE id = ? {lock}`, id).one(&summary, &search); err != nil {
 		return err
 	}
-	if clean := e.RedactJSON(history); !bytes.Equal(clean, history) {
+	if clean := t.RedactJSON(history); !bytes.Equal(clean, history) {
 		if _, err := tx.exec(`UPDATE results SET history = ? WHERE id = ?`, clean, id); err != nil {
 			return err
 		}
 	}
-	if clean := e.RedactSummary(summary); !bytes.Equal(clean, summary) || e.redactSearch(search) != search {
-		if _, err := tx.exec(`UPDATE messages SET summary = ?, search = ? WHERE id = ?`, clean, e.redactSearch(search), id); err != nil {
+	if clean := t.RedactSummary(summary); !bytes.Equal(clean, summary) || t.redactSearch(search) != search {
+		if _, err := tx.exec(`UPDATE messages SET summary = ?, search = ? WHERE id = ?`, clean, t.redactSearch(search), id); err != nil {
 			return err
 		}
 	}
@@ -162,7 +164,7 @@ func (e *erasure) rewriteOne(tx *txn, t *trace) error {
 	}
 	switch {
 	case t.lane != Mail && t.inPayload:
-		return e.rewritePayload(tx, t.id)
+		return e.rewritePayload(tx, t)
 	case t.inPayload && status.Final():
 		_, err := tx.deletePayloads([]ID{t.id})
 		return err
@@ -171,7 +173,8 @@ func (e *erasure) rewriteOne(tx *txn, t *trace) error {
 }
 
 // rewritePayload lets an alert or a webhook go out without the address.
-func (e *erasure) rewritePayload(tx *txn, id ID) error {
+func (e *erasure) rewritePayload(tx *txn, t *trace) error {
+	id := t.id
 	payload, err := e.joinParts(tx.query(payloadParts, int64(id), int64(id)))
 	if err != nil {
 		return err
@@ -179,7 +182,7 @@ func (e *erasure) rewritePayload(tx *txn, id ID) error {
 	if deleted, err := tx.deletePayloads([]ID{id}); err != nil || deleted == 0 {
 		return err
 	}
-	drafts := []Draft{{Payload: e.RedactJSON(payload)}}
+	drafts := []Draft{{Payload: t.RedactJSON(payload)}}
 	if _, err := tx.exec(`UPDATE messages SET size = ? WHERE id = ?`, int64(drafts[0].size()), int64(id)); err != nil {
 		return err
 	}

@@ -87,3 +87,17 @@ func TestErasedReceiptsLeaveNoByteInTheFile(t *testing.T) {
 	n.close()
 	equal(t, "traces", traces(), 0)
 }
+
+func TestErasureLeavesMailToAnAddressThatOnlyEndsAlike(t *testing.T) {
+	conform(t, func(t *testing.T, n *node) {
+		var ids []store.ID
+		for _, to := range []string{"jo__bo@example.org", "-bo@example.org", "x&bo@example.org", "jo=bo@example.org", "sales/bo@example.org"} {
+			ids = append(ids, n.addWith(store.Draft{Recipients: []string{to}, Payload: []byte("To: " + to)}, store.Settlement{Status: store.Failed}))
+		}
+		_, err := n.Erase(t.Context(), "bo@example.org")
+		ok(t, err)
+		for _, id := range ids {
+			equal(t, "the body of mail to "+n.get(id).Recipients[0], n.hasPayload(id), true)
+		}
+	})
+}

@@ -33,7 +33,7 @@ type Options struct {
 	// FollowUps says that outcomes bring further jobs, for which room must be kept.
 	FollowUps bool
 	// NewRedactor is needed for erasure.
-	NewRedactor func(isErased func(address string) bool) Redactor
+	NewRedactor NewRedactor
 	// Clock is the time on SQLite. Nil means the system's.
 	Clock func() time.Time
 }
@@ -45,7 +45,7 @@ type Store struct {
 	files       *fileFolder // likewise
 	clock       *clock
 	ids         idSource
-	newRedactor func(isErased func(address string) bool) Redactor
+	newRedactor NewRedactor
 	routes      []string
 	lease       time.Duration
 	meter       *meter
