@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"mailq/internal/testenv"
 	"unicode/utf8"
 )
 
@@ -45,6 +47,9 @@ func TestPlainTextIsWhatAReaderSees(t *testing.T) {
 }
 
 func TestPlainTextCostsLittleMoreThanItsHTML(t *testing.T) {
+	if testenv.Race() {
+		t.Skip("the race detector makes the compiler allocate what it otherwise would not")
+	}
 	const size = 1 << 20
 	fill := func(piece string) string { return strings.Repeat(piece, size/len(piece)) }
 	for name, markup := range map[string]string{
