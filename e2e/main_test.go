@@ -8,10 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
+
+	"mailq/internal/testenv"
 )
 
 // binaries is where the builds go. They are shared by all tests.
@@ -32,7 +33,7 @@ var (
 	releaseBinary = sync.OnceValue(func() string { return build("mailq", "CGO_ENABLED=0") })
 	// testedBinary has the race detector if the tests do.
 	testedBinary = sync.OnceValue(func() string {
-		if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		if testenv.Race() {
 			return build("mailq-race", "CGO_ENABLED=1", "-race")
 		}
 		return releaseBinary()
