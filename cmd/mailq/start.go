@@ -15,6 +15,7 @@ import (
 	"mailq/internal/budget"
 	"mailq/internal/bulk"
 	api "mailq/internal/http"
+	"mailq/internal/http/admin"
 	"mailq/internal/intake"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/outbox"
@@ -59,10 +60,10 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	s.queue = queue.New(s.store, queueConfig, c.log)
 	s.intake = intake.New(s.queue, c.composer)
 	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
-	services := api.Services{
+	services := api.Services{Chats: c.notify.chats, Services: admin.Services{
 		Queue: s.queue, Intake: s.intake, Outbox: outbox.New(s.queue, c.composer), Bulk: s.bulk, Composer: c.composer,
-		Keys: s.keys, Sessions: apps.Sessions{Keys: s.keys, Store: s.store, Now: s.queue.Now}, Log: c.log, Chats: c.notify.chats, Inbox: testInbox,
-	}
+		Keys: s.keys, Sessions: apps.Sessions{Keys: s.keys, Store: s.store, Now: s.queue.Now}, Log: c.log, Inbox: testInbox,
+	}}
 	if c.dev && c.Templates != "" {
 		services.BeforeRequest = s.editReloader()
 	}

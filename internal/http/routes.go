@@ -2,7 +2,6 @@
 package http
 
 import (
-	"log/slog"
 	"net/http"
 	"path"
 
@@ -12,29 +11,15 @@ import (
 	"golang.org/x/time/rate"
 
 	"mailq/internal/apps"
-	"mailq/internal/bulk"
 	pages "mailq/internal/http/admin"
-	"mailq/internal/intake"
-	"mailq/internal/mail"
-	"mailq/internal/mail/inbox"
 	"mailq/internal/notify"
-	"mailq/internal/outbox"
-	"mailq/internal/queue"
 )
 
-// Services are what the API stands in front of.
+// Services are what the API stands in front of: all that the pages do, and a little more.
 type Services struct {
-	Queue    *queue.EmailQueue
-	Intake   *intake.Intake
-	Outbox   *outbox.Outbox
-	Composer *mail.Composer
-	Bulk     *bulk.Jobs
-	Keys     *apps.Keys
-	Sessions apps.Sessions
-	Log      *slog.Logger
-	Chats    notify.Chats
-	// Inbox and BeforeRequest are set by `mailq dev` alone.
-	Inbox         *inbox.Inbox
+	pages.Services
+	Chats notify.Chats
+	// BeforeRequest is set by `mailq dev` alone.
 	BeforeRequest func()
 }
 
@@ -86,10 +71,7 @@ func (s *server) routes() *echo.Echo {
 		e.GET("/inbox/:id/raw", s.rawMail, sender)
 		e.DELETE("/inbox", s.clearInbox, sender, takes())
 	}
-	pages.Mount(e, pages.Services{
-		Queue: s.Queue, Intake: s.Intake, Outbox: s.Outbox, Composer: s.Composer, Bulk: s.Bulk,
-		Keys: s.Keys, Sessions: s.Sessions, Gate: s.gate, Log: s.Log, Inbox: s.Inbox,
-	})
+	pages.Mount(e, s.Services.Services, s.gate)
 	return e
 }
 

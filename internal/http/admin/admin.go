@@ -32,7 +32,6 @@ type Services struct {
 	Bulk     *bulk.Jobs
 	Keys     *apps.Keys
 	Sessions apps.Sessions
-	Gate     Gate
 	Log      *slog.Logger
 	// Inbox is set by `mailq dev` alone.
 	Inbox *inbox.Inbox
@@ -48,13 +47,14 @@ type Gate interface {
 
 type site struct {
 	Services
+	gate   Gate
 	pages  pages
 	assets assets
 }
 
 // Mount adds the pages to e.
-func Mount(e *echo.Echo, services Services) {
-	s := &site{Services: services, assets: loadAssets()}
+func Mount(e *echo.Echo, services Services, gate Gate) {
+	s := &site{Services: services, gate: gate, assets: loadAssets()}
 	s.pages = parsePages(s.functions())
 	e.GET("/", func(c echo.Context) error { return c.Redirect(http.StatusFound, "/admin") })
 
@@ -78,10 +78,10 @@ func (s *site) routes(g *echo.Group) {
 	g.POST("/failed/delete", s.deleteFailed)
 
 	g.GET("/mail", s.allMail)
-	g.GET("/mail/:id", s.message, s.Gate.Spooled)
+	g.GET("/mail/:id", s.message, s.gate.Spooled)
 	g.POST("/mail/:id/cancel", s.cancel)
 	g.POST("/mail/:id/send-now", s.sendNow)
-	serveParts(g, "/mail/:id", s.openMessage, s.Gate.Spooled)
+	serveParts(g, "/mail/:id", s.openMessage, s.gate.Spooled)
 
 	s.bulkRoutes(g)
 

@@ -30,7 +30,7 @@ func (s *site) identify(c echo.Context) (apps.Caller, error) {
 	case errors.Is(err, apps.ErrNoKey):
 		return caller, nil
 	default:
-		return caller, s.Gate.Admit(c, caller)
+		return caller, s.gate.Admit(c, caller)
 	}
 }
 
@@ -41,7 +41,7 @@ func (s *site) sessionOf(c echo.Context) (session apps.Session, nobody apps.Call
 		return session, nobody, nil //nolint:nilerr // it has none
 	}
 	session, caller := s.Sessions.Verify(cookie.Value)
-	if err := s.Gate.Admit(c, caller); err != nil {
+	if err := s.gate.Admit(c, caller); err != nil {
 		return session, nobody, err
 	}
 	if caller.May(apps.Operate) {
@@ -113,7 +113,7 @@ func (s *site) signIn(c echo.Context) error {
 
 func (s *site) tryKey(c echo.Context, key, next string) error {
 	caller := s.Keys.Caller(strings.TrimSpace(key))
-	if err := s.Gate.Admit(c, caller); err != nil {
+	if err := s.gate.Admit(c, caller); err != nil {
 		return err
 	}
 	if !caller.May(apps.Operate) {
