@@ -1,6 +1,6 @@
 // Package admin serves the pages under /admin. They are rendered on the server, and work without JavaScript.
 //
-// A page is a handler in routes, a file in pages/ that defines "main", and perhaps a line in pages/layout.html's nav.
+// A page is a handler in routes, a file in pages/ that defines "main", and perhaps a line in nav.go.
 package admin
 
 import (

@@ -46,6 +46,7 @@ type page struct {
 type frame[View any] struct {
 	page
 	View          View
+	Nav           navigation
 	SignedIn, Dev bool
 	Failed        int
 	Notice        string
@@ -55,7 +56,7 @@ const noticeCookie = "mailq_notice"
 
 // show answers with a page, whose "main" template gets view.
 func show[View any](s *site, c echo.Context, p page, view View) error {
-	f := frame[View]{page: p, View: view, SignedIn: callerOf(c).May(apps.Operate), Dev: s.Inbox != nil}
+	f := frame[View]{page: p, View: view, Nav: s.navigation(callerOf(c), p.Section), SignedIn: callerOf(c).May(apps.Operate), Dev: s.Inbox != nil}
 	if f.SignedIn {
 		for _, lane := range s.laneCounts(c) {
 			f.Failed += lane.Count

@@ -18,6 +18,7 @@ func (s *site) functions() template.FuncMap {
 		"link":    link,
 		"join":    strings.Join,
 		"number":  number,
+		"short":   short,
 		"counted": counted,
 		"size":    func(bytes int) string { return humanize.Bytes(uint64(bytes)) },
 		"span":    span,
@@ -33,6 +34,12 @@ func (s *site) functions() template.FuncMap {
 }
 
 func number(n int) string { return humanize.Comma(int64(n)) }
+
+// short keeps a count to four characters, for the navigation.
+func short(n int) string {
+	value, prefix := humanize.ComputeSI(float64(n))
+	return fmt.Sprintf("%d%s", int(value), prefix)
+}
 
 // counted is for nouns whose plural adds an s.
 func counted(n int, noun string) string {

@@ -1,0 +1,47 @@
+package admin
+
+import (
+	"slices"
+
+	"mailq/internal/apps"
+)
+
+// A section is an entry of the navigation. It is shown to those who have its right.
+type section struct {
+	Key   string // as in page.Section
+	Name  string
+	Path  string
+	Needs apps.Right
+}
+
+// The first row must fit on a phone, and is full. The sections of the second stand behind its last entry, "Setup".
+var (
+	dailySections = []section{
+		{"overview", "Overview", "/admin", apps.Operate},
+		{"failed", "Failed", "/admin/failed", apps.Operate},
+		{"mail", "All mail", "/admin/mail", apps.Operate},
+		{"inbox", "Inbox", "/admin/inbox", apps.Operate},
+		{"bulk", "Bulk", "/admin/bulk", apps.Operate},
+	}
+	setupSections = []section{
+		{"templates", "Templates", "/admin/templates", apps.Operate},
+	}
+)
+
+// A navigation is what one viewer sees of the sections.
+type navigation struct {
+	Daily, Setup []section
+	InSetup      bool
+}
+
+func (s *site) navigation(viewer apps.Caller, current string) navigation {
+	visible := func(all []section) []section {
+		return slices.DeleteFunc(slices.Clone(all), func(entry section) bool {
+			return !viewer.May(entry.Needs) || entry.Key == "inbox" && s.Inbox == nil
+		})
+	}
+	return navigation{
+		Daily: visible(dailySections), Setup: visible(setupSections),
+		InSetup: slices.ContainsFunc(setupSections, func(entry section) bool { return entry.Key == current }),
+	}
+}
