@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -73,15 +74,25 @@ func (r response) expect(status int) response {
 	return r
 }
 
-// refused checks an error's status and name, and that its message mentions something.
-func (r response) refused(status int, name, mention string) {
+// resendErrors are the names that resend-php throws for (src/Transporters/HttpTransporter.php, isResendError) and
+// resend-dotnet can read (src/Resend/ErrorType.cs).
+var resendErrors = strings.Fields(`application_error concurrent_idempotent_requests daily_quota_exceeded
+	internal_server_error invalid_access invalid_api_key invalid_attachment invalid_from_address invalid_idempotency_key
+	invalid_idempotent_request invalid_parameter invalid_region method_not_allowed missing_api_key missing_required_field
+	monthly_quota_exceeded not_found rate_limit_exceeded restricted_api_key security_error validation_error`)
+
+// refused checks an error's status and code, that its name is one of Resend's, and that its message mentions something.
+func (r response) refused(status int, code, mention string) {
 	r.t.Helper()
 	got := parse[struct {
-		StatusCode    int
-		Name, Message string
+		StatusCode          int
+		Name, Code, Message string
 	}](r.expect(status))
-	if got.StatusCode != status || got.Name != name || !strings.Contains(got.Message, mention) {
-		r.t.Errorf("got %s, want %d %s that mentions %q", r.body, status, name, mention)
+	if got.StatusCode != status || got.Code != code || !strings.Contains(got.Message, mention) {
+		r.t.Errorf("got %s, want %d %s that mentions %q", r.body, status, code, mention)
+	}
+	if !slices.Contains(resendErrors, got.Name) || got.Name != code && slices.Contains(resendErrors, code) {
+		r.t.Errorf("the name in %s is not Resend's for it", r.body)
 	}
 }
 

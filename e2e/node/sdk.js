@@ -63,7 +63,7 @@ assert.equal((await ok(resend.emails.get(moved.id))).last_event, "scheduled");
 assert.deepEqual(await ok(resend.emails.update({ id: moved.id, scheduledAt: new Date().toISOString() })), { object: "email", id: moved.id });
 const canceled = await ok(resend.emails.send(to("never", { scheduledAt: "in 1 hour" })));
 assert.deepEqual(await ok(resend.emails.cancel(canceled.id)), { object: "email", id: canceled.id });
-await refused(resend.emails.update({ id: canceled.id, scheduledAt: "in 1 second" }), 409, "too_late", /canceled/);
+await refused(resend.emails.update({ id: canceled.id, scheduledAt: "in 1 second" }), 409, "validation_error", /canceled/);
 
 await refused(resend.emails.send(to("never", { subject: "" })), 422, "missing_required_field", /subject/);
 await refused(resend.emails.get("unknown"), 404, "not_found", /id/);

@@ -17,14 +17,51 @@ import (
 
 const retryAfter = "5" // seconds
 
-// apiError is the body of every failed call.
+// apiError is why a call failed.
 type apiError struct {
+	StatusCode int    `json:"statusCode"`
+	Code       string `json:"code"` // mailq's word for it
+	Message    string `json:"message"`
+}
+
+func (e *apiError) Error() string { return e.Message }
+
+// name is the nearest of Resend's names. With any other, resend-php returns the error as if it were a result, and
+// resend-dotnet cannot read it.
+func (e *apiError) name() string {
+	switch e.Code {
+	case "missing_api_key", "invalid_api_key", "restricted_api_key", "not_found", "method_not_allowed",
+		"missing_required_field", "invalid_idempotent_request":
+		return e.Code
+	case "daily_limit":
+		return "daily_quota_exceeded"
+	}
+	if e.StatusCode >= http.StatusInternalServerError {
+		return "application_error"
+	}
+	return "validation_error"
+}
+
+type errorBody struct {
+	apiError
+	Name string `json:"name"`
+	// ForPHP is what resend-php reads, if it is there. It has no code, which that client takes for a number.
+	ForPHP *resendError `json:"error,omitempty"`
+}
+
+type resendError struct {
 	StatusCode int    `json:"statusCode"`
 	Name       string `json:"name"`
 	Message    string `json:"message"`
 }
 
-func (e *apiError) Error() string { return e.Message }
+func (e *apiError) answer(c echo.Context) {
+	body := errorBody{apiError: *e, Name: e.name()}
+	if strings.HasPrefix(c.Request().UserAgent(), "resend-php/") {
+		body.ForPHP = &resendError{e.StatusCode, body.Name, e.Message}
+	}
+	_ = answer(c, e.StatusCode, body)
+}
 
 func invalid(format string, args ...any) *apiError {
 	return &apiError{http.StatusUnprocessableEntity, "validation_error", fmt.Sprintf(format, args...)}
@@ -95,7 +132,7 @@ func (s *server) answerError(err error, c echo.Context) {
 		s.Log.Error("request failed", "path", c.Path(), "error", err)
 	}
 	if !c.Response().Committed {
-		_ = answer(c, described.StatusCode, described)
+		described.answer(c)
 	}
 }
 

@@ -604,12 +604,19 @@ components:
             properties: {filename: {type: string}, content_type: {type: string}, size: {type: integer}, content_id: {type: string}}
     Error:
       type: object
-      required: [statusCode, name, message]
+      required: [statusCode, name, code, message]
       properties:
         statusCode: {type: integer}
         name:
+          description: The nearest of Resend's names.
+          type: string
+          enum: [validation_error, missing_required_field, missing_api_key, invalid_api_key, restricted_api_key, not_found,
+            method_not_allowed, invalid_idempotent_request, daily_quota_exceeded, application_error]
+        code:
+          description: mailq's own word, which says more.
           type: string
           enum: [validation_error, missing_required_field, missing_api_key, invalid_api_key, restricted_api_key, not_found,
             method_not_allowed, invalid_idempotent_request, too_late, payload_too_large, queue_full, storage_unavailable,
-            application_error]
+            domain_not_allowed, daily_limit, application_error]
+        error: {type: object, description: "Only for resend-php: statusCode, name and message again."}
         message: {type: string, description: Names the field and the cause.}

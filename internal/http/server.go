@@ -71,8 +71,7 @@ func (s *Server) answerEarly(c echo.Context) {
 		s.routes.ServeHTTP(c.Response().Writer, c.Request())
 	case <-time.After(time.Until(s.started.Add(quickStart))):
 		c.Response().Header().Set(echo.HeaderRetryAfter, retryAfter)
-		_ = answer(c, http.StatusServiceUnavailable,
-			&apiError{http.StatusServiceUnavailable, "storage_unavailable", "mailq is waiting for its database: try again later"})
+		(&apiError{http.StatusServiceUnavailable, "storage_unavailable", "mailq is waiting for its database: try again later"}).answer(c)
 	}
 }
 
