@@ -68,7 +68,7 @@ func Webhook(endpoint url.URL, signer *standardwebhooks.Webhook) *Destination {
 
 // Events is the queue's hook that turns what happens to mail into webhooks.
 func Events(e queue.Event) []queue.Draft {
-	if e.Job.Lane != queue.Mail {
+	if e.Job.Lane != queue.Mail || e.Status == queue.Scheduled {
 		return nil
 	}
 	var summary mail.Summary
@@ -93,7 +93,7 @@ func Events(e queue.Event) []queue.Draft {
 
 func failureOf(e queue.Event) *setback {
 	failure := &setback{Reason: e.Reason, Cause: e.Cause, Reply: e.Reply}
-	for _, r := range e.Recipients {
+	for _, r := range e.Recipients() {
 		if r.Status == queue.Failed {
 			failure.Recipients = append(failure.Recipients, r.Address)
 			failure.Reply = cmp.Or(r.Reply, failure.Reply) // the attempt's own may be the others' 250

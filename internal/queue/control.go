@@ -61,7 +61,7 @@ func (q *EmailQueue) amend(ctx context.Context, id ID, change func() (bool, erro
 		return "", err
 	}
 	record, err := q.Get(ctx, id)
-	if lane := q.lanes[record.Lane]; lane != nil && !record.Status.Final() {
+	if lane := q.dispatcherOf(record.track()); lane != nil && !record.Status.Final() {
 		// It may only be waiting for a sender.
 		if changed, err := lane.withEmptyChannels(ctx, change); changed || err != nil {
 			return "", err
@@ -89,7 +89,7 @@ func (q *EmailQueue) Erase(ctx context.Context, address string) (int, error) {
 		more, err = q.store.Erase(ctx, address)
 		erased, err = erased+more, cmp.Or(err, q.leases.Renew())
 	}
-	for o := range q.outlets {
+	for _, o := range q.everyOutlet() {
 		o.breaker.Forget(address)
 		o.breakerChanged()
 	}

@@ -20,6 +20,7 @@ type dispatcher struct {
 	due      *dueTimes[store.Track]
 	local    localState
 	claiming *semaphore.Weighted // a lock that a shutdown need not wait for
+	stopping chan struct{}       // the queue's, unless it serves a route that can be closed
 
 	probed sync.Map // the held tracks that have got no new job since their last probe
 
@@ -30,7 +31,7 @@ type dispatcher struct {
 }
 
 func newDispatcher(q *EmailQueue) *dispatcher {
-	return &dispatcher{queue: q, due: newDueTimes[store.Track](), claiming: semaphore.NewWeighted(1), turns: map[store.Track]int64{}}
+	return &dispatcher{queue: q, stopping: q.stopping, due: newDueTimes[store.Track](), claiming: semaphore.NewWeighted(1), turns: map[store.Track]int64{}}
 }
 
 func (d *dispatcher) dispatch(ctx context.Context) {
@@ -131,16 +132,17 @@ func (d *dispatcher) withEmptyChannels(ctx context.Context, change func() (bool,
 // expect tells whoever sleeps until the next job about these, which are new to their tracks.
 func (q *EmailQueue) expect(jobs []*store.JobRow) {
 	for _, job := range jobs {
-		if lane := q.lanes[job.Lane]; lane != nil && !lane.calm() {
+		if lane := q.dispatcherOf(job.Track); lane != nil && !lane.calm() {
 			lane.probed.Delete(job.Track)
 			lane.due.changed.raise()
 		}
 		q.expectAt(job, job.DueAt)
+		q.expect(job.FollowUps)
 	}
 }
 
 func (q *EmailQueue) expectAt(job *store.JobRow, due time.Time) {
-	if lane := q.lanes[job.Lane]; lane != nil {
+	if lane := q.dispatcherOf(job.Track); lane != nil {
 		lane.due.note(job.Track, due)
 	}
 	q.overdue.note(struct{}{}, q.deadline(job))

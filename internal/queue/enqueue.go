@@ -68,6 +68,11 @@ func (q *EmailQueue) Receipt(ctx context.Context, once *Once) (Receipt, error) {
 func (q *EmailQueue) BackgroundLimit() int { return max(q.config.Limit/2, 1) }
 
 func (q *EmailQueue) accept(ctx context.Context, a store.Acceptance) (Receipt, error) {
+	if q.config.Hook != nil && !a.Claimed {
+		a.IfScheduled = func(job *store.JobRow) []Draft {
+			return q.followUps(Event{Job: &Job{JobRow: job}, At: job.ID.Time(), Status: Scheduled})
+		}
+	}
 	receipt, jobs, err := q.store.Accept(a)
 	if err != nil {
 		return Receipt{}, err

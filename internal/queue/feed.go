@@ -70,13 +70,13 @@ func (f *Feed) Next() *Job {
 
 func (f *Feed) await() bool {
 	if f.reserve != nil {
-		return f.reserve.await(f.outlet, f.queue().stopping)
+		return f.reserve.await(f.outlet, f.outlet.lane.stopping)
 	}
 	select {
 	case f.kept = <-f.outlet.jobs[High]:
 	case f.kept = <-f.outlet.jobs[Normal]:
 	case f.kept = <-f.outlet.jobs[Low]:
-	case <-f.queue().stopping:
+	case <-f.outlet.lane.stopping:
 		return false
 	}
 	return true
@@ -114,7 +114,7 @@ func (f *Feed) take() (job *Job) {
 // MayStart is false once the queue is stopping or paused, or the job should wait its turn anew.
 func (f *Feed) MayStart(job *Job) bool {
 	select {
-	case <-f.queue().stopping:
+	case <-f.outlet.lane.stopping:
 		return false
 	default:
 		return !f.queue().holds(job.Lane) && f.outlet.welcomes(job) && f.MayFinish(job)

@@ -74,7 +74,7 @@ type RelayPause struct {
 
 // PausesHolding returns what keeps a message from going at each of its relays, or nothing if one would take it.
 func (q *EmailQueue) PausesHolding(record Record) (pauses []RelayPause) {
-	r, lane := record.Record, q.lanes[record.Lane]
+	r, lane := record.Record, q.dispatcherOf(record.track())
 	if lane == nil || r.Status.Final() {
 		return nil
 	}

@@ -23,6 +23,8 @@ type Recipient struct {
 	Status  Status `json:"status"`
 	Reply   string `json:"reply"`
 	Cause   string `json:"cause,omitempty"`
+	// Withheld is set if test mode keeps the message from this address.
+	Withheld bool `json:"withheld,omitempty"`
 }
 
 // progress adds what only the queue needs to know of a recipient.
@@ -46,6 +48,7 @@ const (
 type history struct {
 	Attempts   []Attempt  `json:"attempts,omitempty"`
 	Recipients []progress `json:"recipients,omitempty"`
+	Test       bool       `json:"test,omitempty"`
 	Delayed    bool       `json:"delayed,omitempty"`
 	Tries      int        `json:"tries,omitempty"`  // attempts that count against the limit
 	Doubts     int        `json:"doubts,omitempty"` // format 1 has this in place of progress.Unconfirmed
@@ -72,7 +75,7 @@ func readHistory(encoded []byte, status Status, addresses []string) *history {
 		h.Doubts = 0
 	}
 	if status == store.Requeued {
-		h = &history{Attempts: h.Attempts, Recipients: h.Recipients}
+		h = &history{Attempts: h.Attempts, Recipients: h.Recipients, Test: h.Test}
 		for i, r := range h.Recipients {
 			if r.Status == Failed {
 				h.Recipients[i] = progress{Recipient: Recipient{Address: r.Address, Status: Queued}}
@@ -99,14 +102,14 @@ func (h *history) those(match func(*progress) bool) []*progress {
 	return found
 }
 
-// waiting returns the recipients that have neither got the message nor failed.
-func (h *history) waiting() []*progress {
-	return h.those(func(r *progress) bool { return !r.Status.Final() })
-}
+func (r *progress) waits() bool { return !r.Status.Final() && !r.Withheld }
+
+// waiting returns the recipients that are to get the message, and have neither got it nor failed.
+func (h *history) waiting() []*progress { return h.those((*progress).waits) }
 
 // pending leaves out those that are deferred.
 func (h *history) pending() []*progress {
-	return h.those(func(r *progress) bool { return !r.Status.Final() && r.Deferred == notDeferred })
+	return h.those(func(r *progress) bool { return r.waits() && r.Deferred == notDeferred })
 }
 
 // excuse gives back the attempts that some recipients' refusals have cost.

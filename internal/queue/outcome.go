@@ -125,6 +125,9 @@ func (o *outlet) decide(job *Job) verdict {
 
 // ending is the verdict on a job for which no recipient waits.
 func (h *history) ending() verdict {
+	for _, r := range h.those(func(r *progress) bool { return r.Withheld }) {
+		r.Status = Sent
+	}
 	for _, r := range h.Recipients {
 		switch {
 		case r.Status == Failed && r.Unconfirmed >= maxUnconfirmed:

@@ -107,7 +107,7 @@ func (o *outlet) redial(ctx, sending context.Context) {
 
 // ProbeNow cuts this node's pauses short.
 func (q *EmailQueue) ProbeNow() {
-	for o := range q.outlets {
+	for _, o := range q.everyOutlet() {
 		o.breaker.ProbeNow(time.Now())
 		o.breakerChanged()
 	}
@@ -123,15 +123,22 @@ func (o *outlet) logPauses(logged map[breaker.Group]breaker.Pause) map[breaker.G
 			if p.Fault.Blame == breaker.Down { // no recipient had been named yet
 				reply = p.Fault.Reply
 			}
-			log.Warn("paused", "via", o.Name, "holds", Describe(p), "cause", p.Fault.Cause, "reply", reply, "advice", p.Fault.Advice)
+			log.Warn("paused", "via", o.Name, "holds", o.describe(p), "cause", p.Fault.Cause, "reply", reply, "advice", p.Fault.Advice)
 		}
 	}
 	for group, p := range logged {
 		if _, lasts := current[group]; !lasts && o.breaker.Hold(group, false) == nil {
-			log.Info("no longer paused", "via", o.Name, "held", Describe(p))
+			log.Info("no longer paused", "via", o.Name, "held", o.describe(p))
 		}
 	}
 	return current
+}
+
+func (o *outlet) describe(p breaker.Pause) string {
+	if o.Lane != Mail {
+		p.Stream.Domain = "" // which there names a route, and no sender
+	}
+	return Describe(p)
 }
 
 // Describe says what a pause holds, without naming a recipient.

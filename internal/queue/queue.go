@@ -21,7 +21,9 @@ import (
 type Config struct {
 	// Outlets of one lane are in order of preference.
 	Outlets []Outlet
-	// Hook, if set, turns an outcome into further jobs, which are committed with it.
+	// Routed lanes have no outlets but those that OpenRoute gives them.
+	Routed []Lane
+	// Hook, if set, turns an outcome, or the accept of a scheduled job, into further jobs, which are committed with it.
 	Hook func(Event) []Draft
 
 	RetryMin, RetryMax time.Duration
@@ -40,6 +42,7 @@ type EmailQueue struct {
 	store    *store.Store
 	log      *slog.Logger
 	lanes    map[Lane]*dispatcher
+	routes   ownRoutes
 	leases   *lease.Keeper[*store.JobRow]
 	metrics  *metrics
 	builders *semaphore.Weighted // see Feed.Build
@@ -61,13 +64,22 @@ func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 	}
 	q.metrics, q.builders, q.startedAt = newMetrics(), semaphore.NewWeighted(everyBuilder), time.Now()
 	for _, o := range config.Outlets {
-		if q.lanes[o.Lane] == nil {
-			q.lanes[o.Lane] = newDispatcher(q)
-			q.noteDeath(o.Lane) // an earlier run may have left some that nobody was told of
-		}
-		q.lanes[o.Lane].add(o)
+		q.addLane(o.Lane).add(o)
 	}
+	for _, lane := range config.Routed {
+		q.addLane(lane)
+	}
+	q.routes.open = map[routeName]*ownRoute{}
+	q.OpenRoute(store.NoRelay, withholder())
 	return q
+}
+
+func (q *EmailQueue) addLane(lane Lane) *dispatcher {
+	if q.lanes[lane] == nil {
+		q.lanes[lane] = newDispatcher(q)
+		q.noteDeath(lane) // an earlier run may have left some that nobody was told of
+	}
+	return q.lanes[lane]
 }
 
 // Run sends until ctx ends, and returns when the sends in flight have finished or their grace is over.
@@ -75,6 +87,7 @@ func (q *EmailQueue) Run(ctx context.Context) {
 	sending, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
 	var background, senders, renewal sync.WaitGroup
+	q.routes.begin(ctx, sending)
 	background.Go(func() { q.poll(ctx) })
 	background.Go(func() { q.expire(ctx, sending) })
 	background.Go(func() { q.sweep(ctx) })
@@ -95,6 +108,7 @@ func (q *EmailQueue) Run(ctx context.Context) {
 		o.recall(sending)
 	}
 	senders.Wait()
+	q.routes.end()
 	cutOff()
 	renewal.Wait()
 }

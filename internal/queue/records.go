@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"slices"
 
 	"mailq/internal/store"
 )
@@ -11,6 +12,7 @@ type Record struct {
 	store.Record
 	Recipients []Recipient
 	Attempts   []Attempt
+	Test       bool // it was accepted in test mode
 }
 
 func newRecord(stored store.Record) Record {
@@ -18,7 +20,7 @@ func newRecord(stored store.Record) Record {
 		stored.DueAt = stored.CreatedAt // as a probe it was moved ahead of older mail
 	}
 	h := readHistory(stored.History, stored.Status, stored.Recipients)
-	r := Record{Record: stored, Attempts: h.Attempts}
+	r := Record{Record: stored, Attempts: h.Attempts, Test: h.Test}
 	if r.Status == store.Requeued {
 		r.Status = Queued
 	}
@@ -26,6 +28,14 @@ func newRecord(stored store.Record) Record {
 		r.Recipients = h.recipients(r.Status)
 	}
 	return r
+}
+
+// track has enough of the record's track to find its dispatcher.
+func (r Record) track() store.Track {
+	if r.Test && !slices.ContainsFunc(r.Recipients, func(to Recipient) bool { return !to.Withheld }) {
+		return store.Track{Lane: Mail, Route: store.NoRelay}
+	}
+	return store.Track{Lane: r.Lane, Route: r.Domain}
 }
 
 // Reply is the words that best explain the record's status: a failed recipient's, or else the last attempt's.

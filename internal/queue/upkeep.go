@@ -38,7 +38,7 @@ func (q *EmailQueue) pollOnce(ctx context.Context) error {
 		q.ProbeNow()
 	}
 	for _, head := range poll.Heads {
-		if lane := q.lanes[head.Lane]; lane != nil {
+		if lane := q.dispatcherOf(head.Track); lane != nil {
 			lane.due.note(head.Track, head.DueAt)
 			lane.due.changed.raise()
 		}

@@ -34,12 +34,14 @@ const (
 type Event struct {
 	Job *Job
 	At  time.Time
-	// Status is Sent, Failed, or Delayed for a job's first delay.
+	// Status is Sent, Failed, Delayed for a job's first delay, or Scheduled for its accept.
 	Status       Status
-	Recipients   []Recipient
 	Reason       Reason // if Failed
 	Cause, Reply string // unless Sent
 }
+
+// Recipients says how far the job has got with each.
+func (e Event) Recipients() []Recipient { return e.Job.history().recipients(e.Status) }
 
 // conclude applies the retry policy.
 func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Settlement {
@@ -72,7 +74,7 @@ func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Settlement 
 		result.Status = Delayed
 	}
 	if news && q.config.Hook != nil {
-		result.Then = q.followUps(Event{job, now, result.Status, h.recipients(result.Status), result.Reason, v.cause, v.reply})
+		result.Then = q.followUps(Event{job, now, result.Status, result.Reason, v.cause, v.reply})
 	}
 	result.History, _ = json.Marshal(h) // plain data, so it cannot fail
 	q.metrics.countVerdict(job, v, now)

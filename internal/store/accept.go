@@ -24,7 +24,7 @@ type Draft struct {
 	Lane        Lane
 	Owner       string // the name of the key that sent it
 	Bulk        ID     // the bulk job that made it, if any
-	Domain      string // the sender's
+	Domain      string // the sender's; for a webhook, its endpoint's route
 	Priority    int    // lower goes first
 	ScheduledAt time.Time
 	ExpiresIn   time.Duration
@@ -33,6 +33,8 @@ type Draft struct {
 	Summary     []byte   // outlives the payload
 	Payload     []byte
 	Shared      []*Content // what the payload refers to by hash
+	Test        Test
+	History     []byte // what test mail starts with
 }
 
 // size counts shared content too, since whoever sends the message holds all of it.
@@ -58,6 +60,8 @@ type Acceptance struct {
 	Limit      int // the most unsent jobs that the lane may then hold; 0 is no limit
 	Rung       Rung
 	Claimed    bool // the caller takes the new jobs' leases
+	// IfScheduled, if set, gives further messages to store with a scheduled one. It runs in the writer.
+	IfScheduled func(*JobRow) []Draft
 }
 
 // accepting is an Acceptance on its way through the writer.
@@ -134,7 +138,7 @@ func (tx *txn) checkLimit(a *accepting, committed map[Lane]Totals) (refusal, err
 	return nil, err
 }
 
-func (tx *txn) acceptOne(a *accepting) error {
+func (tx *txn) acceptOne(a *accepting) (err error) {
 	if a.refusal == nil {
 		for range a.Drafts {
 			a.receipt.IDs = append(a.receipt.IDs, tx.store.ids.next(tx.now))
@@ -152,6 +156,12 @@ func (tx *txn) acceptOne(a *accepting) error {
 		a.jobs = append(a.jobs, tx.add(id, &a.Drafts[i], a.Claimed))
 		if err := tx.addPayload(id, &a.Drafts[i], &a.packed, i); err != nil {
 			return err
+		}
+		if a.IfScheduled != nil && !a.Drafts[i].ScheduledAt.IsZero() {
+			then := a.IfScheduled(a.jobs[i])
+			if a.jobs[i].FollowUps, err = tx.addFollowUps(then, new(tx.store.pack(then, nil))); err != nil {
+				return err
+			}
 		}
 	}
 	if a.Checkpoint != nil {
@@ -174,6 +184,9 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
 		job.token, job.leaseUntil = tokenFor(newSecret(), id), tx.leaseEnd()
 	}
 	tx.insertJob(job)
+	if d.Test != NoTest {
+		tx.addTest(job, d)
+	}
 	return job
 }
 
@@ -183,7 +196,9 @@ func (tx *txn) newJob(id ID, d *Draft, due time.Time) *JobRow {
 		Date: due, DueAt: due, FirstDueAt: due,
 		Recipients: d.Recipients, Summary: d.Summary, Size: d.size(), Payload: d.Payload, Status: Queued,
 	}
-	if slices.Contains(tx.store.routes, d.Domain) {
+	if d.Test == TestForNobody {
+		job.Route = NoRelay
+	} else if d.Lane == Webhooks || slices.Contains(tx.store.routes, d.Domain) {
 		job.Route = d.Domain
 	}
 	if d.Bulk != 0 {

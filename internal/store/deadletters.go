@@ -57,12 +57,12 @@ func (tx *txn) requeue(ids []ID) (int, error) {
 	if err != nil || len(ids) == 0 {
 		return 0, err
 	}
-	return len(ids), tx.query(`SELECT m.id, m.lane, m.owner, m.bulk_id, m.domain, m.priority, m.expires_in * 1000, r.maybe_sent
+	return len(ids), tx.query(`SELECT m.id, m.lane, m.owner, m.bulk_id, m.domain, m.priority, m.expires_in * 1000, r.maybe_sent, `+testOf+`
 		FROM messages m JOIN results r ON r.id = m.id WHERE m.id IN `+placeholders(len(ids)), idArgs(ids)...).each(func(scan scanner) error {
 		var id ID
 		var d Draft
 		var maybeSent bool
-		if err := scan((*int64)(&id), &d.Lane, &d.Owner, (*int64)(&d.Bulk), &d.Domain, &d.Priority, &d.ExpiresIn, &maybeSent); err != nil {
+		if err := scan((*int64)(&id), &d.Lane, &d.Owner, (*int64)(&d.Bulk), &d.Domain, &d.Priority, &d.ExpiresIn, &maybeSent, &d.Test); err != nil {
 			return err
 		}
 		job := tx.newJob(id, &d, tx.now)

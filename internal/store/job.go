@@ -51,9 +51,10 @@ type JobRow struct {
 	Payload      []byte // nil if it is longer than MaxInline: see Store.Payload
 	Status       Status
 	History      []byte
-	Crashes      int  // the claims running that no outcome ended
-	CrashesAlone int  // as CountCrashes left it
-	MaybeSent    bool // somebody may have received it
+	Crashes      int       // the claims running that no outcome ended
+	CrashesAlone int       // as CountCrashes left it
+	MaybeSent    bool      // somebody may have received it
+	FollowUps    []*JobRow // those that were accepted with it
 
 	token      int64
 	leaseUntil int64

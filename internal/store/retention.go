@@ -70,6 +70,9 @@ func (tx *txn) deleteMessages(ids []ID) (int, error) {
 	if _, err := tx.deletePayloads(ids); err != nil {
 		return 0, err
 	}
+	if _, err := tx.exec(`DELETE FROM test_mail`+these, args...); err != nil {
+		return 0, err
+	}
 	type message struct {
 		id, segment int64
 		recipients  string

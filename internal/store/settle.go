@@ -55,15 +55,22 @@ func (tx *txn) settle(outcomes []*Settlement) error {
 			continue
 		}
 		tx.record(o)
-		for i := range o.Then {
-			id := tx.store.ids.next(tx.now)
-			o.Added = append(o.Added, tx.add(id, &o.Then[i], false))
-			if err := tx.addPayload(id, &o.Then[i], &o.packed, i); err != nil {
-				return err
-			}
+		if o.Added, err = tx.addFollowUps(o.Then, &o.packed); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (tx *txn) addFollowUps(drafts []Draft, p *packed) (added []*JobRow, err error) {
+	for i := range drafts {
+		id := tx.store.ids.next(tx.now)
+		added = append(added, tx.add(id, &drafts[i], false))
+		if err := tx.addPayload(id, &drafts[i], p, i); err != nil {
+			return nil, err
+		}
+	}
+	return added, nil
 }
 
 func (tx *txn) record(o *Settlement) {
