@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 )
 
@@ -13,7 +12,7 @@ const longestFreeing = time.Minute
 
 // A freeing is the search for bodies that can go. One runs at a time.
 type freeing struct {
-	sync.Mutex
+	lock
 	// A search that finds too few reads every payload's row. So the next waits its turn, and for more finished mail.
 	searches pace
 	finished int
@@ -70,8 +69,8 @@ func (s *Store) RoomFor(ctx context.Context, rung Rung, drafts []Draft) error {
 // TendSpace measures the database, and makes room if ordinary mail has none. It is for after a commit.
 func (s *Store) TendSpace(ctx context.Context) error {
 	if !s.Shared() {
-		s.committing.Lock()   // that commit may not be over
-		s.committing.Unlock() //nolint:staticcheck // there is only the wait
+		s.committing.Lock() // that commit may not be over
+		s.committing.Unlock()
 	}
 	if err := s.measure(ctx, true); err != nil {
 		return err

@@ -16,14 +16,14 @@ type meter struct {
 	gauge               gauge
 	committed, outdated chan struct{}
 
-	surveying sync.Mutex
+	surveying lock
 	surveys   pace
 }
 
 func newMeter(options Options) *meter {
 	m := &meter{
 		gauge:     gauge{limit: options.SizeLimit, outcomeSize: outcomeSize, refused: map[Rung]refusal{}},
-		committed: make(chan struct{}, 1), outdated: make(chan struct{}, 1),
+		committed: make(chan struct{}, 1), outdated: make(chan struct{}, 1), surveying: newLock(),
 	}
 	if options.FollowUps {
 		m.gauge.outcomeSize += followUpSize

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -56,7 +55,7 @@ type Store struct {
 	accepts    chan *write
 	closing    chan struct{}
 	closed     chan struct{}
-	committing sync.RWMutex // shared by each transaction, so that a checkpoint can step in between two
+	committing lock // held by each transaction on SQLite, so that a checkpoint can step in between two
 }
 
 // Open connects, migrates and starts the writer.
@@ -66,6 +65,8 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		clock:       newClock(options.Clock),
 		newRedactor: options.NewRedactor,
 		meter:       newMeter(options),
+		freeing:     freeing{lock: newLock()},
+		committing:  newLock(),
 		closing:     make(chan struct{}),
 		closed:      make(chan struct{}),
 	}

@@ -41,8 +41,10 @@ func newTxn(s *Store, writer int) *txn {
 
 // transact commits what work does, or none of it.
 func (tx *txn) transact(work func() error) error {
-	tx.store.committing.RLock()
-	defer tx.store.committing.RUnlock()
+	if !tx.store.Shared() {
+		tx.store.committing.Lock()
+		defer tx.store.committing.Unlock()
+	}
 	tx.ctx = context.Background()
 	if timeout := tx.store.dialect.timeout; timeout > 0 {
 		var cancel context.CancelFunc

@@ -1,0 +1,36 @@
+package store_test
+
+import (
+	"path/filepath"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"mailq/internal/store"
+)
+
+// A wait on a sync.Mutex would stop the fake clock, and so hang this test.
+func TestTimePassesWhileWritersWaitForTheLogToBeEmptied(t *testing.T) {
+	t.Parallel()
+	database := filepath.Join(t.TempDir(), "mailq.db")
+	synctest.Test(t, func(t *testing.T) {
+		n := open(t, store.Options{Database: database})
+		n.add(store.Draft{})
+		reader := n.direct()
+		defer reader.Close()
+		longRead, err := reader.Begin()
+		ok(t, err)
+		ok(t, longRead.QueryRow(`SELECT count(*) FROM jobs`).Scan(new(int)))
+		n.add(store.Draft{})
+
+		var all sync.WaitGroup
+		all.Go(func() { ok(t, n.CancelBulk(t.Context(), 1)) }) // which empties the log
+		synctest.Wait()
+		all.Go(func() { ok(t, n.TendSpace(t.Context())) })
+		all.Go(func() { n.add(store.Draft{}) })
+		time.Sleep(time.Second)
+		ok(t, longRead.Rollback())
+		all.Wait()
+	})
+}
