@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -54,9 +52,7 @@ func (m *mailq) submitter(caFile string) submitter {
 	m.t.Cleanup(func() { socket.Close() })
 	c, err := smtp.NewClient(socket, "localhost")
 	if err == nil && caFile != "" {
-		roots := x509.NewCertPool()
-		roots.AppendCertsFromPEM([]byte(contentOf(m.t, caFile)))
-		err = c.StartTLS(&tls.Config{ServerName: "localhost", RootCAs: roots})
+		err = c.StartTLS(trusting(m.t, caFile))
 	}
 	if err == nil {
 		err = c.Auth(smtp.PlainAuth("", "anyone", appKey, "localhost"))

@@ -35,20 +35,25 @@ func (k *checkCommand) Run(ctx context.Context) error {
 		}
 		k.report("database", description, err)
 	}
+	k.checkRelays(ctx, c)
+	if k.problems > 0 {
+		return errors.New("the check found problems")
+	}
+	return nil
+}
+
+func (k *checkCommand) checkRelays(ctx context.Context, c *config) {
+	if c.relaysInDoubt {
+		fmt.Println("skip  relays: none is dialed until their settings are right")
+		return
+	}
 	for i, r := range c.newRelays() {
-		if !c.relays[i].sound {
-			continue
-		}
 		name := fmt.Sprintf("relay %s (%s:%d, TLS %s)", r.Name, r.Host, r.Port, r.TLS)
 		if k.report(name, "", connect(ctx, r)) && k.To != "" && c.composer != nil {
 			reply, err := sendTest(ctx, c, r, c.relays[i].domains, k.To)
 			k.report("test email through "+r.Name, reply, err)
 		}
 	}
-	if k.problems > 0 {
-		return errors.New("the check found problems")
-	}
-	return nil
 }
 
 func (k *checkCommand) report(what, detail string, problem error) (ok bool) {

@@ -3,6 +3,7 @@ package main
 import (
 	"log/slog"
 	"os"
+	"slices"
 
 	"golang.org/x/term"
 
@@ -19,6 +20,8 @@ type config struct {
 	composer *mail.Composer
 	log      *slog.Logger
 	dev      bool
+	// relaysInDoubt means that a relay has a wrong setting, in whose place it now has a default.
+	relaysInDoubt bool
 }
 
 // loadConfig fails with every problem at once. It also returns what it could make of the rest.
@@ -40,6 +43,7 @@ func loadConfig(dev bool) (*config, error) {
 	for _, name := range env.unknown() {
 		c.log.Warn("unknown setting: mailq --help lists them all", "name", name)
 	}
+	c.relaysInDoubt = slices.ContainsFunc(env.problems, isAboutRelay)
 	return c, env.err()
 }
 

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io/fs"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -41,7 +40,7 @@ func (devCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	printWelcome(s.listener.Addr(), c.secrets.Admin, keyIsOurs)
+	printWelcome(c.localURL(s.listener.Addr().String()), c.secrets.Admin, keyIsOurs)
 	return s.run(ctx)
 }
 
@@ -76,8 +75,7 @@ func setDevEnvironment(database string, inboxPort int) (keyIsOurs bool) {
 }
 
 // printWelcome prints the admin key only if it is ours: one that the user chose may be a real one.
-func printWelcome(address net.Addr, key string, keyIsOurs bool) {
-	base := localURL(address.String())
+func printWelcome(base, key string, keyIsOurs bool) {
 	admin := base + "/admin/sign-in?key=" + url.QueryEscape(key)
 	if !keyIsOurs {
 		key, admin = "$MAILQ_ADMIN_KEY", base+"/admin"

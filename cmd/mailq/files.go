@@ -31,6 +31,7 @@ type files struct {
 	secrets     apps.Secrets
 	passwords   []string         // of config.relays
 	certificate *tls.Certificate // for SMTP submission
+	https       *tls.Certificate
 }
 
 func (c *config) loadFiles(env *environment) (f files) {
@@ -39,7 +40,7 @@ func (c *config) loadFiles(env *environment) (f files) {
 		env.fail("MAILQ_TEMPLATES: %v", err)
 	}
 	f.signers, f.secrets = c.loadSigners(env), c.loadSecrets(env)
-	f.certificate = c.Submit.loadCertificate(env)
+	f.certificate, f.https = c.Submit.loadCertificate(env), c.TLS.load(env, "MAILQ_TLS")
 	for _, r := range c.relays {
 		f.passwords = append(f.passwords, env.secret(r.Settings+"_PASSWORD", r.password))
 	}

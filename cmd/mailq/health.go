@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -11,12 +12,13 @@ type healthCommand struct{}
 
 func (healthCommand) Run() error {
 	env := newEnvironment()
-	listen := read[settings](env, "MAILQ").Listen
+	s := read[settings](env, "MAILQ")
 	if err := env.err(); err != nil {
 		return err
 	}
-	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{}} // no proxy
-	response, err := client.Get(localURL(string(listen)) + "/health")
+	// No proxy. The certificate is for a public name, not for this address, and the request holds no secret.
+	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	response, err := client.Get(s.localURL(string(s.Listen)) + "/health")
 	if err != nil {
 		return fmt.Errorf("not healthy: %w", err)
 	}
@@ -29,10 +31,10 @@ func (healthCommand) Run() error {
 }
 
 // localURL is where this machine reaches a server that listens on an address.
-func localURL(listen string) string {
+func (s *settings) localURL(listen string) string {
 	host, port, _ := net.SplitHostPort(listen)
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	return "http://" + net.JoinHostPort(host, port)
+	return s.TLS.scheme() + "://" + net.JoinHostPort(host, port)
 }

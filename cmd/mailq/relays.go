@@ -24,7 +24,6 @@ type relayConfig struct {
 	domains      []string
 	perRecipient time.Duration
 	limits       courier.Limits
-	sound        bool // its settings have no problem
 }
 
 var (
@@ -52,7 +51,6 @@ func loadRelays(env *environment, s *settings) (relays []relayConfig) {
 }
 
 func loadRelay(env *environment, all *settings, name, prefix string, s *relaySettings) relayConfig {
-	problems := len(env.problems)
 	fail := func(format string, args ...any) { env.fail(strings.ReplaceAll(format, "$", prefix+"_"), args...) }
 	provider := relay.FindProvider(string(s.Provider), s.Host)
 	limits := courier.Limits{Workers: int(all.Workers), Connections: cmp.Or(int(s.Connections), provider.Connections), MaxRecipients: int(s.MaxRecipients)}
@@ -87,8 +85,12 @@ func loadRelay(env *environment, all *settings, name, prefix string, s *relaySet
 	}
 	r.OAuth = s.oauth(env, prefix)
 	s.checkCredentials(r.Config, s.Password != "" || os.Getenv(prefix+"_PASSWORD_FILE") != "", fail)
-	r.sound = len(env.problems) == problems
 	return r
+}
+
+// isAboutRelay goes by the setting's name, with which every problem begins.
+func isAboutRelay(problem string) bool {
+	return strings.HasPrefix(problem, "MAILQ_SMTP_") || strings.HasPrefix(problem, "MAILQ_RELAY")
 }
 
 func (s *relaySettings) checkCredentials(r relay.Config, hasPassword bool, fail func(string, ...any)) {

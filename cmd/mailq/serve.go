@@ -61,7 +61,8 @@ type service struct {
 	served   chan error // why the server has ended
 	hangups  chan os.Signal
 
-	submission submission
+	submission       submission
+	httpsCertificate renewable
 }
 
 // run returns after ctx has ended and everything in flight has finished.
@@ -79,7 +80,7 @@ func (s *service) run(ctx context.Context) error {
 	// counts as live, which spaces its runs out, and is never touched, so it takes no memory itself. GOGC=400 saves
 	// as much CPU, but doubles the peak memory of large attachments.
 	defer runtime.KeepAlive(make([]byte, 32<<20))
-	s.log.Info("listening", "address", s.listener.Addr().String(), "version", version())
+	s.log.Info("listening", "address", s.listener.Addr().String(), "tls", s.https != nil, "version", version())
 
 	parts, ctx := errgroup.WithContext(ctx)
 	start := func(part func(context.Context)) { parts.Go(func() error { part(ctx); return nil }) }
@@ -134,6 +135,7 @@ func (s *service) reload() {
 	s.composer.Reload(fresh.templates, fresh.signers)
 	s.keys.Set(fresh.secrets)
 	s.submission.certificate.Store(fresh.certificate)
+	s.httpsCertificate.Store(fresh.https)
 	s.setPasswords(fresh.passwords)
 	s.log.Info("reloaded templates and keys")
 }

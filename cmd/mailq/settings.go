@@ -20,6 +20,8 @@ type settings struct {
 	From       string  `desc:"the sender when a message names none"`
 	Templates  string  `desc:"a folder that adds to and overrides the built-in templates"`
 
+	TLS keyPairSettings
+
 	TrustedProxies networks `split_words:"true" default:"127.0.0.0/8,::1" desc:"addresses and networks whose X-Forwarded-For names the client, or none"`
 
 	Workers       count     `default:"8" desc:"senders for each relay, each with its own connection"`

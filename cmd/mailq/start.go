@@ -33,8 +33,9 @@ func listen(ctx context.Context, c *config) (s *service, err error) {
 	}
 	s.gate = api.Gate{Brake: apps.NewBrake(c.log), Proxies: apps.Proxies(c.TrustedProxies), Buffers: budget.NewBuffers()}
 	s.server = api.NewServer(ctx, s.gate, c.log)
+	secure := s.httpsCertificate.serve(c.https)
 	go func() {
-		if err := s.server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := s.server.Serve(s.listener, secure); !errors.Is(err, http.ErrServerClosed) {
 			s.served <- err
 		}
 		close(s.served)

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"sync/atomic"
 
 	"mailq/internal/submit"
 )
@@ -22,15 +21,8 @@ type submitSettings struct {
 func (s *submitSettings) loadCertificate(env *environment) *tls.Certificate {
 	const needed = "set MAILQ_SUBMIT_CERT_FILE and MAILQ_SUBMIT_KEY_FILE"
 	switch {
-	case s.CertFile != "" && s.KeyFile != "":
-		chain, key := env.file("MAILQ_SUBMIT_CERT_FILE", s.CertFile), env.file("MAILQ_SUBMIT_KEY_FILE", s.KeyFile)
-		certificate, err := tls.X509KeyPair(chain, key)
-		if err != nil && chain != nil && key != nil {
-			env.fail("MAILQ_SUBMIT_CERT_FILE and MAILQ_SUBMIT_KEY_FILE are not a PEM certificate and its key: %v", err)
-		}
-		return &certificate
 	case s.CertFile != "" || s.KeyFile != "":
-		env.fail("a certificate and its key go together: " + needed)
+		return keyPairSettings{s.CertFile, s.KeyFile}.load(env, "MAILQ_SUBMIT")
 	case s.Listen.isExposed():
 		env.fail("MAILQ_SUBMIT_LISTEN is %s, where API keys would cross the network unencrypted: "+needed+", or listen on 127.0.0.1", s.Listen)
 	case s.Listen.port() == implicitTLSPort:
@@ -42,14 +34,15 @@ func (s *submitSettings) loadCertificate(env *environment) *tls.Certificate {
 // submission is the SMTP way in.
 type submission struct {
 	listener    net.Listener // nil if it is off
-	certificate atomic.Pointer[tls.Certificate]
+	tls         *tls.Config
+	certificate renewable
 }
 
 func (s *service) listenForSubmission() (err error) {
 	if s.Submit.Listen == "" {
 		return nil
 	}
-	s.submission.certificate.Store(s.certificate)
+	s.submission.tls = s.submission.certificate.serve(s.certificate)
 	if s.submission.listener, err = net.Listen("tcp", string(s.Submit.Listen)); err != nil {
 		return fmt.Errorf("MAILQ_SUBMIT_LISTEN: %w", err)
 	}
@@ -63,12 +56,7 @@ func (s *service) serveSubmission(ctx context.Context) error {
 	}
 	config := submit.Config{
 		Intake: s.intake, Keys: s.keys, Brake: s.gate.Brake, Buffers: s.gate.Buffers, Grace: shutdownGrace, Log: s.log,
-		ImplicitTLS: s.Submit.Listen.port() == implicitTLSPort,
-	}
-	if s.certificate != nil {
-		config.TLS = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return s.submission.certificate.Load(), nil
-		}}
+		TLS: s.submission.tls, ImplicitTLS: s.Submit.Listen.port() == implicitTLSPort,
 	}
 	return submit.Serve(ctx, s.submission.listener, config)
 }

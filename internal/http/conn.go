@@ -3,7 +3,9 @@ package http
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 
@@ -25,6 +27,7 @@ var errTooManyHeaders = errors.New("too many header lines")
 type listener struct {
 	*net.TCPListener
 	connections *budget.Connections
+	tls         *tls.Config // nil for plain HTTP
 }
 
 func (l listener) Accept() (net.Conn, error) {
@@ -32,15 +35,28 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{TCPConn: socket, inHeaders: true}
+	c := &conn{stream: socket, inHeaders: true}
+	if l.tls != nil {
+		c.stream = tls.Server(socket, l.tls)
+	}
 	c.closed, c.markClosed = context.WithCancel(context.Background())
-	c.place = l.connections.Admit(apps.Client(socket.RemoteAddr().String()), func() { _ = c.Close() })
+	c.place = l.connections.Admit(apps.Client(socket.RemoteAddr().String()), func() {
+		c.markClosed()
+		_ = socket.Close() // the farewell of TLS might wait for the client
+	})
 	return c, nil
 }
 
-// A conn keeps the limits on a client that net/http does not.
+// A stream is a socket, or TLS over one.
+type stream interface {
+	net.Conn
+	CloseWrite() error
+}
+
+// A conn keeps the limits on a client that net/http does not. It lies above TLS, where header lines can be counted.
+// The limits take a connection to carry one request at a time, so HTTP/2 is not offered.
 type conn struct {
-	*net.TCPConn
+	stream
 	place      *budget.Connection
 	closed     context.Context
 	markClosed context.CancelFunc
@@ -76,17 +92,21 @@ func followState(socket net.Conn, state http.ConnState) {
 // Read judges the lines of one call at the next, since only then is it known that none of them were the body's.
 func (c *conn) Read(p []byte) (int, error) {
 	if !c.inHeaders {
-		return c.TCPConn.Read(p)
+		return c.stream.Read(p)
 	}
 	if c.headerLines > maxHeaderLines {
 		return 0, errTooManyHeaders
 	}
-	n, err := c.TCPConn.Read(p[:min(len(p), 512)])
+	n, err := c.stream.Read(p[:min(len(p), 512)])
+	if notTLS, ok := errors.AsType[tls.RecordHeaderError](err); ok && notTLS.Conn != nil {
+		_, _ = io.WriteString(notTLS.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nThis port speaks HTTPS: use https:// in the URL.\n")
+		_ = notTLS.Conn.Close()
+	}
 	c.headerLines += bytes.Count(p[:n], []byte{'\n'})
 	return n, err
 }
 
 func (c *conn) Close() error {
 	c.markClosed()
-	return c.TCPConn.Close()
+	return c.stream.Close()
 }

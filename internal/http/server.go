@@ -2,6 +2,7 @@ package http
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
@@ -32,6 +33,9 @@ func NewServer(ctx context.Context, gate Gate, log *slog.Logger) *Server {
 	starting.HTTPErrorHandler = func(_ error, c echo.Context) { s.answerEarly(c) }
 	s.Server = &http.Server{
 		Handler: forgiving(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if secure, ok := connOf(r).stream.(*tls.Conn); ok { // net/http does not see it under the conn
+				r.TLS = new(secure.ConnectionState())
+			}
 			select {
 			case <-s.opened:
 				s.routes.ServeHTTP(w, r)
@@ -52,9 +56,9 @@ func NewServer(ctx context.Context, gate Gate, log *slog.Logger) *Server {
 	return s
 }
 
-// Serve answers on a TCP listener, within the limits on connections.
-func (s *Server) Serve(l net.Listener) error {
-	return s.Server.Serve(listener{l.(*net.TCPListener), budget.NewConnections(maxIdleConnections, maxRequestsOfAnApp)})
+// Serve answers on a TCP listener, within the limits on connections. With a TLS configuration it speaks HTTPS.
+func (s *Server) Serve(l net.Listener, secure *tls.Config) error {
+	return s.Server.Serve(listener{l.(*net.TCPListener), budget.NewConnections(maxIdleConnections, maxRequestsOfAnApp), secure})
 }
 
 // Open puts the API and the pages to work.
