@@ -12,15 +12,17 @@ import (
 const (
 	oneDay  = 24 * time.Hour
 	oneYear = 366 * oneDay
+	maxText = 100
 )
 
-// Parse reads an RFC 3339 time, or a delay such as "in 10 minutes". A time that has passed gives now.
+// Parse reads an RFC 3339 time, a delay such as "in 10 minutes", or words such as "Friday at 3pm ET". A time that has
+// passed gives now.
 func Parse(text string, now time.Time) (time.Time, error) {
 	at, ok := parseMoment(strings.TrimSpace(text), now)
 	switch {
 	case !ok:
-		return time.Time{}, input.Invalidf(`scheduled_at: %s is neither a time with its zone, such as "2030-01-31T09:00:00Z", `+
-			`nor a delay, such as "in 10 minutes"`, input.Excerpt(text))
+		return time.Time{}, input.Invalidf(`scheduled_at: %s is not a time with its zone, such as "2030-01-31T09:00:00Z", `+
+			`a delay, such as "in 10 minutes", or a day and hour, such as "tomorrow at 9am" or "Friday at 3pm ET"`, input.Excerpt(text))
 	case at.Sub(now) > oneYear:
 		return time.Time{}, input.Invalidf("scheduled_at: %s is more than a year ahead", input.Excerpt(text))
 	case at.Before(now):
@@ -30,18 +32,29 @@ func Parse(text string, now time.Time) (time.Time, error) {
 }
 
 func parseMoment(text string, now time.Time) (time.Time, bool) {
+	if len(text) > maxText {
+		return time.Time{}, false
+	}
 	if delay, ok := strings.CutPrefix(strings.ToLower(text), "in "); ok {
-		span, ok := parseSpan(delay)
+		span, ok := parseDelay(delay)
 		return now.Add(span), ok
 	}
 	// Databases and date libraries also write a space for the T, and shorter zones.
-	text = strings.ToUpper(strings.Replace(text, " ", "T", 1))
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00"} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at, true
+	stamp := strings.ToUpper(strings.Replace(text, " ", "T", 1))
+	if at, ok := parseAny(stamp, time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00"); ok {
+		return at, true
+	}
+	return parseWords(text, now)
+}
+
+// parseDelay is parseSpan that also reads "an hour" and "half an hour".
+func parseDelay(text string) (time.Duration, bool) {
+	for words, count := range map[string]string{"a ": "1", "an ": "1", "half a ": "0.5", "half an ": "0.5"} {
+		if unit, ok := strings.CutPrefix(text, words); ok && !strings.ContainsAny(unit, "0123456789") {
+			return parseSpan(count + unit)
 		}
 	}
-	return time.Time{}, false
+	return parseSpan(text)
 }
 
 // parseSpan reads "1h30m", "2d" or "10 minutes". Months and years have no one length, so they are not read.
