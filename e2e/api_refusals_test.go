@@ -78,7 +78,7 @@ func TestABadRequestIsRefusedWithItsCauseAndQueuesNothing(t *testing.T) {
 	m.call(appKey, "GET /emails/"+unknownID, "").refused(404, "not_found", "id")
 	m.call(appKey, "POST /emails/x/cancel", "").refused(404, "not_found", "id")
 	m.call(appKey, "PATCH /emails/"+unknownID, "{}").refused(422, "missing_required_field", "scheduled_at")
-	m.call(appKey, "GET /domains", "").refused(404, "not_found", "/openapi.yaml")
+	m.call(appKey, "GET /letters", "").refused(404, "not_found", "/openapi.yaml")
 	m.call(appKey, "DELETE /emails", "").refused(405, "method_not_allowed", "/openapi.yaml")
 	m.call(adminKey, "GET /inbox", "").refused(404, "not_found", "/openapi.yaml") // that is for `mailq dev`
 

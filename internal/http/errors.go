@@ -1,6 +1,7 @@
 package http
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,7 +120,7 @@ func describe(err error) *apiError {
 }
 
 func (s *server) answerError(err error, c echo.Context) {
-	described := describe(err)
+	described := cmp.Or(lacking(c.Request(), err), describe(err))
 	switch described.StatusCode {
 	case http.StatusUnauthorized:
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")

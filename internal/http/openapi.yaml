@@ -3,7 +3,7 @@ info:
   title: mailq
   version: "1"
   description: >-
-    An email delivery queue, whose calls under /emails are a superset of Resend's. A JSON body is read as JSON whatever
+    An email delivery queue, which takes Resend's calls for sending. A JSON body is read as JSON whatever
     its Content-Type says. In it null, "" and [] mean absent, and an unknown field is refused.
   license: {name: MIT}
 servers:
@@ -29,6 +29,7 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/NewEmail"}}}
       responses:
         "202": {$ref: "#/components/responses/Accepted"}
+        "200": {$ref: "#/components/responses/AcceptedForSymfony"}
         default: {$ref: "#/components/responses/Error"}
     get:
       operationId: listEmails
@@ -60,19 +61,10 @@ paths:
           application/json:
             schema: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/NewEmail"}}
       responses:
-        "202":
-          description: The emails are on disk.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [data]
-                properties:
-                  data: {type: array, items: {$ref: "#/components/schemas/Accepted"}}
-                  errors:
-                    description: Present if validation is permissive.
-                    type: array
-                    items: {type: object, required: [index, message], properties: {index: {type: integer}, message: {type: string}}}
+        "202": {description: The emails are on disk., content: {application/json: {schema: {$ref: "#/components/schemas/AcceptedBatch"}}}}
+        "200":
+          description: As 202, for a User-Agent that starts with "Symfony HttpClient".
+          content: {application/json: {schema: {$ref: "#/components/schemas/AcceptedBatch"}}}
         default: {$ref: "#/components/responses/Error"}
   /emails/{id}:
     parameters:
@@ -394,6 +386,9 @@ components:
 
   responses:
     Accepted: {description: It is on disk., content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}}
+    AcceptedForSymfony:
+      description: As 202, for a User-Agent that starts with "Symfony HttpClient".
+      content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}
     Changed:
       description: Done. An email that is being sent, or may have gone, gets 409 instead.
       content:
@@ -458,7 +453,11 @@ components:
         html: {type: string}
         text: {type: string, description: 'Made from the HTML when absent; "" sends no text part.'}
         template: {$ref: "#/components/schemas/Template"}
-        headers: {type: object, maxProperties: 100, additionalProperties: {type: string}}
+        headers:
+          description: Message-ID and Date replace mailq's own, Reply-To joins reply_to, and Return-Path is the envelope's sender.
+          type: object
+          maxProperties: 100
+          additionalProperties: {type: string}
         tags: {$ref: "#/components/schemas/Tags"}
         attachments: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Attachment"}}
         scheduled_at: {$ref: "#/components/schemas/Schedule"}
@@ -482,17 +481,18 @@ components:
         filename: {type: string}
         content:
           oneOf:
-            - {type: string, description: "Base64; for text/calendar, also plain text."}
+            - {type: string, description: "Base64 or a base64 data URI; for text/calendar, also plain text."}
             - $ref: "#/components/schemas/Bytes"
             - {type: object, properties: {type: {type: string, enum: [Buffer]}, data: {$ref: "#/components/schemas/Bytes"}}}
         content_type: {type: string, description: Guessed from the file name when absent.}
+        contentType: {type: string, description: Another name for content_type.}
         content_id: {type: string, description: "Makes it inline, for cid: in the HTML."}
     Bytes: {type: array, items: {type: integer, minimum: 0, maximum: 255}}
     Tags:
       type: array
       maxItems: 100
       items: {type: object, required: [name], properties: {name: {type: string}, value: {type: string}}}
-    Schedule: {type: string, description: "An RFC 3339 time or a delay, up to a year ahead.", example: in 10 minutes}
+    Schedule: {type: string, description: 'An RFC 3339 time, a delay, or words such as "Friday at 3pm ET", up to a year ahead.', example: in 10 minutes}
     Priority: {type: string, enum: [high, normal, low]}
     Status:
       description: sent means that the relay accepted it.
@@ -506,6 +506,15 @@ components:
       required: [id]
       properties:
         id: {type: string, description: "A UUID; those sort by age. What the first release accepted keeps its 16 hex digits, which do not sort among them."}
+    AcceptedBatch:
+      type: object
+      required: [data]
+      properties:
+        data: {type: array, items: {$ref: "#/components/schemas/Accepted"}}
+        errors:
+          description: Present if validation is permissive.
+          type: array
+          items: {type: object, required: [index, message], properties: {index: {type: integer}, message: {type: string}}}
     Email:
       description: Lists leave out object, html and text.
       type: object

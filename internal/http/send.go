@@ -36,7 +36,15 @@ func (s *server) sendEmail(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return answer(c, http.StatusAccepted, accepted{id})
+	return answer(c, acceptedStatus(c), accepted{id})
+}
+
+// acceptedStatus is 200 for Symfony's transport. It takes any other status for a failure, and would send the mail again.
+func acceptedStatus(c echo.Context) int {
+	if strings.HasPrefix(c.Request().UserAgent(), "Symfony HttpClient") {
+		return http.StatusOK
+	}
+	return http.StatusAccepted
 }
 
 type batchAnswer struct {
@@ -68,7 +76,7 @@ func (s *server) sendBatch(c echo.Context) error {
 	for i, id := range receipt.IDs {
 		batch.Data[i].ID = id
 	}
-	return answer(c, http.StatusAccepted, batch)
+	return answer(c, acceptedStatus(c), batch)
 }
 
 // readRepeatable is readBody for a request that may have an Idempotency-Key.

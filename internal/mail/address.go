@@ -72,7 +72,7 @@ func ParseAddress(text string) (Address, error) {
 func splitAddresses(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		emit := func(one string) bool {
-			one = strings.TrimSpace(strings.TrimLeft(one, ",; "))
+			one = strings.TrimFunc(strings.TrimLeft(one, ",; "), isUnseen)
 			return one == "" || yield(one)
 		}
 		start, quoted, complete := 0, false, false
@@ -107,7 +107,7 @@ func parseMailbox(text string) (Address, error) {
 	} else if open := strings.IndexByte(text, '('); open >= 0 && strings.HasSuffix(text, ")") {
 		name, spec = text[open+1:len(text)-1], text[:open]
 	}
-	spec, ok := parseSpec(strings.TrimSpace(spec))
+	spec, ok := parseSpec(strings.TrimFunc(spec, isUnseen))
 	// A domain without a dot is nearly always one whose end was lost.
 	if domain := Domain(spec); !ok || !strings.Contains(domain, ".") && domain != "localhost" {
 		return Address{}, fmt.Errorf("%s is not an email address", input.Excerpt(text))
@@ -122,7 +122,12 @@ func parseMailbox(text string) (Address, error) {
 	if len(name) > maxName || hasControl(name) {
 		return Address{}, fmt.Errorf("the name in %s must be one line of at most %d bytes", input.Excerpt(text), maxName)
 	}
-	return Address{strings.TrimSpace(name), spec}, nil
+	return Address{strings.TrimSpace(strings.TrimLeftFunc(name, isUnseen)), spec}, nil
+}
+
+// isUnseen is true of white space, and of the zero-width and direction marks that come along when an address is pasted.
+func isUnseen(r rune) bool {
+	return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r)
 }
 
 // hidesAddress reports whether an unquoted name may be another recipient, who would silently get nothing.

@@ -70,7 +70,8 @@ func (u Upload) accept(field string) (Attachment, error) {
 		Content:   u.Content.Bytes,
 	}
 	var typeOK bool
-	file.ContentType, typeOK = contentType(u.ContentType, file)
+	givenType := cmp.Or(u.ContentType, u.CamelContentType, u.Content.media)
+	file.ContentType, typeOK = contentType(givenType, file)
 	switch {
 	case u.Path != "":
 		return file, input.Invalidf("%s.path: mailq fetches no files or URLs; send the bytes as content", field)
@@ -81,7 +82,7 @@ func (u Upload) accept(field string) (Attachment, error) {
 	case hasControl(file.Filename):
 		return file, input.Invalidf("%s.filename has a line break or another control character", field)
 	case !typeOK:
-		return file, input.Invalidf("%s.content_type: %s is not a media type such as application/pdf", field, input.Excerpt(u.ContentType))
+		return file, input.Invalidf("%s.content_type: %s is not a media type such as application/pdf", field, input.Excerpt(givenType))
 	case id != "" && !isIdentifier(file.ContentID):
 		return file, input.Invalidf("%s.content_id: %s must be ASCII, without spaces or angle brackets", field, input.Excerpt(id))
 	case u.Content.verbatim && !strings.HasPrefix(file.ContentType, "text/calendar"):

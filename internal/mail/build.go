@@ -67,7 +67,7 @@ func (c *Composer) Build(out *bytes.Buffer, m *Message, w Wire) (Needs, error) {
 
 func (m *Message) hasHeader(name string) bool {
 	submitted, _ := splitHeader(m.rawHeader)
-	return hasField(submitted, name) || slices.ContainsFunc(m.headers, func(h Header) bool { return strings.EqualFold(h.Name, name) })
+	return hasField(submitted, name) || slices.ContainsFunc(m.headers, named(name))
 }
 
 func (m *Message) hasUTF8Address() bool {
@@ -87,7 +87,15 @@ func (m *Message) compose(b *mimeBuilder, w Wire) error {
 	}
 	b.reserve(content)
 	m.writeHeaders(b.out, w.UTF8)
-	return b.write(content, m.MessageID, w.Date)
+	return b.write(content, m.MessageID, m.date(w))
+}
+
+// date is the caller's own, if there is one.
+func (m *Message) date(w Wire) string {
+	if i := slices.IndexFunc(m.headers, named("Date")); i >= 0 {
+		return m.headers[i].Value
+	}
+	return w.Date.Format(time.RFC1123Z)
 }
 
 func (m *Message) writeHeaders(out *bytes.Buffer, allowUTF8 bool) {
@@ -101,6 +109,9 @@ func (m *Message) writeHeaders(out *bytes.Buffer, allowUTF8 bool) {
 	}
 	writeHeader(out, "Subject", subject)
 	for _, header := range m.headers {
+		if strings.EqualFold(header.Name, "Date") {
+			continue // go-mail always writes one
+		}
 		if !isASCII(header.Value) {
 			header.Value = encodeWords(header.Value)
 		}
@@ -137,9 +148,9 @@ func (b *mimeBuilder) reserve(content Content) {
 	b.out.Grow(size)
 }
 
-func (b *mimeBuilder) write(content Content, messageID string, date time.Time) error {
+func (b *mimeBuilder) write(content Content, messageID, date string) error {
 	msg := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
-	msg.SetDateWithValue(date)
+	msg.SetGenHeader(gomail.HeaderDate, date)
 	msg.SetGenHeader(gomail.HeaderMessageID, messageID)
 	if content.Text != "" || content.HTML == "" {
 		b.addText(msg, gomail.TypeTextPlain, content.Text)

@@ -11,17 +11,19 @@ import (
 
 func TestAddressesArriveAsPeopleTypedThem(t *testing.T) {
 	for typed, want := range map[string][]Address{
-		`"Desk, Eva" <eva@example.org>`:         {{"Desk, Eva", "eva@example.org"}},
-		`Søndergaard, Åse <ase@example.org>`:    {{"Søndergaard, Åse", "ase@example.org"}},
-		`Shop Ltd. [Orders] <o@example.org>`:    {{"Shop Ltd. [Orders]", "o@example.org"}},
-		`Bo "Big" O'Hara \o/ <bo@example.org>`:  {{`Bo "Big" O'Hara \o/`, "bo@example.org"}},
-		`=?UTF-8?Q?Ren=C3=A9?= <r@example.org>`: {{"René", "r@example.org"}},
-		`eva@example.org <eva@example.org>`:     {{"eva@example.org", "eva@example.org"}},
-		`root@localhost (Cron Daemon)`:          {{"Cron Daemon", "root@localhost"}},
-		"\u00a0 Eva.Desk@EXAMPLE.Org\t":         {{"", "Eva.Desk@example.org"}},
-		`post@Müller.example`:                   {{"", "post@xn--mller-kva.example"}},
-		`x@example.org, y@example.org`:          {{"", "x@example.org"}, {"", "y@example.org"}},
-		`Li, X <x@example.org>; y@example.org;`: {{"Li, X", "x@example.org"}, {"", "y@example.org"}},
+		`"Desk, Eva" <eva@example.org>`:               {{"Desk, Eva", "eva@example.org"}},
+		`Søndergaard, Åse <ase@example.org>`:          {{"Søndergaard, Åse", "ase@example.org"}},
+		`Shop Ltd. [Orders] <o@example.org>`:          {{"Shop Ltd. [Orders]", "o@example.org"}},
+		`Bo "Big" O'Hara \o/ <bo@example.org>`:        {{`Bo "Big" O'Hara \o/`, "bo@example.org"}},
+		`=?UTF-8?Q?Ren=C3=A9?= <r@example.org>`:       {{"René", "r@example.org"}},
+		`eva@example.org <eva@example.org>`:           {{"eva@example.org", "eva@example.org"}},
+		`root@localhost (Cron Daemon)`:                {{"Cron Daemon", "root@localhost"}},
+		"\u00a0 Eva.Desk@EXAMPLE.Org\t":               {{"", "Eva.Desk@example.org"}},
+		"\u200beva@example.org\ufeff":                 {{"", "eva@example.org"}},
+		"\u202a\"Eva\" <\u200eeva@example.org>\u202c": {{"Eva", "eva@example.org"}},
+		`post@Müller.example`:                         {{"", "post@xn--mller-kva.example"}},
+		`x@example.org, y@example.org`:                {{"", "x@example.org"}, {"", "y@example.org"}},
+		`Li, X <x@example.org>; y@example.org;`:       {{"Li, X", "x@example.org"}, {"", "y@example.org"}},
 	} {
 		t.Run(typed, func(t *testing.T) {
 			d := deliver(t, bareComposer(t), object{"to": typed}, modernWire())
@@ -139,6 +141,24 @@ func TestOwnHeadersArriveOnceAsGiven(t *testing.T) {
 	same(t, "Message-ID", d.header["Message-Id"], []string{d.message.MessageID})
 }
 
+func TestHeadersThatFrameworksAddTakeTheirPlaces(t *testing.T) {
+	d := deliver(t, bareComposer(t), object{"reply_to": "desk@example.com", "tags": []Tag{{"kind", "order"}}, "headers": object{
+		"Reply-To": "Büro <Desk@example.com>, night@example.com", "date": "Thu, 2 May 2030 18:00:00 -0400 (EDT)",
+		"Return-Path": "<back@bounce.example.com>", "X-Tag": "=?utf-8?Q?Gr=C3=BC?=\r\n =?utf-8?Q?n?=",
+	}}, modernWire())
+	same(t, "Reply-To", d.addresses(t, "Reply-To"), []Address{{"Büro", "desk@example.com"}, {"", "night@example.com"}})
+	same(t, "Reply-To lines", len(d.header["Reply-To"]), 1)
+	same(t, "Date", d.header["Date"], []string{"Thu, 2 May 2030 18:00:00 -0400 (EDT)"})
+	same(t, "envelope", d.message.Sender, "back@bounce.example.com")
+	same(t, "From and Return-Path", d.header.Get("From")+d.header.Get("Return-Path"), "shop@example.com")
+	same(t, "tags", d.message.Tags, []Tag{{"kind", "order"}, {"X-Tag", "Grün"}})
+	same(t, "X-Tag", d.GetHeader("X-Tag"), "Grün")
+
+	d = deliver(t, bareComposer(t), object{"headers": object{"Date": "2030-05-02T18:00:00.000+02:00", "Return-Path": "<>"}}, modernWire())
+	same(t, "Date", d.header["Date"], []string{"Thu, 02 May 2030 18:00:00 +0200"})
+	same(t, "envelope", d.message.Sender, "")
+}
+
 func TestAttachmentsKeepTheirNamesTypesAndBytes(t *testing.T) {
 	const event, forwarded = "BEGIN:VCALENDAR\nEND:VCALENDAR\n", "Subject: old\r\n\r\nhi\r\n"
 	for name, test := range map[string]struct {
@@ -149,6 +169,9 @@ func TestAttachmentsKeepTheirNamesTypesAndBytes(t *testing.T) {
 		strings.Repeat("é", 125) + ".png": {object{"content": "AP\r\n8"}, "image/png", "\x00\xff"},
 		"bytes":                           {object{"content": []int{0, 255, 10}}, octetStream, "\x00\xff\n"},
 		"buffer":                          {object{"content": object{"type": "Buffer", "data": []int{7}}}, octetStream, "\a"},
+		"scan":                            {object{"content": "data:image/png;base64,AP8="}, "image/png", "\x00\xff"},
+		"scan.pdf":                        {object{"content": "data:application/octet-stream;base64,AP8="}, "application/pdf", "\x00\xff"},
+		"camel":                           {object{"content": "AP8=", "contentType": "image/gif"}, "image/gif", "\x00\xff"},
 		"notes.txt":                       {object{"content": "w6k="}, "text/plain; charset=utf-8", "é"},
 		"event.ics":                       {object{"content": event, "content_type": "text/calendar;method=CANCEL"}, "text/calendar; charset=utf-8; method=CANCEL", event},
 		"plain.ics":                       {object{"content": event}, "text/calendar; charset=utf-8", event},

@@ -61,6 +61,23 @@ type Tag struct {
 	Value string `json:"value"`
 }
 
+// frameworkTag is the header in which Symfony and Laravel keep a tag, which has only a value.
+const frameworkTag = "X-Tag"
+
+// ReadJSON implements strictjson.SelfReader. Symfony's transport writes a tag as {"X-Tag": value}.
+func (t *Tag) ReadJSON(r strictjson.Reader) error {
+	var given struct {
+		Name    string `json:"name"`
+		Value   string `json:"value"`
+		Symfony string `json:"X-Tag"`
+	}
+	err := strictjson.Read(r, &given)
+	if *t = (Tag{given.Name, given.Value}); given.Symfony != "" && *t == (Tag{}) {
+		*t = Tag{frameworkTag, given.Symfony}
+	}
+	return err
+}
+
 // Decode reads one email from JSON, as strictjson.Decode does.
 func Decode(data []byte) (*Email, error) {
 	var e Email

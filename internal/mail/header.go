@@ -3,87 +3,15 @@ package mail
 import (
 	"bytes"
 	"encoding/base64"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"mailq/internal/input"
 )
 
 const (
-	foldAt         = 76 // RFC 2047, 2
-	maxHeaderName  = 100
-	maxHeaderValue = 32 << 10
-	maxIdentifier  = 900
+	foldAt        = 76 // RFC 2047, 2
+	maxIdentifier = 900
 )
-
-// acceptHeaders checks a caller's headers. It takes out those that mailq reads, and keeps the rest for sending.
-func (m *Message) acceptHeaders(headers []Header) (options, error) {
-	var opts options
-	if len(headers) > maxHeaders {
-		return opts, input.TooMany("headers", maxHeaders)
-	}
-	for i, header := range headers {
-		header.Value = strings.TrimSpace(header.Value)
-		if header.Value == "" {
-			continue
-		}
-		if fault := headerFault(header); fault != "" {
-			return opts, input.Invalidf("headers: %s %s", input.Excerpt(header.Name), fault)
-		}
-		if slices.ContainsFunc(headers[:i], func(h Header) bool { return strings.EqualFold(h.Name, header.Name) }) {
-			return opts, input.Invalidf("headers: %s is given twice", input.Excerpt(header.Name))
-		}
-		switch name := strings.ToLower(header.Name); {
-		case name == "message-id":
-			id := unbracket(header.Value)
-			if !isIdentifier(id) || !strings.Contains(id, "@") {
-				return opts, input.Invalidf("headers: %s must look like <unique@example.com>", input.Excerpt(header.Name))
-			}
-			m.MessageID = "<" + id + ">"
-		case strings.HasPrefix(name, optionPrefix):
-			if !opts.set(name, header.Value) {
-				return opts, input.Invalidf("headers: %s is not X-Mailq-Priority, X-Mailq-Expires-In or X-Mailq-Locale", input.Excerpt(header.Name))
-			}
-		default:
-			m.headers = append(m.headers, header)
-		}
-	}
-	return opts, nil
-}
-
-// headerFault says why a header cannot be sent, or returns "".
-func headerFault(h Header) string {
-	name := strings.ToLower(h.Name)
-	switch name {
-	case "from", "to", "cc", "bcc", "reply-to", "subject":
-		return "cannot be a header: use the " + strings.ReplaceAll(name, "-", "_") + " field"
-	case "resent-bcc":
-		return "cannot be a header: use the bcc field"
-	case "date", "mime-version", "content-type", "content-transfer-encoding", "return-path", "dkim-signature":
-		return "cannot be given: it is set when the message is sent"
-	}
-	switch {
-	case !isHeaderName(h.Name) || len(h.Name) > maxHeaderName:
-		return "is not a header name"
-	case len(h.Value) > maxHeaderValue:
-		return "is longer than 32 KB"
-	case hasControl(strings.ReplaceAll(h.Value, "\t", " ")):
-		return "has a line break or another control character"
-	case !isASCII(h.Value) && isStructured(name):
-		return "must be ASCII: percent-encode URLs, and write domains in punycode"
-	case isASCII(h.Value) && !canFold(h.Name, h.Value):
-		return "has a word too long for a line of 998 bytes"
-	}
-	return ""
-}
-
-// isStructured reports whether programs parse the header, so that an encoded word would break it (RFC 2047, 5).
-func isStructured(lowerName string) bool {
-	return strings.HasPrefix(lowerName, "list-") || strings.HasPrefix(lowerName, "resent-") ||
-		strings.HasSuffix(lowerName, "-to") || lowerName == "references" || lowerName == "sender"
-}
 
 func isHeaderName(name string) bool { return isToken(name, ":") }
 

@@ -12,12 +12,13 @@ import (
 
 // Upload is an attachment as a caller sends it.
 type Upload struct {
-	Filename        Filename    `json:"filename"`
-	Content         FileContent `json:"content"`
-	ContentType     string      `json:"content_type"`
-	ContentID       string      `json:"content_id"`
-	InlineContentID string      `json:"inline_content_id"` // the Go SDK's older name for content_id
-	Path            string      `json:"path"`              // known only to be refused with a reason
+	Filename         Filename    `json:"filename"`
+	Content          FileContent `json:"content"`
+	ContentType      string      `json:"content_type"`
+	CamelContentType string      `json:"contentType"` // the Rust SDK's name for content_type
+	ContentID        string      `json:"content_id"`
+	InlineContentID  string      `json:"inline_content_id"` // the Go SDK's older name for content_id
+	Path             string      `json:"path"`              // known only to be refused with a reason
 }
 
 // Filename is the name of an upload. The Node SDK sends false for none.
@@ -33,11 +34,12 @@ func (f *Filename) ReadJSON(r strictjson.Reader) error {
 	return err
 }
 
-// FileContent is the bytes of an upload: in JSON, base64, an array of bytes, or a Node Buffer.
+// FileContent is the bytes of an upload: in JSON, base64, a data URI, an array of bytes, or a Node Buffer.
 type FileContent struct {
 	Bytes []byte
 	// verbatim marks a string that was not base64, which only a calendar may be.
 	verbatim bool
+	media    string // what a data URI gave as its type
 }
 
 // ReadJSON implements strictjson.SelfReader.
@@ -73,7 +75,7 @@ func (c *FileContent) readString(r strictjson.Reader) error {
 			return err
 		}
 	}
-	digits := bytes.TrimRight(text, "=\r\n")
+	digits := bytes.TrimRight(c.openDataURI(text), "=\r\n")
 	breaks := bytes.Count(digits, []byte("\n")) + bytes.Count(digits, []byte("\r"))
 	if base64.RawStdEncoding.DecodedLen(len(digits)-breaks) > MaxSize {
 		return input.OverLimit(r.Path(), MaxSize)
@@ -81,9 +83,23 @@ func (c *FileContent) readString(r strictjson.Reader) error {
 	c.Bytes = make([]byte, base64.RawStdEncoding.DecodedLen(len(digits)))
 	size, err := base64.RawStdEncoding.Decode(c.Bytes, digits)
 	if c.Bytes = c.Bytes[:size]; err != nil {
-		c.Bytes, c.verbatim = bytes.Clone(text), true
+		*c = FileContent{Bytes: bytes.Clone(text), verbatim: true}
 	}
 	return nil
+}
+
+// openDataURI returns the base64 of a data URI (RFC 2397), and any other text as it is.
+func (c *FileContent) openDataURI(text []byte) []byte {
+	if uri, ok := bytes.CutPrefix(text, []byte("data:")); ok {
+		if media, digits, ok := bytes.Cut(uri, []byte(";base64,")); ok {
+			// Browsers say octet-stream when they do not know, and the file's name may.
+			if bytes.Contains(media, []byte("/")) && string(media) != octetStream {
+				c.media = string(media)
+			}
+			return digits
+		}
+	}
+	return text
 }
 
 // readArray parses the numbers itself: a file is tens of millions of them, too many to take token by token.

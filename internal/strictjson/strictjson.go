@@ -213,9 +213,12 @@ func (r Reader) Since(offset int64) []byte {
 	return bytes.TrimLeft(r.data[offset:r.InputOffset()], " \t\r\n:,")
 }
 
+// Read is Decode for the next value.
+func Read[T any](r Reader, into *T) error { return r.value(reflect.ValueOf(into).Elem(), "") }
+
 // OptionalText reads a string, or what stands for no value.
 func (r Reader) OptionalText() (text string, err error) {
-	err = r.value(reflect.ValueOf(&text).Elem(), "")
+	err = Read(r, &text)
 	return text, err
 }
 
