@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -12,9 +15,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/minio/minlz"
+	"github.com/xuri/excelize/v2"
 
 	"mailq/internal/store"
 	"mailq/internal/testenv"
@@ -38,11 +44,13 @@ func (m *mailq) placesOf(texts ...string) []string {
 	eachCell(m.t, database, tables, func(_ string, table []byte) {
 		eachCell(m.t, database, `SELECT * FROM `+string(table), func(column string, cell []byte) {
 			var receipt struct{ Note []byte }
-			if column == "payload" {
-				cell, _ = minlz.Decode(nil, cell)
+			search(string(table)+"."+column, cell)
+			if decoded, err := minlz.Decode(nil, cell); err == nil {
+				cell = decoded
 			} else if column == "receipt" && json.Unmarshal(cell, &receipt) == nil {
 				cell = receipt.Note
 			}
+			search(string(table)+"."+column, unpack(cell))
 			search(string(table)+"."+column, cell)
 		})
 	})
@@ -54,6 +62,21 @@ func (m *mailq) placesOf(texts ...string) []string {
 		}))
 	}
 	return slices.Sorted(maps.Keys(found))
+}
+
+// unpack returns the content of a gzip or ZIP file, or nothing.
+func unpack(file []byte) []byte {
+	var parts []io.Reader
+	if part, err := gzip.NewReader(bytes.NewReader(file)); err == nil {
+		parts = append(parts, part)
+	} else if archive, err := zip.NewReader(bytes.NewReader(file), int64(len(file))); err == nil {
+		for _, entry := range archive.File {
+			part, _ := entry.Open()
+			parts = append(parts, part)
+		}
+	}
+	content, _ := io.ReadAll(io.MultiReader(parts...))
+	return content
 }
 
 func eachCell(t *testing.T, database, query string, visit func(column string, cell []byte)) {
@@ -113,7 +136,8 @@ func TestErasureLeavesTheAddressNowhereAndDeletesNobodyElsesMail(t *testing.T) {
 			{"tags": []fields{{"name": "user", "value": address}}}, {"headers": fields{"X-User": address}},
 			{"html": `<a href="https://example.com/?user=Zelda.Q%40Example.org">Stop</a>`}, {"text": strings.Repeat("long ", 60_000) + address},
 			{"subject": nil, "text": nil, "template": fields{"id": "login-code", "variables": fields{"code": "Yours:\n" + address}}},
-			attached(10), attached(200_000), attached(1_100_000), {"to": "alias1@example.org", "reply_to": mailbox},
+			attached(10), attached(200_000), attached(1_100_000), {"to": "alias1@example.org", "from": mailbox},
+			{"attachments": []fields{{"filename": "list.xlsx", "content": []byte(workbookOf(t, address))}}},
 		} {
 			others = append(others, m.send(plain("ana@example.org", with)))
 		}
@@ -168,7 +192,7 @@ func TestErasureLeavesTheAddressNowhereAndDeletesNobodyElsesMail(t *testing.T) {
 		}
 		m.expectRejected(bulk, `3|cy@example.org, [erased]|"cy@example.org, [erased]" holds more than one address`)
 		if got := parse[struct{ Count, Skipped int }](m.admin("POST /dead-letters/retry", `{"all":true}`)); got.Count != 1 || got.Skipped != 1 {
-			t.Errorf("retrying a dead letter with a body and one without: %+v", got)
+			t.Errorf("retrying a dead letter that the address did not send, and one that it did: %+v", got)
 		}
 		app.answerWith(nil)
 		posted := len(app.received())
@@ -229,4 +253,108 @@ func TestABulkJobUnderWayKeepsAnErasedAddressOutOfItsLaterRejections(t *testing.
 	m.admin("POST /queue/resume", "")
 	m.expectBulk(id, bulkJob{Status: "done", Rows: 3, Queued: 2, Rejected: 1, Sent: 2})
 	m.expectRejected(id, `4|cy@example.org; [erased]|"cy@example.org; [erased]" holds more than one address`)
+}
+
+func workbookOf(t *testing.T, addresses ...string) string {
+	book := excelize.NewFile()
+	column := append([]string{"Email"}, addresses...)
+	must(t, book.SetSheetCol("Sheet1", "A1", &column))
+	file, err := book.WriteToBuffer()
+	must(t, err)
+	return file.String()
+}
+
+type erasureAnswer struct {
+	Count     int
+	Remaining *struct {
+		Emails   int
+		EmailIDs []string `json:"email_ids"`
+		BulkIDs  []string `json:"bulk_ids"`
+	}
+}
+
+func (m *mailq) erase(address string) erasureAnswer {
+	return parse[erasureAnswer](m.admin("POST /erase", fields{"address": address}.String()))
+}
+
+func TestOthersDeadLettersAreRetriedWithoutAnErasedAddress(t *testing.T) {
+	t.Parallel()
+	testenv.Databases(t, func(t *testing.T, database string) {
+		const address = "bo@example.org"
+		var mended atomic.Bool
+		relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
+			if step.Stage == smtptest.RCPT && !mended.Load() {
+				return smtptest.Reply{Line: "550 5.1.1 No such user"}
+			}
+			return smtptest.Reply{}
+		}})
+		m := serve(t, relay, settings{"DATABASE": database}, submissionOn)
+		invoice := []fields{{"filename": "invoice.txt", "content": []byte(strings.Repeat("paid ", 40_000))}}
+		m.send(plain("form@example.net", fields{"reply_to": address, "text": "Ask " + address + " now", "attachments": invoice}))
+		m.send(plain("code@example.net", fields{"subject": nil, "text": nil, "template": fields{"id": "login-code", "variables": fields{"code": address}}}))
+		m.send(plain("alike@example.net", fields{"from": "x&bo@example.org", "reply_to": "jo_bo@example.org", "text": "Ask jo_bo@example.org"}))
+		m.submitter("").send("From: app@example.com\r\nReply-To: Bo\r\n <"+address+">\r\nSubject: Raw\r\n\r\nSee "+address+"\r\n", 250)
+		m.postBulk("email\nrow@example.net\n", fields{"subject": "News", "text": "By " + address + strings.Repeat("\nNews.", 100)}.String()).expect(http.StatusAccepted)
+		testenv.Eventually(t, "all to be dead", isTrue(t, database, `SELECT count(*) = 5 AND NOT EXISTS (SELECT 1 FROM bulk_chunks) FROM results WHERE status = 'failed'`))
+
+		if got := m.erase(address); got.Count != 0 || got.Remaining != nil {
+			t.Errorf("got %+v", got)
+		}
+		if places := m.placesOf(" "+address, "<"+address, `"`+address); len(places) > 0 {
+			t.Errorf("the address is still in %q", places)
+		}
+		mended.Store(true)
+		m.admin("POST /dead-letters/retry", `{"all":true}`)
+		arrived := ""
+		for _, message := range relay.Wait(5) {
+			arrived += string(message.Data)
+			if replyTo := message.Header("Reply-To"); replyTo != "" && message.From != "x&bo@example.org" {
+				t.Errorf("%s is to reply to %s", message.To, replyTo)
+			}
+		}
+		for _, want := range []string{"Ask [erased] now", "invoice.txt", "Ask jo_bo@example.org", "See [erased]", "By [erased]"} {
+			if !strings.Contains(arrived, want) {
+				t.Errorf("no mail has %q", want)
+			}
+		}
+	})
+}
+
+func TestErasureTakesRowsOutOfStoredFilesAndSaysWhatRemains(t *testing.T) {
+	onBulkDatabases(t, settings{"QUEUE_LIMIT": "2"}, func(t *testing.T, m *mailq, relay *smtptest.Server) {
+		m.admin("POST /queue/pause", "")
+		unsent := m.send(plain("ana@example.org", fields{"reply_to": "help@example.com"}))
+		upload := func(file string, with fields) string {
+			with["subject"], with["text"] = "News", "News"
+			return parse[email](m.postBulk(file, with.String()).expect(http.StatusAccepted)).ID
+		}
+		text := upload("Made for bo@example.org\n\nEmail,Name\nBo@example.org,Bo Berg\n\"bo@example.org, cy@example.org\"\njo_bo@example.org,Jo\n", fields{})
+		workbook := upload(workbookOf(t, "cy@example.org", "bo@example.org", "di@example.org"), fields{"reply_to": "help@example.com"})
+		forms := []string{"Bo Berg", "for bo@", "bo@example.org,", ">bo@"}
+		if places := m.placesOf(forms[3]); !slices.Contains(places, "bulk_chunks.content") {
+			t.Errorf("the workbook's row is only in %q to begin with", places)
+		}
+
+		var erasing sync.WaitGroup
+		for _, address := range []string{"bo@example.org", "di@example.org"} {
+			erasing.Go(func() {
+				if got := m.erase(address); got.Remaining != nil {
+					t.Errorf("of %s remains %+v", address, *got.Remaining)
+				}
+			})
+		}
+		erasing.Wait()
+		if places := m.placesOf(append(forms, "di@example.org")...); len(places) > 0 {
+			t.Errorf("the addresses are still in %q", places)
+		}
+		if got, want := fmt.Sprint(m.erase("help@example.com").Remaining), fmt.Sprintf("&{1 [%s] [%s]}", unsent, workbook); got != want {
+			t.Errorf("there remains %s, want %s", got, want)
+		}
+
+		m.admin("POST /queue/resume", "")
+		m.expectBulk(text, bulkJob{Status: "done", Rows: 3, Queued: 1, Rejected: 2, Sent: 1})
+		m.expectBulk(workbook, bulkJob{Status: "done", Rows: 3, Queued: 1, Rejected: 2, Sent: 1})
+		m.expectRejected(workbook, "3||the address was erased", "4||the address was erased")
+		m.expectCopies(relay, map[string]int{"ana@example.org": 1, "jo_bo@example.org": 1, "cy@example.org": 1, "bo@example.org": 0, "di@example.org": 0})
+	})
 }

@@ -129,7 +129,7 @@ func (b *batch) scheduledAt() time.Time {
 
 // forget rejects the rows of erased addresses, and keeps nothing of them but their numbers.
 func (b *batch) forget(erased mail.Erased) {
-	const cause = "the address was erased"
+	cause := errErased.Error()
 	for i, rejection := range b.rejected {
 		if erased.Is(rejection.Address) {
 			b.rejected[i] = Rejection{Row: rejection.Row, Cause: cause}

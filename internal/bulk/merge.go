@@ -137,6 +137,9 @@ func (m *merge) message(r row) (*intake.Admitted, *Rejection) {
 }
 
 func (m *merge) address(r row) (mail.Address, error) {
+	if r.erased {
+		return mail.Address{}, errErased
+	}
 	cell := r.cell(m.to)
 	if cell == "" {
 		return mail.Address{}, errors.New("the address is empty")

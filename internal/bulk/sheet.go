@@ -24,6 +24,7 @@ type row struct {
 	number int // as a spreadsheet shows it
 	cells  []string
 	hidden bool
+	erased bool // and so without cells
 }
 
 func (r row) cell(column int) string {
@@ -45,6 +46,9 @@ type sheet struct {
 
 // openSheet tells the format by the content, since names lie. The caller closes the sheet.
 func openSheet(ctx context.Context, file source) (*sheet, error) {
+	if file.RowsOnly {
+		return openRowFile(file.content)
+	}
 	buffered := bufio.NewReaderSize(file.content, headBytes)
 	switch magic, err := buffered.Peek(4); {
 	case err != nil && !isEnd(err):
@@ -129,7 +133,7 @@ func (s *sheet) nextFilled() (row, error) {
 		for i, cell := range r.cells {
 			r.cells[i] = cleanCell(cell)
 		}
-		if err != nil || filled(r.cells) > 0 {
+		if err != nil || r.erased || filled(r.cells) > 0 {
 			return r, err
 		}
 	}

@@ -25,6 +25,8 @@ type instructions struct {
 	Options
 	// Template is the source of the version that the upload was checked with. Jobs of the first release lack it.
 	Template []byte `json:"template,omitempty"`
+	// RowsOnly means that erasure has put a row file in place of the upload.
+	RowsOnly bool `json:"rows_only,omitempty"`
 }
 
 func (i instructions) marshal() []byte {

@@ -259,7 +259,24 @@ paths:
         required: true
         content: {application/json: {schema: {type: object, required: [address], properties: {address: {type: string}}}}}
       responses:
-        "200": {$ref: "#/components/responses/Count"}
+        "200":
+          description: How many emails were deleted, and what unsent mail to others still names the address.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [count, remaining]
+                properties:
+                  count: {type: integer}
+                  remaining:
+                    type: object
+                    nullable: true
+                    required: [emails, email_ids, bulk_ids, until]
+                    properties:
+                      emails: {type: integer}
+                      email_ids: {type: array, maxItems: 100, items: {type: string}}
+                      bulk_ids: {type: array, items: {type: string}}
+                      until: {type: string}
         default: {$ref: "#/components/responses/Error"}
 
   /metrics:

@@ -4,8 +4,6 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
-
-	"mailq/internal/mail"
 )
 
 type pauseState struct {
@@ -28,29 +26,6 @@ func (s *server) resumeQueue(c echo.Context) error {
 
 func (s *server) flushQueue(c echo.Context) error {
 	count, err := s.Queue.Flush(c.Request().Context())
-	if err != nil {
-		return err
-	}
-	return answer(c, http.StatusOK, counted{count})
-}
-
-type erasure struct {
-	Address string `json:"address"`
-}
-
-func (s *server) erase(c echo.Context) error {
-	request, err := decode[erasure](c)
-	if err != nil {
-		return err
-	}
-	if request.Address == "" {
-		return missing("address: say whose mail to erase")
-	}
-	address, err := mail.ParseAddress(request.Address)
-	if err != nil {
-		return invalid("address: %s", err)
-	}
-	count, err := s.Queue.Erase(c.Request().Context(), address.Spec)
 	if err != nil {
 		return err
 	}

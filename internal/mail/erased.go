@@ -25,8 +25,20 @@ type Erased struct {
 
 const redacted = "[erased]"
 
-// Redact replaces each erased address in text.
-func (erased Erased) Redact(text string) string {
+// Redact replaces each erased address in a value. One that is a mailbox as a whole is compared as a whole.
+func (erased Erased) Redact(value string) string {
+	clean := erased.replace(value)
+	if clean == value {
+		return value
+	}
+	if address, err := ParseAddress(value); err == nil {
+		erased.Others = append(slices.Clip(erased.Others), address.Spec)
+		return erased.replace(value)
+	}
+	return clean
+}
+
+func (erased Erased) replace(text string) string {
 	var out strings.Builder
 	copied := 0
 	for start, end := range erased.mentions(text) {
@@ -39,8 +51,7 @@ func (erased Erased) Redact(text string) string {
 	return out.String() + text[copied:]
 }
 
-// RedactJSON is Redact for each string of a document. An erased mailbox that is a "from", or in a list, loses its name
-// too. An "address" stays: it is a recipient who is somebody else, and mail may yet go there.
+// RedactJSON is Redact for each string of a document. An erased mailbox that is a "from", or in a list, loses its name too.
 func (erased Erased) RedactJSON(document []byte) []byte {
 	var out []byte
 	rest, previous := frozen(document), ""
@@ -70,7 +81,7 @@ func (erased Erased) RedactJSON(document []byte) []byte {
 const inList = "[]"
 
 func (erased Erased) redactLiteral(key, literal string) string {
-	if key == `"address"` || !strings.ContainsAny(literal, "@%") {
+	if !strings.ContainsAny(literal, "@%") {
 		return literal
 	}
 	var text string
@@ -110,45 +121,22 @@ func (erased Erased) RedactSummary(encoded []byte) []byte {
 	return erased.RedactJSON(encoded)
 }
 
-// In reports whether a body or a file names an erased address: as it is, in a link, with HTML's entities, or in UTF-16.
-func (erased Erased) In(content []byte) bool { return erased.in(frozen(content)) }
+// In reports whether a body or a file names an erased address: as it is, in a link, with HTML's entities, in UTF-16,
+// or compressed.
+func (erased Erased) In(content []byte) bool {
+	for part := range unpacked(content) {
+		if erased.in(frozen(part)) {
+			return true
+		}
+	}
+	return false
+}
 
 func (erased Erased) in(text string) bool {
 	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
 		text = strings.ReplaceAll(text, "\x00", "")
 	}
 	return erased.mentioned(text) || strings.Contains(text, "&#") && erased.mentioned(html.UnescapeString(text))
-}
-
-// InPayload reports whether what Marshal wrote names an erased address. It does not look in shared content.
-func (erased Erased) InPayload(payload []byte) bool {
-	m, err := unmarshal(payload)
-	if err != nil {
-		return erased.In(payload)
-	}
-	texts := slices.Concat([]string{m.MessageID, m.From, m.Sender, m.Subject, frozen(m.variables), m.rawHeader, m.rawBody}, m.To, m.Cc, m.Bcc, m.ReplyTo)
-	for _, tag := range m.Tags {
-		texts = append(texts, tag.Name, tag.Value)
-	}
-	for _, b := range m.blobs() {
-		texts = append(texts, b.text())
-	}
-	for _, file := range m.attachments {
-		texts = append(texts, file.filename, file.contentID, file.contentType)
-	}
-	return slices.ContainsFunc(texts, erased.in) || erased.inHeaders(m.headers) || m.isRaw() && erased.inEncodedParts(m)
-}
-
-func (erased Erased) inHeaders(headers []Header) bool {
-	return slices.ContainsFunc(headers, func(h Header) bool { return erased.in(decodeWords(h.Value)) })
-}
-
-// inEncodedParts looks behind a submitted message's base64 and quoted-printable. One that cannot be read may name anybody.
-func (erased Erased) inEncodedParts(m *Message) (found bool) {
-	defer func() { found = recover() != nil || found }()
-	content, err := m.rawContent()
-	return err != nil || erased.in(content.HTML) || erased.in(content.Text) || erased.inHeaders(content.Headers) ||
-		slices.ContainsFunc(content.Attachments, func(file Attachment) bool { return erased.in(file.Filename) || erased.In(file.Content) })
 }
 
 func (erased Erased) mentioned(text string) bool {
@@ -158,7 +146,7 @@ func (erased Erased) mentioned(text string) bool {
 	return false
 }
 
-// mentions yields where each erased address starts and ends. In a link, its @ is %40.
+// mentions yields where each erased address starts and ends. In a link its @ is %40, and in a link within a link %2540.
 func (erased Erased) mentions(text string) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
 		for at := 0; ; at++ {
@@ -167,16 +155,18 @@ func (erased Erased) mentions(text string) iter.Seq2[int, int] {
 				return
 			}
 			at += next
-			sign := "@"
+			after, encodings := text[at+1:], 0
 			if text[at] == '%' {
-				sign = "%40"
+				for encodings = 1; strings.HasPrefix(after, "25"); encodings++ {
+					after = after[2:]
+				}
+				var isSign bool
+				if after, isSign = strings.CutPrefix(after, "40"); !isSign {
+					continue
+				}
 			}
-			after, isSign := strings.CutPrefix(text[at:], sign)
-			if !isSign {
-				continue
-			}
-			if start, length := erased.around(text[:at], after, sign != "@"); length > 0 {
-				end := at + len(sign) + length
+			if start, length := erased.around(text[:at], after, encodings); length > 0 {
+				end := len(text) - len(after) + length
 				if at = end - 1; !yield(start, end) {
 					return
 				}
@@ -187,7 +177,7 @@ func (erased Erased) mentions(text string) iter.Seq2[int, int] {
 
 // around tries each way to read an address between the text before an @ and the text after it. It returns where the
 // erased one starts, and the length of its domain as it is written, which is zero if there is none.
-func (erased Erased) around(before, after string, inLink bool) (start, length int) {
+func (erased Erased) around(before, after string, encodings int) (start, length int) {
 	// Some scripts put no space between a domain and the next word, but a domain may be in such a script too.
 	for _, isLetter := range []func(rune) bool{continuesWord, isAnyLetter} {
 		written := after[:min(len(after), 2*maxSpec)]
@@ -199,7 +189,7 @@ func (erased Erased) around(before, after string, inLink bool) (start, length in
 		}
 		length = len(written)
 		for written := range domainsIn(written) {
-			if start, found := erased.localBefore(before, written, inLink); found {
+			if start, found := erased.localBefore(before, written, encodings); found {
 				return start, len(written)
 			}
 		}
@@ -225,22 +215,21 @@ func domainsIn(text string) iter.Seq[string] {
 }
 
 // localBefore returns where an erased address starts that has a domain, and whose @ follows before.
-func (erased Erased) localBefore(before, written string, inLink bool) (start int, found bool) {
+func (erased Erased) localBefore(before, written string, encodings int) (start int, found bool) {
 	domain, ok := asciiDomain(written)
 	if !ok {
 		return 0, false
 	}
 	for from := range localStarts(before) {
 		local := before[from:]
-		if inLink {
+		for i := 0; i < encodings && strings.Contains(local, "%"); i++ {
 			local, _ = url.PathUnescape(local)
 		}
-		spec := local + "@" + domain
-		if slices.ContainsFunc(erased.Others, func(other string) bool { return strings.EqualFold(other, spec) }) {
-			return 0, false
-		}
-		if !found && erased.Is(spec) {
+		switch spec := local + "@" + domain; {
+		case erased.Is(spec):
 			start, found = from, true
+		case found && slices.ContainsFunc(erased.Others, func(other string) bool { return strings.EqualFold(other, spec) }):
+			return 0, false
 		}
 	}
 	return start, found
@@ -269,16 +258,17 @@ func localStarts(text string) iter.Seq[int] {
 	}
 }
 
-var escapedBreak = regexp.MustCompile(`(%(20|22|2[cC]|3[a-eA-E])|\\[nrt]|\\u[[:xdigit:]]{4})$`)
+var escapedBreak = regexp.MustCompile(`(%(25)*(2[026cCfF]|3[a-fA-F])|\\[nrt]|\\u[[:xdigit:]]{4})$`)
 
-// endsWithBreak tells bo@example.org from the end of jimbo@example.org or jim.bo@example.org.
+// endsWithBreak tells bo@example.org from the end of jimbo@example.org or jim.bo@example.org. An underscore or a
+// hyphen is a break, as in export_bo@example.org.csv.
 func endsWithBreak(text string) bool {
 	last, size := utf8.DecodeLastRuneInString(text)
-	if strings.ContainsRune("._+-'", last) {
+	if strings.ContainsRune(".+'", last) {
 		text = text[:len(text)-size]
 		last, _ = utf8.DecodeLastRuneInString(text)
 	}
-	tail := text[max(len(text)-len(`\u0000`), 0):]
+	tail := text[max(len(text)-len("%252520"), 0):]
 	return !continuesWord(last) || strings.ContainsAny(tail, `%\`) && escapedBreak.MatchString(tail)
 }
 

@@ -95,3 +95,8 @@ func (q *EmailQueue) Erase(ctx context.Context, address string) (int, error) {
 	}
 	return erased, err
 }
+
+// UnsentNaming returns the mail to others that still names an erased address.
+func (q *EmailQueue) UnsentNaming(ctx context.Context, address string) ([]ID, error) {
+	return q.store.UnsentNaming(ctx, address)
+}

@@ -11,7 +11,15 @@ import (
 const chunkSize = 256 << 10
 
 // StageBulk stores a job, of which Owner, Name and Rows count, with its instructions and file. It does not start it.
-func (s *Store) StageBulk(ctx context.Context, job BulkJob, instructions []byte, file io.Reader) (id ID, err error) {
+func (s *Store) StageBulk(ctx context.Context, job BulkJob, instructions []byte, file io.Reader) (ID, error) {
+	id, err := s.storeFile(ctx, job, instructions, file)
+	if err == nil {
+		_, err = s.exec(`UPDATE bulk_jobs SET file_id = id WHERE id = ?`, int64(id))
+	}
+	return id, err
+}
+
+func (s *Store) storeFile(ctx context.Context, job BulkJob, instructions []byte, file io.Reader) (id ID, err error) {
 	err = s.change(func(tx *txn) error {
 		id = s.ids.next(tx.now)
 		_, err := tx.exec(`INSERT INTO bulk_jobs (id, owner, name, status, created_at, row_count) VALUES (?, ?, ?, 'staged', ?, ?)`,
@@ -59,7 +67,8 @@ func (s *Store) BulkFile(ctx context.Context, id ID) io.Reader {
 }
 
 func (s *Store) chunk(ctx context.Context, id ID, number int) (content []byte, err error) {
-	err = s.query(ctx, `SELECT content FROM bulk_chunks WHERE bulk_id = ? AND number = ?`, int64(id), number).one(&content)
+	err = s.query(ctx, `SELECT content FROM bulk_chunks WHERE bulk_id = (SELECT file_id FROM bulk_jobs WHERE id = ?) AND number = ?`,
+		int64(id), number).one(&content)
 	return content, err
 }
 
@@ -92,13 +101,24 @@ func (s *Store) DiscardBulk(ctx context.Context, id ID) error {
 	return s.eraseBulkFile(ctx, id)
 }
 
-// eraseBulkFile deletes chunk 0 last, since that is how Sweep finds what a crash has left.
+// eraseBulkFile follows the end of a job.
 func (s *Store) eraseBulkFile(ctx context.Context, id ID) error {
-	err := s.untilNone(ctx, `DELETE FROM bulk_erasures WHERE bulk_id = ?`, int64(id))
-	if err == nil {
-		err = s.untilNone(ctx, `DELETE FROM bulk_chunks WHERE bulk_id = ? AND number IN
-			(SELECT number FROM bulk_chunks WHERE bulk_id = ? ORDER BY number DESC LIMIT 4)`, int64(id), int64(id))
+	if err := s.untilNone(ctx, `DELETE FROM bulk_erasures WHERE bulk_id = ?`, int64(id)); err != nil {
+		return err
 	}
+	return s.sweepBulkFiles(ctx)
+}
+
+// sweepBulkFiles deletes the files that no open job has.
+func (s *Store) sweepBulkFiles(ctx context.Context) error {
+	return s.eachBulk(ctx, s.deleteChunks, `SELECT bulk_id FROM bulk_chunks c WHERE number = 0
+		AND NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE finished_at = 0 AND (file_id = c.bulk_id OR file_id = 0 AND id = c.bulk_id))`)
+}
+
+// deleteChunks deletes chunk 0 last, since that is how a sweep finds what a crash has left.
+func (s *Store) deleteChunks(ctx context.Context, file ID) error {
+	err := s.untilNone(ctx, `DELETE FROM bulk_chunks WHERE bulk_id = ? AND number IN
+		(SELECT number FROM bulk_chunks WHERE bulk_id = ? ORDER BY number DESC LIMIT 4)`, int64(file), int64(file))
 	if err != nil {
 		return err
 	}

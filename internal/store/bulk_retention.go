@@ -17,6 +17,8 @@ func (s *Store) sweepBulk(ctx context.Context, keep Retention) error {
 	return errors.Join(
 		s.eachBulk(ctx, s.DiscardBulk, `SELECT id FROM bulk_jobs WHERE status = 'staged' AND created_at < ?`, ago(keepStaged)),
 		s.sweepBulkFiles(ctx),
+		s.eachBulk(ctx, s.eraseBulkFile, `SELECT DISTINCT bulk_id FROM bulk_erasures e
+			WHERE NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE id = e.bulk_id AND finished_at = 0)`),
 		s.eachBulk(ctx, s.deleteRejections, ended+`EXISTS (SELECT 1 FROM bulk_rejections WHERE bulk_id = b.id)`, ago(min(keep.Bodies, keep.History))),
 		// A job stays while it has unsent mail, which it may yet have to cancel.
 		s.eachBulk(ctx, s.deleteBulk, ended+`NOT EXISTS (SELECT 1 FROM bulk_rejections WHERE bulk_id = b.id) AND NOT EXISTS
@@ -30,11 +32,6 @@ func (s *Store) eachBulk(ctx context.Context, do func(context.Context, ID) error
 		err = errors.Join(err, do(ctx, id))
 	}
 	return err
-}
-
-func (s *Store) sweepBulkFiles(ctx context.Context) error {
-	return s.eachBulk(ctx, s.eraseBulkFile, `SELECT bulk_id FROM bulk_chunks c WHERE number = 0
-		AND NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE id = c.bulk_id AND finished_at = 0)`)
 }
 
 func (s *Store) deleteRejections(ctx context.Context, id ID) error {

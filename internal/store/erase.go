@@ -10,13 +10,16 @@ import (
 type Redactor interface {
 	In(content []byte) bool
 	InPayload(payload []byte) bool // of mail
+	// RedactPayload also gets the shared content that names the address, to which its result no longer refers.
+	// It returns nil for mail that cannot be sent without the address.
+	RedactPayload(payload []byte, shared [][]byte) []byte
 	Redact(text string) string
 	RedactJSON(document []byte) []byte
 	RedactSummary(summary []byte) []byte
 }
 
-// NewRedactor makes a Redactor that leaves other people's addresses alone, however like an erased one they look.
-type NewRedactor func(isErased func(address string) bool, others []string) Redactor
+// NewRedactor makes a Redactor that leaves a message's own addresses alone, however like an erased one they look.
+type NewRedactor func(isErased func(address string) bool, recipients []string, summary []byte) Redactor
 
 // An erasure rids the store of one address, which it knows only by its hash.
 type erasure struct {
@@ -31,7 +34,7 @@ type erasure struct {
 
 func (s *Store) newErasure(hash int64) *erasure {
 	isErased := func(address string) bool { return addressHash(address) == hash }
-	return &erasure{Store: s, Redactor: s.newRedactor(isErased, nil), isErased: isErased, hash: hash, contents: map[ID]bool{}, unsent: map[ID]bool{}}
+	return &erasure{Store: s, Redactor: s.newRedactor(isErased, nil, nil), isErased: isErased, hash: hash, contents: map[ID]bool{}, unsent: map[ID]bool{}}
 }
 
 // DeleteMailTo is the first and quick step of Erase. It returns how much mail there was.
@@ -58,6 +61,12 @@ func (s *Store) Erase(ctx context.Context, address string) (int, error) {
 		return erased, err
 	}
 	return erased, errors.Join(s.eachBulk(ctx, e.redactBulk, `SELECT id FROM bulk_jobs`), e.redactReceipts(ctx), s.sweepBulkFiles(ctx), s.overwriteDeleted(ctx))
+}
+
+// UnsentNaming returns the mail to others that still names an erased address, oldest first.
+func (s *Store) UnsentNaming(ctx context.Context, address string) ([]ID, error) {
+	return s.query(ctx, `SELECT e.id FROM pending_erasures e CROSS JOIN jobs j WHERE e.hash = ? AND j.id = e.id AND j.lane || '' = ? ORDER BY e.id`,
+		addressHash(address), string(Mail)).ids()
 }
 
 func (s *Store) overwriteDeleted(ctx context.Context) error {

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"errors"
+	"io"
 	"slices"
 )
 
@@ -66,4 +68,49 @@ func (e *erasure) redactRow(tx *txn, read, write string, key ...any) error {
 		_, err = tx.exec(write, append([]any{e.Redact(first), e.Redact(second)}, key...)...)
 	}
 	return unlessNotFound(err)
+}
+
+// A StoredBulk is a job that has not ended, with the file that it had when it was read.
+type StoredBulk struct {
+	BulkJob
+	file ID
+}
+
+// ReviseBulkFiles visits each job that has a file, and then overwrites those that were replaced. Erasures may meet, so a
+// visit is repeated until the job has kept one file throughout.
+func (s *Store) ReviseBulkFiles(ctx context.Context, visit func(StoredBulk) error) error {
+	const open = ` FROM bulk_jobs WHERE finished_at = 0 AND file_id <> 0`
+	visited := false
+	err := s.eachBulk(ctx, func(ctx context.Context, id ID) (failure error) {
+		for tried := ID(0); ; {
+			job := StoredBulk{BulkJob: BulkJob{ID: id}}
+			err := s.query(ctx, `SELECT owner, created_at, file_id`+open+` AND id = ?`, int64(id)).one(&job.Owner, asTime(&job.CreatedAt), (*int64)(&job.file))
+			if err != nil {
+				return unlessNotFound(err)
+			}
+			if job.file == tried {
+				return failure
+			}
+			visited, tried, failure = true, job.file, visit(job)
+		}
+	}, `SELECT id`+open)
+	if visited {
+		err = errors.Join(err, s.overwriteDeleted(ctx))
+	}
+	return err
+}
+
+// ReplaceBulkFile gives a job other instructions and another file, unless it has ended or got another meanwhile.
+// Whoever runs the job loses the claim, so that the new file is read from its start.
+func (s *Store) ReplaceBulkFile(ctx context.Context, job StoredBulk, instructions []byte, file io.Reader) error {
+	// Until the exchange, a staged job owns the new file, so that a crash leaves it to Sweep.
+	holder, err := s.storeFile(ctx, BulkJob{Owner: job.Owner}, instructions, file)
+	if err != nil {
+		return err
+	}
+	err = s.change(func(tx *txn) error {
+		return tx.query(`UPDATE bulk_jobs SET file_id = ?, token = 0, leased_until = 0, crashes = 0
+			WHERE id = ? AND file_id = ? AND finished_at = 0 RETURNING id`, int64(holder), int64(job.ID), int64(job.file)).one(new(int64))
+	})
+	return errors.Join(err, s.DiscardBulk(ctx, holder))
 }

@@ -11,7 +11,7 @@ import (
 
 // A trace is a message that may name an erased address, though it is not to that address.
 type trace struct {
-	Redactor // which knows its recipients
+	Redactor // which knows its own addresses
 	id, bulk ID
 	lane     Lane
 	search   string
@@ -67,7 +67,7 @@ func (e *erasure) readPage(ctx context.Context, after *ID, inScope func(*trace) 
 		if !inScope(&t) || slices.ContainsFunc(lines(recipients), e.isErased) { // that one is newer than the erasure
 			return nil
 		}
-		t.Redactor = e.newRedactor(e.isErased, lines(recipients))
+		t.Redactor = e.newRedactor(e.isErased, lines(recipients), summary)
 		t.inRecord = t.redactSearch(t.search) != t.search || !bytes.Equal(t.RedactJSON(summary), summary) || !bytes.Equal(t.RedactJSON(history), history)
 		if t.size <= MaxInline && block != nil {
 			t.lookInPayload(decompress(nil, block))
@@ -77,6 +77,8 @@ func (e *erasure) readPage(ctx context.Context, after *ID, inScope func(*trace) 
 	})
 	return traces, read, err
 }
+
+const contentByID = contentParts + `c.id = ? ORDER BY p.number`
 
 const finalStatuses = `'sent', 'failed', 'canceled'`
 
@@ -110,7 +112,7 @@ func (e *erasure) readRest(ctx context.Context, t *trace) error {
 	for encoded := range slices.Chunk(t.contentIDs, 8) {
 		id := ID(binary.BigEndian.Uint64(encoded))
 		if _, known := e.contents[id]; !known {
-			content, err := e.joinParts(e.query(ctx, contentParts+`c.id = ? ORDER BY p.number`, int64(id)))
+			content, err := e.joinParts(e.query(ctx, contentByID, int64(id)))
 			if errors.Is(err, ErrUnavailable) {
 				return err
 			}
@@ -163,29 +165,61 @@ func (e *erasure) rewriteOne(tx *txn, t *trace) error {
 		e.postpone(tx, t.id)
 	}
 	switch {
-	case t.lane != Mail && t.inPayload:
+	case !t.inPayload:
+	case t.lane != Mail || status == Failed:
 		return e.rewritePayload(tx, t)
-	case t.inPayload && status.Final():
+	case status.Final():
 		_, err := tx.deletePayloads([]ID{t.id})
 		return err
 	}
 	return nil
 }
 
-// rewritePayload lets an alert or a webhook go out without the address.
+// rewritePayload lets an alert, a webhook or a dead letter go out without the address.
 func (e *erasure) rewritePayload(tx *txn, t *trace) error {
-	id := t.id
-	payload, err := e.joinParts(tx.query(payloadParts, int64(id), int64(id)))
+	id := int64(t.id)
+	var contentIDs []byte // as another erasure may have left them
+	if err := tx.query(`SELECT content_ids FROM payloads WHERE id = ? {lock}`, id).one(&contentIDs); err != nil {
+		return err
+	}
+	payload, err := e.joinParts(tx.query(payloadParts, id, id))
+	var kept, released []byte
+	var naming [][]byte
+	releasedSize := 0
+	for encoded := range slices.Chunk(contentIDs, 8) {
+		if contentID := ID(binary.BigEndian.Uint64(encoded)); !e.contents[contentID] {
+			kept = append(kept, encoded...)
+		} else if err == nil {
+			var content []byte
+			content, err = e.joinParts(tx.query(contentByID, int64(contentID)))
+			released, naming, releasedSize = append(released, encoded...), append(naming, content), releasedSize+len(content)
+		}
+	}
+	switch {
+	case errors.Is(err, errDamaged):
+		payload = nil
+	case err != nil:
+		return err
+	case t.lane == Mail:
+		payload = t.RedactPayload(payload, naming)
+	default:
+		payload = t.RedactJSON(payload)
+	}
+	if payload == nil {
+		_, err := tx.deletePayloads([]ID{t.id})
+		return err
+	}
+	parts := compress(payload)
+	if _, err := tx.exec(`UPDATE payloads SET payload = ?, content_ids = ? WHERE id = ?`, parts[0].block, kept, id); err != nil {
+		return err
+	}
+	_, err = tx.exec(`UPDATE messages SET size = shared_size + ?, shared_size = shared_size - ? WHERE id = ?`,
+		int64(len(payload)-releasedSize), int64(releasedSize), id)
 	if err != nil {
 		return err
 	}
-	if deleted, err := tx.deletePayloads([]ID{id}); err != nil || deleted == 0 {
+	if err := tx.replaceParts(t.id, parts[1:]); err != nil {
 		return err
 	}
-	drafts := []Draft{{Payload: t.RedactJSON(payload)}}
-	if _, err := tx.exec(`UPDATE messages SET size = ? WHERE id = ?`, int64(drafts[0].size()), int64(id)); err != nil {
-		return err
-	}
-	packed := e.pack(drafts, nil)
-	return tx.addPayload(id, &drafts[0], &packed, 0)
+	return tx.releaseContent(map[ID][]byte{t.id: released})
 }

@@ -16,7 +16,7 @@ func TestTimePassesWhileWritersWaitForTheLogToBeEmptied(t *testing.T) {
 	database := filepath.Join(t.TempDir(), "mailq.db")
 	synctest.Test(t, func(t *testing.T) {
 		n := open(t, store.Options{Database: database})
-		n.add(store.Draft{})
+		n.addWith(store.Draft{}, store.Settlement{Status: store.Sent})
 		reader := n.direct()
 		defer reader.Close()
 		longRead, err := reader.Begin()
@@ -25,7 +25,7 @@ func TestTimePassesWhileWritersWaitForTheLogToBeEmptied(t *testing.T) {
 		n.add(store.Draft{})
 
 		var all sync.WaitGroup
-		all.Go(func() { ok(t, n.CancelBulk(t.Context(), 1)) }) // which empties the log
+		all.Go(func() { ok(t, n.Sweep(t.Context(), store.Retention{})) }) // which empties the log
 		synctest.Wait()
 		all.Go(func() { ok(t, n.TendSpace(t.Context())) })
 		all.Go(func() { n.add(store.Draft{}) })

@@ -1,0 +1,96 @@
+package bulk
+
+import (
+	"cmp"
+	"compress/gzip"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"mailq/internal/budget"
+	"mailq/internal/input"
+	"mailq/internal/store"
+)
+
+// A row file is a sheet as it was read, in which form erasure stores it. It is a gzip of storedRows, the header first.
+type storedRow struct {
+	Sheet          string // of the header
+	Number         int
+	Cells          []string
+	Hidden, Erased bool
+}
+
+// A rowWriter makes a row file in the temporary folder. It keeps its first failure.
+type rowWriter struct {
+	file    *os.File
+	packed  *gzip.Writer
+	encoder *gob.Encoder
+	err     error
+}
+
+func newRowWriter() (*rowWriter, error) {
+	file, err := budget.TempFile()
+	if err != nil {
+		return nil, noTempSpace(err)
+	}
+	packed, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // the level is valid
+	return &rowWriter{file: file, packed: packed, encoder: gob.NewEncoder(packed)}, nil
+}
+
+func (w *rowWriter) writeHeader(sheet string, cells []string) {
+	w.err = w.encoder.Encode(storedRow{Sheet: sheet, Cells: cells})
+}
+
+func (w *rowWriter) write(r row) error {
+	w.err = cmp.Or(w.err, w.encoder.Encode(storedRow{Number: r.number, Cells: r.cells, Hidden: r.hidden, Erased: r.erased}))
+	return noTempSpace(w.err)
+}
+
+// finish returns the file's content.
+func (w *rowWriter) finish() (io.Reader, error) {
+	err := w.packed.Close()
+	if err == nil {
+		_, err = w.file.Seek(0, io.SeekStart)
+	}
+	return w.file, noTempSpace(err)
+}
+
+func (w *rowWriter) close() { _ = w.file.Close() }
+
+func noTempSpace(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", budget.ErrNoTempSpace, err)
+}
+
+func openRowFile(file io.Reader) (*sheet, error) {
+	unpacked, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, damagedRowFile(err)
+	}
+	decoder := gob.NewDecoder(unpacked)
+	var header storedRow
+	if err := decoder.Decode(&header); err != nil {
+		return nil, damagedRowFile(err)
+	}
+	read := func() (row, error) {
+		var r storedRow
+		err := decoder.Decode(&r)
+		if err != nil && !isEnd(err) {
+			err = damagedRowFile(err)
+		}
+		return row{number: r.Number, cells: r.Cells, hidden: r.Hidden, erased: r.Erased}, err
+	}
+	return &sheet{name: header.Sheet, header: header.Cells, read: read, close: func() {}}, nil
+}
+
+// damagedRowFile fails the job, unless it is the database that has failed.
+func damagedRowFile(err error) error {
+	if errors.Is(err, store.ErrUnavailable) {
+		return err
+	}
+	return input.Invalidf("the stored job is damaged")
+}
