@@ -124,7 +124,7 @@ func TestSwaksSubmitsAnAttachmentButOnlyWithAKeyThatMaySend(t *testing.T) {
 		_, sent, _ := strings.Cut(transcript, "<-  354 ")
 		_, sent, _ = strings.Cut(sent, "\n -> ")
 		sent, _, _ = strings.Cut(strings.NewReplacer("\r", "", "\n -> ", "\r\n").Replace(strings.ReplaceAll(sent, "\r", "")), ".\n<-  250 ")
-		if string(message.Data) != sent {
+		if string(asSubmitted(t, message, "ESMTPA")) != sent {
 			t.Errorf("%s: swaks sent %d bytes, and %d others arrived", mechanism, len(sent), len(message.Data))
 		}
 	}
@@ -163,7 +163,7 @@ sys.stdout.buffer.write(raw)
 		t.Fatalf("%v: %s", err, sent)
 	}
 	message := relay.Wait(1)[0]
-	if expectSoleAttachment(t, message, content); !bytes.Equal(message.Data, sent) {
+	if expectSoleAttachment(t, message, content); !bytes.Equal(asSubmitted(t, message, "ESMTPSA"), sent) {
 		t.Errorf("sent:\n%.800s\narrived:\n%.800s", sent, message.Data)
 	}
 }
@@ -196,16 +196,16 @@ func TestARefusedSubmissionSaysWhyAndLeavesTheConnectionUsable(t *testing.T) {
 	m.admin("POST /queue/pause", "")
 	s, line := m.submitter(""), strings.Repeat("x", 998)+"\r\n"
 	for _, step := range []struct {
-		body    string
+		rest    string
 		code    int
 		mention string
 	}{
-		{strings.Repeat("x", 500_000) + "\r\n", 554, "line longer than 998"},
-		{strings.Repeat(line, 33_000), 552, "30 MB"},
-		{strings.Repeat(line, 5_000), 250, "queued as"},
+		{"X-Token: " + strings.Repeat("x", 200_000) + "\r\n", 554, "too long for a line of 998"},
+		{"\r\n" + strings.Repeat(line, 33_000), 552, "30 MB"},
+		{"\r\n" + strings.Repeat(line, 5_000) + strings.Repeat("x", 500_000) + "\r\n", 250, "queued as"},
 		{"One too many\r\n", 451, "queue is full"},
 	} {
-		if reply := s.send("Subject: Hi\r\n\r\n"+step.body, step.code); !strings.Contains(reply, step.mention) {
+		if reply := s.send("Subject: Hi\r\n"+step.rest, step.code); !strings.Contains(reply, step.mention) {
 			t.Errorf("%d %s does not mention %q", step.code, reply, step.mention)
 		}
 	}

@@ -34,17 +34,22 @@ func (in *Intake) Send(ctx context.Context, caller apps.Caller, email *mail.Emai
 	return onlyID(in.queue.Enqueue(ctx, queue.Request{Drafts: []queue.Draft{message.Draft()}, Once: once}))
 }
 
-// SendRaw is Send for a message that came over SMTP. It keeps nothing of raw.
-func (in *Intake) SendRaw(ctx context.Context, caller apps.Caller, sender string, recipients []string, raw []byte) (queue.ID, error) {
+// SendRaw is Send for a message that came over SMTP, as via tells for its Received header. It keeps nothing of raw.
+func (in *Intake) SendRaw(ctx context.Context, caller apps.Caller, via, sender string, recipients []string, raw []byte) (queue.ID, error) {
 	accepted, err := in.composer.AcceptRaw(sender, recipients, raw, in.queue.Now())
 	if err != nil {
 		return 0, err
 	}
+	accepted.AddReceived(via, in.queue.Now())
+	var once *queue.Once
+	if key, fingerprint := accepted.Idempotency(); key != "" {
+		once = queue.NewOnce(caller.App(), key, fingerprint)
+	}
 	message, err := in.permit(caller, accepted)
 	if err != nil {
-		return 0, err
+		return onlyID(in.Refuse(ctx, once, err))
 	}
-	return onlyID(in.queue.Enqueue(ctx, queue.Request{Drafts: []queue.Draft{message.Draft()}}))
+	return onlyID(in.queue.Enqueue(ctx, queue.Request{Drafts: []queue.Draft{message.Draft()}, Once: once}))
 }
 
 func onlyID(receipt queue.Receipt, err error) (queue.ID, error) {

@@ -45,10 +45,7 @@ func (c *Composer) Build(out *bytes.Buffer, m *Message, w Wire) (Needs, error) {
 	}
 	var err error
 	if m.isRaw() {
-		out.Grow(m.Size())
-		out.WriteString(m.rawHeader)
-		out.WriteString(m.rawBody)
-		needs.EightBit = w.EightBit && (!isASCII(m.rawHeader) || !isASCII(m.rawBody))
+		needs = m.writeRaw(out, w)
 	} else {
 		// A later server may re-encode 8-bit text, which would break a signature (RFC 6376, 5.3).
 		b := mimeBuilder{out: out, allowEightBit: w.EightBit && !w.SevenBit && len(signers) == 0}

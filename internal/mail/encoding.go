@@ -147,6 +147,9 @@ func writeQuotedPrintable(out *bytes.Buffer, text string) {
 			if n == len(line) && line[n-1] == ' ' {
 				n-- // a space that ends a line may be stripped on the way
 			}
+			if room == width && strings.HasPrefix(line, "--") {
+				n = 0 // it might pass for a boundary
+			}
 			encoded, line, room = append(encoded, line[:n]...), line[n:], room-n
 			switch {
 			case line == "":

@@ -44,6 +44,8 @@ type Message struct {
 	variables          []byte
 	commonVariables    blob // those of a whole bulk job
 	rawHeader, rawBody string
+
+	idempotencyKey string // of a raw message; it is not stored
 }
 
 // FromDomain returns the domain of the From header, which a message has even when its Sender is empty.

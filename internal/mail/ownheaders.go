@@ -142,7 +142,7 @@ func headerFault(h Header) string {
 	case isASCII(h.Value) && !canFold(h.Name, h.Value):
 		return "has a word too long for a line of 998 bytes"
 	}
-	return ""
+	return senderFault(h)
 }
 
 // isStructured reports whether programs parse the header, so that an encoded word would break it (RFC 2047, 5).

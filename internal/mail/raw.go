@@ -3,18 +3,28 @@ package mail
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"mailq/internal/input"
 )
 
-const maxRawHeader = 256 << 10
+const (
+	maxRawHeader = 256 << 10
+	maxHops      = 100 // RFC 5321, 6.3
+	// idempotencyHeader is the name that Resend's SMTP takes.
+	idempotencyHeader = "resend-idempotency-key"
+	maxIdempotencyKey = 256
+)
 
-// AcceptRaw takes a message from SMTP submission, to be relayed as it came, except that Date and Message-ID are
-// added if missing, Bcc and X-Mailq-* are removed, and every line ends in CRLF. An empty sender is the null reverse
-// path. The result shares no memory with raw. Every error is an *input.Error.
+// AcceptRaw takes a message from SMTP submission, to be relayed as it came, except that From, Date and Message-ID are
+// added if missing, Bcc and what speaks to mailq are removed, every line ends in CRLF, and a field or part with a line
+// too long is folded or re-encoded. An empty sender is the null reverse path. The result shares no memory with raw.
+// Every error is an *input.Error.
 func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now time.Time) (*Message, error) {
 	if len(raw) > MaxSize {
 		return nil, input.OverLimit("the message", MaxSize)
@@ -26,27 +36,99 @@ func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now
 	var lines bytes.Buffer
 	writeLines(&lines, frozen(raw))
 	endLine(&lines)
-	text := frozen(lines.Bytes())
-	if hasLongLine(text) {
-		return nil, input.Invalidf("the message has a line longer than %d bytes: encode it as quoted-printable or base64", maxLine)
-	}
+	text := withoutFilePrefix(frozen(lines.Bytes()))
 	fields, rest := splitHeader(text)
 	if len(text)-len(rest) > maxRawHeader {
 		return nil, input.Invalidf("the message has more than %d KB of headers", maxRawHeader>>10)
 	}
-	header, opts := m.filterHeader(fields, now)
-	if err := opts.applyTo(m); err != nil {
+	if err := checkHeader(fields, rest); err != nil {
 		return nil, err
 	}
-	if !strings.HasPrefix(rest, crlf) {
-		// The body began without a blank line. If that was a broken header instead, a Bcc after it would be shown.
-		if stray, _, _ := strings.Cut(rest, crlf+crlf); strings.Contains(strings.ToLower(stray), "\nbcc:") {
-			return nil, input.Invalidf("the message has a line among its headers that is not a header")
-		}
-		header += crlf
+	e := entity{body: strings.TrimPrefix(rest, crlf)}
+	var opts options
+	if e.fields, opts = m.filterHeader(fields); utf8.RuneCountInString(m.idempotencyKey) > maxIdempotencyKey {
+		return nil, input.Invalidf("Resend-Idempotency-Key is longer than %d characters", maxIdempotencyKey)
 	}
-	m.rawHeader, m.rawBody = header, rest
+	if err := cmp.Or(opts.applyTo(m), m.completeHeader(&e, c.from, now)); err != nil {
+		return nil, err
+	}
+	e, err := recoder{}.message(e, 0)
+	if err != nil {
+		return nil, err
+	}
+	if hasLongLine(rest) && len(e.body) > MaxSize {
+		return nil, input.Invalidf("the message has a line longer than %d bytes, and is over %d MB once that is encoded", maxLine, MaxSize>>20)
+	}
+	m.rawHeader, m.rawBody = e.header(), rest
+	if !strings.HasPrefix(rest, crlf) || hasLongLine(rest) {
+		m.rawBody = crlf + e.body
+	}
 	return m, nil
+}
+
+// withoutFilePrefix drops what a message brings from a file: a byte order mark, or the first line of an mbox.
+func withoutFilePrefix(text string) string {
+	text = strings.TrimPrefix(text, "\uFEFF")
+	line, rest, _ := strings.Cut(text, crlf)
+	if _, isField := fieldName(line); strings.HasPrefix(line, "From ") && !isField {
+		if _, isField := fieldName(rest); isField {
+			return rest
+		}
+	}
+	return text
+}
+
+// checkHeader refuses a header that would not be read as it was meant. rest is all that follows the fields.
+func checkHeader(fields []rawField, rest string) error {
+	hops := 0
+	for _, field := range fields {
+		if strings.EqualFold(field.name, "Received") {
+			hops++
+		} else if fault := senderFault(Header{field.name, field.value()}); fault != "" {
+			return input.Invalidf("the header %s %s", field.name, fault)
+		}
+	}
+	if hops > maxHops {
+		return input.Invalidf("the message has more than %d Received headers: it is going round in a loop", maxHops)
+	}
+	if strings.HasPrefix(rest, crlf) {
+		return nil
+	}
+	// Scripts begin the body without a blank line. If headers follow, it was a broken header, and they would be lost.
+	paragraph, _, _ := strings.Cut(rest[:min(len(rest), maxRawHeader)], crlf+crlf)
+	stray, later, _ := strings.Cut(paragraph, crlf)
+	missing := slices.DeleteFunc([]string{"from", "to", "cc", "subject", "reply-to", "content-type", "content-transfer-encoding"},
+		func(name string) bool { return hasField(fields, name) })
+	for line := range strings.Lines(later) {
+		name, _ := fieldName(line)
+		if lower := strings.ToLower(name); slices.Contains(missing, lower) || isPrivate(lower) {
+			return input.Invalidf("the message has a line before its %s that is not a header: %s. Indent it if it continues the one above",
+				name, input.Excerpt(stray))
+		}
+	}
+	return nil
+}
+
+// isPrivate reports whether a header is never relayed.
+func isPrivate(lowerName string) bool {
+	return lowerName == "bcc" || lowerName == "resent-bcc" || lowerName == idempotencyHeader || strings.HasPrefix(lowerName, optionPrefix)
+}
+
+// AddReceived records on a submitted message how it came (RFC 5321, 4.4). via is all that stands before the date.
+func (m *Message) AddReceived(via string, now time.Time) {
+	m.rawHeader = newField("Received", via+"; "+now.Format(time.RFC1123Z)).lines + m.rawHeader
+}
+
+// Idempotency returns the key that a submitted message was just accepted with, if any. The fingerprint tells a repeat
+// from another use of the key. It leaves out what clients make anew for each try: Date, Message-ID and boundaries.
+func (m *Message) Idempotency() (key string, fingerprint []byte) {
+	if m.idempotencyKey == "" {
+		return "", nil
+	}
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%q %q %q %q\n", m.Sender, m.Recipients, m.From, m.Subject)
+	m.entity().writeContent(sum, 0)
+	return m.idempotencyKey, sum.Sum(nil)[:16]
 }
 
 func (m *Message) acceptEnvelope(sender string, recipients []string) error {
@@ -79,38 +161,28 @@ func ParsePath(path string) (spec string, ok bool) {
 	return parseSpec(path)
 }
 
-// filterHeader returns the header to relay and the options that it gave, and fills in the summary.
-func (m *Message) filterHeader(fields []rawField, now time.Time) (string, options) {
-	var (
-		kept    bytes.Buffer
-		opts    options
-		from    []Address
-		hasDate bool
-	)
+// filterHeader returns the fields to relay and the options that they gave, and fills in the summary.
+func (m *Message) filterHeader(fields []rawField) (kept []rawField, opts options) {
 	for _, field := range fields {
-		name := strings.ToLower(field.name)
-		if strings.HasPrefix(name, optionPrefix) {
-			opts.set(name, field.value())
-			continue
+		name, value := strings.ToLower(field.name), field.value()
+		switch name {
+		case "date", "message-id", "from", "sender":
+			if value == "" {
+				continue
+			}
 		}
 		switch name {
-		case "bcc", "resent-bcc":
-			continue
-		case "date":
-			if field.value() == "" {
-				continue
-			}
-			hasDate = true
+		case idempotencyHeader:
+			m.idempotencyKey = value
 		case "message-id":
-			if field.value() == "" {
-				continue
-			}
-			m.MessageID = singleLine(field.value())
+			m.MessageID = singleLine(value)
 		case "subject":
-			subject := singleLine(decodeWords(field.value()))
+			subject := singleLine(decodeWords(value))
 			m.Subject = strings.ToValidUTF8(subject[:min(len(subject), maxSubject)], "")
 		case "from":
-			from = append(from, field.addresses()...)
+			if from := field.addresses(); len(from) > 0 {
+				m.from = cmp.Or(m.from, from[0])
+			}
 		case "to":
 			m.to = append(m.to, field.addresses()...)
 		case "cc":
@@ -118,25 +190,36 @@ func (m *Message) filterHeader(fields []rawField, now time.Time) (string, option
 		case "reply-to":
 			m.replyTo = append(m.replyTo, field.addresses()...)
 		}
-		kept.WriteString(field.lines)
+		if strings.HasPrefix(name, optionPrefix) {
+			opts.set(name, value)
+		} else if !isPrivate(name) {
+			kept = append(kept, field)
+		}
 	}
-	m.summarizeAddresses(from)
-	if !hasDate {
-		writeHeader(&kept, "Date", now.Format(time.RFC1123Z))
+	return kept, opts
+}
+
+// completeHeader adds the fields that every message must have. Without From, the envelope names the sender, or else fallback.
+func (m *Message) completeHeader(e *entity, fallback Address, now time.Time) error {
+	if m.from = cmp.Or(m.from, Address{Spec: m.Sender}); !hasField(e.fields, "From") {
+		if m.from = cmp.Or(m.from, fallback); m.from.Spec == "" {
+			return input.Invalidf("the message names no sender: give it a From header, or an address in MAIL FROM")
+		}
+		e.set("From", m.from.headerForm())
+	}
+	m.summarizeAddresses()
+	if !hasField(e.fields, "Date") {
+		e.set("Date", now.Format(time.RFC1123Z))
 	}
 	if m.MessageID == "" {
 		m.MessageID = newMessageID(cmp.Or(m.FromDomain(), "mailq.invalid"))
-		writeHeader(&kept, "Message-ID", m.MessageID)
+		e.set("Message-ID", m.MessageID)
 	}
-	return kept.String(), opts
+	return nil
 }
 
 // summarizeAddresses shows as Bcc whoever is in the envelope but not in To or Cc.
-func (m *Message) summarizeAddresses(from []Address) {
-	m.from = Address{Spec: m.Sender}
-	if len(from) > 0 {
-		m.from = from[0]
-	}
+func (m *Message) summarizeAddresses() {
 	m.showAddresses()
 	named := map[string]bool{}
 	for _, address := range slices.Concat(m.to, m.cc) {
@@ -147,52 +230,4 @@ func (m *Message) summarizeAddresses(from []Address) {
 			m.Bcc = append(m.Bcc, recipient)
 		}
 	}
-}
-
-// rawField is one header field as it was written.
-type rawField struct {
-	name  string
-	lines string // the whole field, with its folds and last CRLF
-}
-
-// splitHeader cuts the header fields off a message whose lines end in CRLF. It gives up once past maxRawHeader.
-func splitHeader(message string) (fields []rawField, rest string) {
-	rest = message
-	for len(message)-len(rest) <= maxRawHeader {
-		line, _, _ := strings.Cut(rest, "\n")
-		name, _, found := strings.Cut(line, ":")
-		if name = strings.TrimRight(name, " \t"); !found || !isHeaderName(name) {
-			break
-		}
-		end := 0
-		for line := range strings.Lines(rest) {
-			if end > 0 && line[0] != ' ' && line[0] != '\t' {
-				break
-			}
-			end += len(line)
-		}
-		fields, rest = append(fields, rawField{name, rest[:end]}), rest[end:]
-	}
-	return fields, rest
-}
-
-func hasField(fields []rawField, name string) bool {
-	return slices.ContainsFunc(fields, func(f rawField) bool { return strings.EqualFold(f.name, name) })
-}
-
-// value returns the field's unfolded value, in memory of its own.
-func (f rawField) value() string {
-	_, value, _ := strings.Cut(f.lines, ":")
-	return strings.TrimSpace(strings.ReplaceAll(value, crlf, ""))
-}
-
-// addresses returns those that can be read. They are only shown: the envelope decides who gets the message.
-func (f rawField) addresses() []Address {
-	var addresses []Address
-	for text := range splitAddresses(singleLine(f.value())) {
-		if address, err := parseMailbox(text); err == nil {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
 }

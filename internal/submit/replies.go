@@ -38,6 +38,8 @@ func (s *server) refusal(err error) *smtp.SMTPError {
 		return reply(554, 6, 0, invalid.Message)
 	} else if known, ok := errors.AsType[*smtp.SMTPError](err); ok {
 		return known
+	} else if errors.Is(err, queue.ErrKeyReused) {
+		return reply(554, 6, 0, "This Resend-Idempotency-Key was already used for a different message")
 	} else if errors.Is(err, budget.ErrBusy) {
 		return errBusy
 	}

@@ -18,6 +18,8 @@ import (
 )
 
 const (
+	serverName = "mailq"
+
 	maxIdleConnections = 512
 	maxMessagesOfAnApp = 256
 	maxRecipients      = 1000
@@ -62,7 +64,7 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	s.connections = budget.NewConnections(maxIdleConnections, maxMessagesOfAnApp)
 
 	protocol := smtp.NewServer(smtp.BackendFunc(s.newSession))
-	protocol.Domain = "mailq"
+	protocol.Domain = serverName
 	protocol.TLSConfig = s.TLS
 	protocol.AllowInsecureAuth = l.Addr().(*net.TCPAddr).IP.IsLoopback()
 	protocol.EnableSMTPUTF8 = true

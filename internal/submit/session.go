@@ -4,7 +4,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"net/netip"
 	"reflect"
+	"regexp"
 	"sync"
 
 	"github.com/emersion/go-smtp"
@@ -29,6 +31,7 @@ type session struct {
 
 type envelope struct {
 	caller     apps.Caller
+	via        string
 	sender     string
 	recipients []string
 }
@@ -58,8 +61,30 @@ func (s *session) Mail(from string, _ *smtp.MailOptions) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.envelope = envelope{caller: caller, sender: from}
+	s.envelope = envelope{caller: caller, via: s.via(), sender: from}
 	return nil
+}
+
+var greetingName = regexp.MustCompile(`^([A-Za-z0-9_.-]{1,253}|\[[A-Za-z0-9.:]{1,50}\])$`)
+
+// via describes the connection for a Received header (RFC 5321, 4.4, and RFC 3848).
+func (s *session) via() string {
+	from := "unknown"
+	if name := s.protocol.Hostname(); greetingName.MatchString(name) {
+		from = name
+	}
+	if peer, err := netip.ParseAddrPort(s.conn.RemoteAddr().String()); err == nil {
+		if ip := peer.Addr().Unmap().WithZone(""); ip.Is4() {
+			from += " ([" + ip.String() + "])"
+		} else {
+			from += " ([IPv6:" + ip.String() + "])"
+		}
+	}
+	protocol := "ESMTPA"
+	if _, secure := s.protocol.TLSConnectionState(); secure {
+		protocol = "ESMTPSA"
+	}
+	return "from " + from + " by " + serverName + " with " + protocol
 }
 
 func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
@@ -97,7 +122,7 @@ func (s *session) receive(e envelope, source io.Reader) (queue.ID, error) {
 	if len(raw.Bytes) < s.announcedSize() {
 		return 0, io.ErrUnexpectedEOF
 	}
-	return s.Intake.SendRaw(s.cutOff, e.caller, e.sender, e.recipients, raw.Bytes)
+	return s.Intake.SendRaw(s.cutOff, e.caller, e.via, e.sender, e.recipients, raw.Bytes)
 }
 
 // announcedSize is the sum of the sizes that BDAT commands gave. go-smtp takes a client's hanging up for the end of
