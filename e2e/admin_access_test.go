@@ -143,5 +143,4 @@ func TestAKeyInTheURLSignsInUnderDevAlone(t *testing.T) {
 	if signsIn(production.url + "/admin/sign-in?key=" + adminKey) {
 		t.Error("mailq serve takes the key from a URL")
 	}
-	production.call(adminKey, "GET /admin/inbox", "").expect(http.StatusNotFound)
 }

@@ -80,7 +80,7 @@ func TestABadRequestIsRefusedWithItsCauseAndQueuesNothing(t *testing.T) {
 	m.call(appKey, "PATCH /emails/"+unknownID, "{}").refused(422, "missing_required_field", "scheduled_at")
 	m.call(appKey, "GET /letters", "").refused(404, "not_found", "/openapi.yaml")
 	m.call(appKey, "DELETE /emails", "").refused(405, "method_not_allowed", "/openapi.yaml")
-	m.call(adminKey, "GET /inbox", "").refused(404, "not_found", "/openapi.yaml") // that is for `mailq dev`
+	m.call(adminKey, "GET /outbox", "").refused(404, "not_found", "/openapi.yaml")
 
 	m.call("", "POST /emails", good).refused(401, "missing_api_key", "Authorization: Bearer")
 	m.call("", "POST /emails", good, "Authorization", appKey).refused(401, "missing_api_key", "Authorization: Bearer")

@@ -43,7 +43,7 @@ func listen(ctx context.Context, c *config) (s *service, err error) {
 	return s, nil
 }
 
-// openService returns a service that takes mail, but sends none before run. Only `mailq dev` has an inbox.
+// openService returns a service that takes mail, but sends none before run. Only `mailq dev` has a testInbox.
 func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*service, error) {
 	s, err := listen(ctx, c)
 	if err != nil {
@@ -61,9 +61,11 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	s.queue = queue.New(s.store, queueConfig, c.log)
 	s.intake = intake.New(s.queue, c.composer)
 	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
+	sent := outbox.New(s.queue, c.composer)
 	services := api.Services{Chats: c.notify.chats, Services: admin.Services{
-		Queue: s.queue, Intake: s.intake, Outbox: outbox.New(s.queue, c.composer), Bulk: s.bulk, Composer: c.composer,
-		Keys: s.keys, Sessions: apps.Sessions{Keys: s.keys, Store: s.store, Now: s.queue.Now}, Log: c.log, Inbox: testInbox,
+		Queue: s.queue, Intake: s.intake, Outbox: sent, Bulk: s.bulk, Composer: c.composer,
+		Keys: s.keys, Sessions: apps.Sessions{Keys: s.keys, Store: s.store, Now: s.queue.Now}, Log: c.log,
+		Inbox: outbox.NewInbox(sent, s.store, testInbox), Dev: c.dev,
 	}}
 	if c.dev && c.Templates != "" {
 		services.BeforeRequest = s.editReloader()

@@ -27,6 +27,7 @@ type listedEmail struct {
 	ScheduledAt   *time.Time      `json:"scheduled_at"`
 	LastEvent     queue.Status    `json:"last_event"`
 	Priority      string          `json:"priority"`
+	Mode          string          `json:"mode"`
 	Recipients    []recipient     `json:"recipients"`
 	Attempts      []queue.Attempt `json:"attempts"`
 	Reason        *queue.Reason   `json:"reason"`
@@ -35,9 +36,10 @@ type listedEmail struct {
 }
 
 type recipient struct {
-	Address string       `json:"address"`
-	Status  queue.Status `json:"status"`
-	Reply   string       `json:"reply"`
+	Address  string       `json:"address"`
+	Status   queue.Status `json:"status"`
+	Reply    string       `json:"reply"`
+	Withheld bool         `json:"withheld,omitempty"` // by test mode
 }
 
 // wholeEmail has no html or text once retention has removed them.
@@ -66,8 +68,11 @@ func listed(r outbox.Record) listedEmail {
 		Reason: orNull(r.Reason), Cause: orNull(r.Cause), NextAttemptAt: orNull(r.DueAt.UTC()),
 	}
 	e.To, e.Cc, e.Bcc, e.ReplyTo, e.Tags = orEmpty(e.To), orEmpty(e.Cc), orEmpty(e.Bcc), orEmpty(e.ReplyTo), orEmpty(e.Tags)
+	if e.Mode = "live"; r.Test {
+		e.Mode = "test"
+	}
 	for _, to := range r.Recipients {
-		e.Recipients = append(e.Recipients, recipient{to.Address, to.Status, to.Reply})
+		e.Recipients = append(e.Recipients, recipient{to.Address, to.Status, to.Reply, to.Withheld})
 	}
 	return e
 }

@@ -14,7 +14,7 @@ tags:
   - {name: sending, description: "A sending key, which sees only what keys of its name have sent, or the admin key."}
   - {name: operating, description: The admin key.}
   - {name: monitoring}
-  - {name: inbox, description: "Only under `mailq dev`. A sending key or the admin key."}
+  - {name: inbox, description: "The mail of test mode, and under `mailq dev` all mail. A sending key or the admin key."}
 
 paths:
   /emails:
@@ -337,7 +337,7 @@ paths:
     get:
       operationId: searchInbox
       tags: [inbox]
-      summary: Wait for captured mail
+      summary: Wait for mail of test mode, or of `mailq dev`
       parameters:
         - {name: to, in: query, description: "A whole address, also in cc or bcc.", schema: {type: string}}
         - {name: subject, in: query, description: Part of the subject., schema: {type: string}}
@@ -348,12 +348,12 @@ paths:
           description: What matches, newest first. Empty if the wait has ended.
           content:
             application/json:
-              schema: {type: object, required: [data], properties: {data: {type: array, items: {$ref: "#/components/schemas/CapturedMail"}}}}
+              schema: {type: object, required: [data], properties: {data: {type: array, items: {$ref: "#/components/schemas/CapturedMail"}}, has_more: {type: boolean}}}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: clearInbox
       tags: [inbox]
-      summary: Forget all captured mail
+      summary: Empty the inbox
       responses:
         "204": {description: The inbox is empty.}
         default: {$ref: "#/components/responses/Error"}
@@ -363,7 +363,7 @@ paths:
     get:
       operationId: getRawMail
       tags: [inbox]
-      summary: Read a captured mail as it came over SMTP
+      summary: Read a mail of the inbox as a relay gets it
       responses:
         "200": {description: The message., content: {message/rfc822: {}}}
         default: {$ref: "#/components/responses/Error"}
@@ -554,12 +554,17 @@ components:
         scheduled_at: {type: string, format: date-time, nullable: true}
         last_event: {$ref: "#/components/schemas/Status"}
         priority: {$ref: "#/components/schemas/Priority"}
+        mode: {type: string, enum: [live, test], description: That of its app when it was accepted.}
         recipients:
           type: array
           items:
             type: object
             required: [address, status, reply]
-            properties: {address: {type: string}, status: {$ref: "#/components/schemas/Status"}, reply: {type: string}}
+            properties:
+              address: {type: string}
+              status: {$ref: "#/components/schemas/Status"}
+              reply: {type: string}
+              withheld: {type: boolean, description: "True if test mode keeps the email from this address, and else absent."}
         attempts:
           type: array
           items:

@@ -9,9 +9,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	pages "mailq/internal/http/admin"
 	"mailq/internal/mail"
-	"mailq/internal/mail/inbox"
 	"mailq/internal/queue"
 )
 
@@ -45,7 +43,7 @@ func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
 			documented = append(documented, method+" "+strings.ReplaceAll(path, "{id}", ":id"))
 		}
 	}
-	s := &server{Services: Services{Services: pages.Services{Inbox: &inbox.Inbox{}}}, metrics: &metrics{}}
+	s := &server{metrics: &metrics{}}
 	for _, route := range s.routes().Routes() {
 		if isPage := route.Path == "/" || strings.HasPrefix(route.Path, "/admin"); !isPage {
 			routed = append(routed, route.Method+" "+route.Path)

@@ -66,11 +66,10 @@ func (s *server) routes() *echo.Echo {
 	e.GET("/health/queue", s.queueHealth, takes("max_age"))
 	e.GET("/openapi.yaml", serveOpenAPI)
 
-	if s.Inbox != nil {
-		e.GET("/inbox", s.waitForMail, sender, takes("to", "subject", "email_id", "wait"))
-		e.GET("/inbox/:id/raw", s.rawMail, sender)
-		e.DELETE("/inbox", s.clearInbox, sender, takes())
-	}
+	e.GET("/inbox", s.waitForMail, sender, large, takes("to", "subject", "email_id", "wait"))
+	e.GET("/inbox/:id/raw", s.rawMail, sender, large)
+	e.DELETE("/inbox", s.clearInbox, sender, takes())
+
 	pages.Mount(e, s.Services.Services, s.gate)
 	return e
 }

@@ -43,9 +43,12 @@ func arrived(f Filter, now time.Time) *selection {
 	return found
 }
 
-// Inbox returns the ids of up to limit test mails that have arrived, newest first.
-func (s *Store) Inbox(ctx context.Context, f Filter, limit int) ([]ID, error) {
+// Inbox returns the ids of up to limit test mails that have arrived, newest first. subject is a part of theirs.
+func (s *Store) Inbox(ctx context.Context, f Filter, subject string, limit int) ([]ID, error) {
 	found := arrived(f, s.Now())
+	if subject != "" {
+		found.where(`{position}(m.search, ?) BETWEEN 1 AND {position}(m.search, ?)`, searchable(subject), "\n")
+	}
 	return s.query(ctx, `SELECT `+found.id+found.sql()+` ORDER BY `+found.id+` DESC LIMIT ?`, append(found.args, limit)...).ids()
 }
 

@@ -18,7 +18,6 @@ import (
 	"mailq/internal/input"
 	"mailq/internal/intake"
 	"mailq/internal/mail"
-	"mailq/internal/mail/inbox"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
@@ -33,8 +32,8 @@ type Services struct {
 	Keys     *apps.Keys
 	Sessions apps.Sessions
 	Log      *slog.Logger
-	// Inbox is set by `mailq dev` alone.
-	Inbox *inbox.Inbox
+	Inbox    *outbox.Inbox
+	Dev      bool // this is `mailq dev`
 }
 
 // A Gate holds the limits on clients that the pages share with the API.
@@ -89,12 +88,10 @@ func (s *site) routes(g *echo.Group) {
 	g.POST("/templates/send", s.sendTest)
 	g.GET("/templates/html", withLetter(s.openTemplate, serveHTML))
 
-	if s.Inbox != nil {
-		g.GET("/inbox", s.inbox)
-		g.GET("/inbox/:id", s.inbox)
-		g.POST("/inbox/clear", s.clearInbox)
-		serveParts(g, "/inbox/:id", s.openCaptured)
-	}
+	g.GET("/inbox", s.inbox, s.gate.Spooled)
+	g.GET("/inbox/:id", s.inbox, s.gate.Spooled)
+	g.POST("/inbox/clear", s.clearInbox)
+	serveParts(g, "/inbox/:id", s.openCaptured, s.gate.Spooled)
 }
 
 const pagePolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +

@@ -1,21 +1,23 @@
 package admin
 
 import (
-	"context"
+	"errors"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
+	"mailq/internal/outbox"
+	"mailq/internal/queue"
 )
 
 type inboxView struct {
 	Q       string
 	Mails   []inbox.Mail
-	Total   int
+	More    bool
+	Dev     bool
 	Open    inbox.Mail
 	Follows bool // no mail was picked, so the newest is open
 	Preview preview
@@ -26,19 +28,19 @@ const inboxInView = 200
 
 func (s *site) inbox(c echo.Context) (err error) {
 	view := inboxView{Q: strings.TrimSpace(c.QueryParam("q")), Follows: c.Param("id") == "", Origin: originOf(c)}
-	noWait, cancel := context.WithCancel(c.Request().Context())
-	cancel()
-	wanted := strings.ToLower(view.Q)
-	found := slices.DeleteFunc(slices.Clone(s.Inbox.Wait(noWait, inbox.Filter{})), func(m inbox.Mail) bool {
-		return !strings.Contains(strings.ToLower(m.Subject+"\n"+strings.Join(m.To, "\n")), wanted)
-	})
-	view.Mails, view.Total = found[:min(len(found), inboxInView)], len(found)
+	search := outbox.InboxSearch{Filter: inbox.Filter{Text: view.Q}}
+	found, more, err := s.Inbox.List(c.Request().Context(), callerOf(c), search, inboxInView)
+	if err != nil {
+		return err
+	}
+	view.Mails, view.More, view.Dev = found[:min(len(found), inboxInView)], more || len(found) > inboxInView, s.Dev
 	if !view.Follows {
-		if view.Open, err = s.capturedOf(c); err != nil {
-			return err
-		}
+		view.Open, err = s.inboxMail(c, c.Param("id"))
 	} else if len(found) > 0 {
-		view.Open = found[0]
+		view.Open, err = s.inboxMail(c, found[0].ID)
+	}
+	if err != nil {
+		return err
 	}
 	if view.Open.ID != "" {
 		l, err := s.readCaptured(view.Open)
@@ -47,16 +49,16 @@ func (s *site) inbox(c echo.Context) (err error) {
 	return show(s, c, page{File: "inbox", Title: "Inbox", Section: "inbox", Live: true}, view)
 }
 
-func (s *site) capturedOf(c echo.Context) (inbox.Mail, error) {
-	captured, ok := s.Inbox.Get(c.Param("id"))
-	if !ok {
+func (s *site) inboxMail(c echo.Context, id string) (inbox.Mail, error) {
+	captured, err := s.Inbox.Get(c.Request().Context(), callerOf(c), id)
+	if errors.Is(err, queue.ErrNotFound) {
 		return captured, &refusal{http.StatusNotFound, "This mail is no longer in the inbox."}
 	}
-	return captured, nil
+	return captured, err
 }
 
 func (s *site) openCaptured(c echo.Context) (letter, error) {
-	captured, err := s.capturedOf(c)
+	captured, err := s.inboxMail(c, c.Param("id"))
 	if err != nil {
 		return letter{}, err
 	}
@@ -77,6 +79,8 @@ func (s *site) readCaptured(captured inbox.Mail) (letter, error) {
 }
 
 func (s *site) clearInbox(c echo.Context) error {
-	s.Inbox.Clear()
+	if err := s.Inbox.Clear(c.Request().Context(), callerOf(c)); err != nil {
+		return err
+	}
 	return done(c, "/admin/inbox", "")
 }

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -96,15 +95,7 @@ func (s *site) open(ctx context.Context, record outbox.Record) (letter, error) {
 	if err != nil {
 		return letter{}, &refusal{http.StatusUnprocessableEntity, err.Error()}
 	}
-	return letter{content, func() ([]byte, error) {
-		date := record.CreatedAt
-		if record.ScheduledAt.After(date) {
-			date = record.ScheduledAt
-		}
-		var source bytes.Buffer
-		_, err := s.Composer.Build(&source, message, mail.Wire{Date: date, EightBit: true, UTF8: true})
-		return source.Bytes(), err
-	}}, nil
+	return letter{content, func() ([]byte, error) { return s.Outbox.Source(record, message) }}, nil
 }
 
 func (s *site) cancel(c echo.Context) error {

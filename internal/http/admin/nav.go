@@ -37,7 +37,7 @@ type navigation struct {
 func (s *site) navigation(viewer apps.Caller, current string) navigation {
 	visible := func(all []section) []section {
 		return slices.DeleteFunc(slices.Clone(all), func(entry section) bool {
-			return !viewer.May(entry.Needs) || entry.Key == "inbox" && s.Inbox == nil
+			return !viewer.May(entry.Needs) || entry.Key == "inbox" && !s.Dev
 		})
 	}
 	return navigation{

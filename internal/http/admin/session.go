@@ -95,7 +95,7 @@ func (s *site) askForKey(c echo.Context, status int, view signInView) error {
 
 // signInPage takes a key from the URL under `mailq dev` alone: URLs end up in logs and histories.
 func (s *site) signInPage(c echo.Context) error {
-	if s.Inbox != nil && c.QueryParams().Has("key") {
+	if s.Dev && c.QueryParams().Has("key") {
 		return s.tryKey(c, c.QueryParam("key"), c.QueryParam("next"))
 	}
 	return s.askForKey(c, http.StatusOK, signInView{})

@@ -2,7 +2,6 @@
 package inbox
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"slices"
@@ -60,35 +59,31 @@ func (in *Inbox) Clear() {
 	clear(in.deferrals)
 }
 
-// Get finds a mail by its ID.
+// Get returns a mail whole.
 func (in *Inbox) Get(id string) (Mail, bool) {
-	found, _ := in.find(func(m *Mail) bool { return m.ID == id })
+	found := in.find(func(m *Mail) bool { return m.ID == id })
 	if len(found) == 0 {
 		return Mail{}, false
 	}
 	return found[0].whole(), true
 }
 
-// Wait returns the matching mail, newest first, as soon as there is any. Once ctx is done it returns what matches
-// then, which may be empty but is never nil.
-func (in *Inbox) Wait(ctx context.Context, filter Filter) []Mail {
-	found, arrived := in.find(filter.matches)
-	for len(found) == 0 && ctx.Err() == nil {
-		select {
-		case <-arrived:
-		case <-ctx.Done():
-		}
-		found, arrived = in.find(filter.matches)
-	}
-	mails := make([]Mail, len(found))
-	for i, e := range found {
-		mails[i] = e.whole()
+// List returns the matching mail, newest first, with nothing read from its bodies.
+func (in *Inbox) List(filter Filter) (mails []Mail) {
+	for _, e := range in.find(filter.matches) {
+		mails = append(mails, e.summary)
 	}
 	return mails
 }
 
-// find returns the entries whose summary matches, newest first, and a channel that the next capture closes.
-func (in *Inbox) find(matches func(*Mail) bool) (found []*entry, arrived <-chan struct{}) {
+// Arrival returns a channel that the next mail closes.
+func (in *Inbox) Arrival() <-chan struct{} {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.arrived
+}
+
+func (in *Inbox) find(matches func(*Mail) bool) (found []*entry) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, e := range slices.Backward(in.entries) {
@@ -96,7 +91,7 @@ func (in *Inbox) find(matches func(*Mail) bool) (found []*entry, arrived <-chan 
 			found = append(found, e)
 		}
 	}
-	return found, in.arrived
+	return found
 }
 
 func (in *Inbox) capture(e *entry) {
@@ -116,11 +111,13 @@ func (in *Inbox) capture(e *entry) {
 type Filter struct {
 	To        string // a whole envelope address, in any case
 	Subject   string // a part of the subject, in any case
+	Text      string // a part of the subject or of an address, likewise
 	MessageID string // with or without angle brackets
 }
 
 func (f Filter) matches(m *Mail) bool {
 	return (f.To == "" || slices.ContainsFunc(m.To, func(to string) bool { return strings.EqualFold(to, f.To) })) &&
 		(f.Subject == "" || strings.Contains(strings.ToLower(m.Subject), strings.ToLower(f.Subject))) &&
+		(f.Text == "" || strings.Contains(strings.ToLower(m.Subject+"\n"+strings.Join(m.To, "\n")), strings.ToLower(f.Text))) &&
 		(f.MessageID == "" || strings.Trim(m.MessageID, "<>") == strings.Trim(f.MessageID, "<>"))
 }

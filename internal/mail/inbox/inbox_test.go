@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/emersion/go-smtp"
 )
@@ -38,9 +35,11 @@ func send(t *testing.T, client *smtp.Client, message string, to ...string) {
 }
 
 func now(in *Inbox, filter Filter) []Mail {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	return in.Wait(ctx, filter)
+	mails := in.List(filter)
+	for i := range mails {
+		mails[i], _ = in.Get(mails[i].ID)
+	}
+	return mails
 }
 
 const multipartMail = `From: =?utf-8?q?J=C3=BCrgen?= <app@example.com>
@@ -136,25 +135,16 @@ func TestFiltersSelectNewestFirst(t *testing.T) {
 	}
 }
 
-func TestWaitEndsAtTheFirstMatchOrTheDeadline(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		in := &Inbox{arrived: make(chan struct{})}
-		go func() {
-			for _, to := range []string{"bo@example.org", "ana@example.org"} {
-				time.Sleep(time.Second)
-				in.capture(newEntry("", []string{to}, nil))
-			}
-		}()
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		defer cancel()
-		start := time.Now()
-		if got := in.Wait(ctx, Filter{To: "ana@example.org"}); len(got) != 1 || time.Since(start) != 2*time.Second {
-			t.Errorf("got %v after %v, want Ana's mail as it arrives", got, time.Since(start))
-		}
-		if got := in.Wait(ctx, Filter{To: "cy@example.org"}); got == nil || len(got) != 0 || time.Since(start) != time.Minute {
-			t.Errorf("got %#v after %v, want an empty list at the deadline", got, time.Since(start))
-		}
-	})
+func TestArrivalIsSignalled(t *testing.T) {
+	in := &Inbox{arrived: make(chan struct{})}
+	first := in.Arrival()
+	in.capture(newEntry("", []string{"ana@example.org"}, nil))
+	<-first
+	select {
+	case <-in.Arrival():
+		t.Error("it signals a mail that has not come")
+	default:
+	}
 }
 
 func TestRejectAndDeferRecipientsAreRefusedAlone(t *testing.T) {

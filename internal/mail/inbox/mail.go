@@ -26,6 +26,7 @@ type Mail struct {
 	Codes       []string     `json:"codes"`
 	Attachments []Attachment `json:"attachments"`
 	Raw         []byte       `json:"-"`
+	StoredSize  int          `json:"-"` // what must be read from the database for it, if anything
 }
 
 // Attachment describes an attached or inline file.
@@ -56,10 +57,11 @@ func newEntry(from string, to []string, raw []byte) *entry {
 		Subject:    enmime.DecodeRFC2047(header.Get("Subject")),
 		Raw:        raw,
 	}
-	return &entry{summary: summary, whole: sync.OnceValue(func() Mail { return withBody(summary) })}
+	return &entry{summary: summary, whole: sync.OnceValue(summary.WithBody)}
 }
 
-func withBody(m Mail) Mail {
+// WithBody adds what is read from Raw.
+func (m Mail) WithBody() Mail {
 	// Show what was sent: no text made from the HTML, and no second-guessing of the declared charset.
 	parser := enmime.NewParser(enmime.DisableTextConversion(true), enmime.DisableCharacterDetection(true))
 	envelope, err := parser.ReadEnvelope(bytes.NewReader(m.Raw))
