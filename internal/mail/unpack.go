@@ -12,7 +12,7 @@ import (
 // These keep a small attachment from asking for much work.
 const (
 	maxUnpacked, freeUnpacked = 64 << 20, 1 << 20
-	maxExpansion, maxNesting  = 50, 3
+	maxExpansion, maxPacking  = 50, 3
 	// leastUnpacked is charged even for an empty part, since opening it takes time.
 	leastUnpacked = 8 << 10
 )
@@ -23,7 +23,7 @@ func unpacked(file []byte) iter.Seq[[]byte] {
 		left := min(freeUnpacked+maxExpansion*len(file), maxUnpacked)
 		var visit func(file []byte, depth int) bool
 		visit = func(file []byte, depth int) bool {
-			if more := yield(file); !more || depth == maxNesting {
+			if more := yield(file); !more || depth == maxPacking {
 				return more
 			}
 			for part, err := range compressedParts(file) {
