@@ -1,7 +1,6 @@
 package bulk
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -107,13 +106,6 @@ func (r *run) commit(ctx context.Context, b *batch) error {
 }
 
 func (r *run) enqueue(ctx context.Context, b *batch) error {
-	// Scheduled mail keeps its place for days, so it leaves half of the room to the jobs that are due.
-	if b.scheduledAt().After(r.queue.Now()) {
-		totals, err := r.store.Totals(ctx, queue.Mail)
-		if err != nil || totals.Unsent+len(b.drafts) > r.queue.BackgroundLimit()/2 {
-			return cmp.Or(err, queue.ErrFull)
-		}
-	}
 	_, err := r.queue.Enqueue(ctx, queue.Request{
 		Drafts: b.drafts, Background: true, Checkpoint: r.claim.Advance(b.lastRow, len(b.drafts), b.rejected),
 	})

@@ -106,6 +106,8 @@ func describe(err error) *apiError {
 		return &apiError{http.StatusConflict, "invalid_idempotent_request", "Idempotency-Key: this key was already used for a different request"}
 	case errors.Is(err, queue.ErrTooLate):
 		return &apiError{http.StatusConflict, "too_late", err.Error()}
+	case errors.Is(err, queue.ErrDailyLimit):
+		return &apiError{http.StatusTooManyRequests, "daily_limit", err.Error()}
 	case errors.Is(err, queue.ErrFull):
 		return &apiError{http.StatusServiceUnavailable, "queue_full", "the queue is full: try again later"}
 	case errors.Is(err, context.Canceled): // or the caller has left, and reads no answer
@@ -121,6 +123,9 @@ func describe(err error) *apiError {
 
 func (s *server) answerError(err error, c echo.Context) {
 	described := cmp.Or(lacking(c.Request(), err), describe(err))
+	if limit, ok := errors.AsType[*queue.DailyLimitError](err); ok {
+		c.Response().Header().Set(echo.HeaderRetryAfter, fmt.Sprint(int(limit.ResetsIn.Seconds())+1))
+	}
 	switch described.StatusCode {
 	case http.StatusUnauthorized:
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")

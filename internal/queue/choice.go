@@ -29,6 +29,10 @@ func (d *dispatcher) choose(now time.Time) (chosen *choice, next time.Time) {
 			next = earlier(next, due)
 			continue
 		}
+		if wait := time.Until(d.appAllows[track.Owner]); wait > 0 {
+			next = earlier(next, now.Add(wait))
+			continue
+		}
 		c, wait := d.route(track)
 		if wait > 0 {
 			next = earlier(next, now.Add(wait))
@@ -84,7 +88,7 @@ func (d *dispatcher) byTurn(a, b *choice) int { return cmp.Compare(d.turns[a.tra
 // route finds the most preferred outlet that would take a track's jobs, or a probe from it. Else, or for a more
 // preferred one, wait is how long it is until a probe.
 func (d *dispatcher) route(track store.Track) (c *choice, wait time.Duration) {
-	if d.queue.holds(track.Lane) {
+	if d.queue.holds(track) {
 		return nil, 0
 	}
 	free, held := d.outletsFor(track)

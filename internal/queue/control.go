@@ -25,8 +25,9 @@ func (q *EmailQueue) setPause(pause store.Pause) error {
 	return nil
 }
 
-func (q *EmailQueue) holds(lane Lane) bool {
-	return lane == Mail && store.Pause(q.pause.Load()) != store.Running
+// holds reports whether the queue or the app is paused.
+func (q *EmailQueue) holds(track store.Track) bool {
+	return track.Lane == Mail && (store.Pause(q.pause.Load()) != store.Running || q.policies.holds(track.Owner))
 }
 
 // Flush probes paused relays, and makes jobs that are backing off due now. It returns how many those were.
@@ -46,6 +47,19 @@ func (q *EmailQueue) Cancel(ctx context.Context, id ID) error {
 		return nil
 	}
 	return err
+}
+
+// CancelAll stops an app's bulk jobs, cancels all its mail that no sender has taken, and returns how much mail that was.
+func (q *EmailQueue) CancelAll(ctx context.Context, app string) (int, error) {
+	ctx = context.WithoutCancel(ctx) // a million jobs outlast many a caller's patience
+	defer q.roomMade.raise()
+	defer q.holdApp(app)()
+	for _, o := range q.everyOutlet() {
+		if o.Lane == Mail {
+			_, _ = o.lane.withEmptyChannels(ctx, func() (bool, error) { return true, nil }) // only ctx could fail it
+		}
+	}
+	return q.store.CancelAll(ctx, app)
 }
 
 // Reschedule moves a message that could still be canceled to another time.

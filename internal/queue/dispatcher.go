@@ -27,11 +27,12 @@ type dispatcher struct {
 	// The dispatching goroutine's alone.
 	claims           int64
 	turns            map[store.Track]int64 // the number of each track's last claim
+	appAllows        map[string]time.Time
 	troubledWentLast bool
 }
 
 func newDispatcher(q *EmailQueue) *dispatcher {
-	return &dispatcher{queue: q, stopping: q.stopping, due: newDueTimes[store.Track](), claiming: semaphore.NewWeighted(1), turns: map[store.Track]int64{}}
+	return &dispatcher{queue: q, stopping: q.stopping, due: newDueTimes[store.Track](), claiming: semaphore.NewWeighted(1), turns: map[store.Track]int64{}, appAllows: map[string]time.Time{}}
 }
 
 func (d *dispatcher) dispatch(ctx context.Context) {
@@ -49,6 +50,13 @@ func (d *dispatcher) serves(domain string) bool {
 	return slices.ContainsFunc(d.outlets, func(o *outlet) bool { return o.serves(domain) })
 }
 
+func (d *dispatcher) maxRecipients() (most int) {
+	for o := range d.queue.outlets {
+		most = max(most, o.MaxRecipients)
+	}
+	return most
+}
+
 func (d *dispatcher) claim(ctx context.Context, c *choice) {
 	if d.claiming.Acquire(ctx, 1) != nil {
 		return
@@ -56,6 +64,7 @@ func (d *dispatcher) claim(ctx context.Context, c *choice) {
 	defer d.claiming.Release(1)
 	q, o := d.queue, c.outlet
 	demand := store.Demand{Track: c.track, From: d.due.take(c.track), Jobs: cmp.Or(c.most, max(o.room(c.channel), 1)), Rate: o.rate()}
+	demand.AppSpacing, demand.AppMaxRecipients = q.spacingOf(c.track), d.maxRecipients()
 	if c.hold != nil {
 		demand.Probe = o.doubts
 	}
@@ -69,14 +78,18 @@ func (d *dispatcher) claim(ctx context.Context, c *choice) {
 	}
 	q.persist(ctx, "claim jobs", func() error {
 		asked := time.Now()
-		claim, err := q.store.Claim(demand)
+		claims, err := q.store.Claim(demand)
 		if err != nil {
 			return err
+		}
+		claim := claims[0]
+		if claim.AppWait > 0 && !claim.Next.IsZero() {
+			d.appAllows[c.track.Owner] = time.Now().Add(claim.AppWait)
 		}
 		d.noteClaim(c, claim)
 		o.held.Add(int64(len(claim.Jobs)))
 		for _, claimed := range claim.Jobs {
-			job := &Job{JobRow: claimed, isProbe: c.hold != nil}
+			job := &Job{JobRow: claimed, spacing: demand.AppSpacing, isProbe: c.hold != nil}
 			q.leases.Keep(claimed, asked, nil)
 			o.jobs[c.channel] <- job
 		}

@@ -20,7 +20,7 @@ const (
 
 const longestWaitForRoom = 30 * time.Second
 
-// A Request is messages that are accepted together or not at all.
+// A Request is messages of one app that are accepted together or not at all.
 type Request struct {
 	Drafts     []Draft
 	Once       *Once
@@ -34,12 +34,7 @@ type Request struct {
 // Enqueue returns once the messages are on disk. A repeat of a request with Once gets the first one's receipt.
 func (q *EmailQueue) Enqueue(ctx context.Context, r Request) (Receipt, error) {
 	a := store.Acceptance{Drafts: r.Drafts, Once: r.Once, Note: r.Note, Checkpoint: r.Checkpoint, Rung: rungOf(r)}
-	if len(r.Drafts) > 0 && r.Drafts[0].Lane == Mail {
-		a.Limit = q.config.Limit
-	}
-	if r.Background {
-		a.Limit = q.BackgroundLimit()
-	}
+	a.Limits = q.limitsOf(r)
 	receipt, err := q.accept(ctx, a)
 	if !errors.Is(err, ErrFull) || r.Background {
 		return receipt, err
@@ -49,7 +44,13 @@ func (q *EmailQueue) Enqueue(ctx context.Context, r Request) (Receipt, error) {
 		a.Limit, a.Claimed = 0, true
 		return q.accept(ctx, a)
 	case q.config.WhenFull == DropOldest && fits && q.mayDrop(ctx, a.Rung-1, a.Drafts):
-		return q.acceptAfter(ctx, &a, func() bool { return q.dropOldest(ctx, &a) })
+		if receipt, err = q.acceptAfter(ctx, &a, func() bool { return q.dropOldest(ctx, &a) }); !errors.Is(err, ErrFull) {
+			return receipt, err
+		}
+		fallthrough
+	case q.config.WhenFull == DropOldest:
+		a.Shares = q.config.Limit
+		return q.accept(ctx, a)
 	case q.config.WhenFull == WaitWhenFull && fits:
 		patience, cancel := context.WithTimeout(ctx, longestWaitForRoom)
 		defer cancel()
@@ -57,6 +58,25 @@ func (q *EmailQueue) Enqueue(ctx context.Context, r Request) (Receipt, error) {
 	default:
 		return receipt, err
 	}
+}
+
+func (q *EmailQueue) limitsOf(r Request) (limits store.Limits) {
+	if len(r.Drafts) == 0 || r.Drafts[0].Lane != Mail {
+		return limits
+	}
+	limits = store.Limits{Limit: q.config.Limit, Shares: q.config.Limit, DailyLimit: q.Policy(r.Drafts[0].Owner).DailyLimit}
+	switch {
+	case r.Background:
+		// A bulk job needs little room to keep the senders busy, and what it takes past its limit is other mail's.
+		limits.Limit, limits.Shares = q.BackgroundLimit(), max(q.BackgroundLimit()/4, 1)
+		if r.Drafts[0].ScheduledAt.After(q.Now()) {
+			// Scheduled mail keeps its place for days, so it leaves half of the room to the jobs that are due.
+			limits.Limit = max(limits.Limit/2, 1)
+		}
+	case q.config.WhenFull == DropOldest:
+		limits.Shares = 0 // until it turns out that nothing may be dropped
+	}
+	return limits
 }
 
 // Receipt returns the answer that a request got before, or ErrNotFound.
@@ -128,7 +148,7 @@ func (q *EmailQueue) dropOldest(ctx context.Context, a *store.Acceptance) bool {
 	if excess <= 0 {
 		return true
 	}
-	victims, err := q.store.ClaimOldest(Mail, leastUrgent(a.Drafts), excess)
+	victims, err := q.store.ClaimOldest(a.Drafts[0].Owner, leastUrgent(a.Drafts), excess)
 	if err != nil || len(victims) == 0 {
 		return false
 	}

@@ -117,7 +117,7 @@ func (f *Feed) MayStart(job *Job) bool {
 	case <-f.outlet.lane.stopping:
 		return false
 	default:
-		return !f.queue().holds(job.Lane) && f.outlet.welcomes(job) && f.MayFinish(job)
+		return !f.queue().holds(job.Track) && job.spacing == f.queue().spacingOf(job.Track) && f.outlet.welcomes(job) && f.MayFinish(job)
 	}
 }
 

@@ -79,7 +79,7 @@ func (q *EmailQueue) PausesHolding(record Record) (pauses []RelayPause) {
 		return nil
 	}
 	job := &Job{JobRow: &store.JobRow{
-		Track: store.Track{Route: r.Domain, Priority: r.Priority}, Owner: r.Owner, Domain: r.Domain, Bulk: r.Bulk,
+		Track: store.Track{Owner: r.Owner, Route: r.Domain, Priority: r.Priority}, Domain: r.Domain, Bulk: r.Bulk,
 		Recipients: r.Recipients, Status: r.Status, History: r.History,
 	}}
 	job.Group = lane.groupOf(job)

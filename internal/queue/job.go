@@ -18,8 +18,9 @@ const (
 type Job struct {
 	*store.JobRow
 	past      *history
-	isolation func() // ends its being tried alone
-	isProbe   bool   // it goes although a pause holds its group
+	isolation func()        // ends its being tried alone
+	spacing   time.Duration // its app's rate when it was claimed
+	isProbe   bool          // it goes although a pause holds its group
 }
 
 func (j *Job) history() *history {

@@ -48,6 +48,7 @@ type EmailQueue struct {
 	builders *semaphore.Weighted // see Feed.Build
 
 	overdue   *dueTimes[struct{}] // when a job may next be too old
+	policies  policies
 	repoll    signal
 	roomMade  signal
 	pause     atomic.Int64 // a store.Pause
@@ -69,6 +70,7 @@ func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 	for _, lane := range config.Routed {
 		q.addLane(lane)
 	}
+	q.policies.held = map[string]int{}
 	q.routes.open = map[routeName]*ownRoute{}
 	q.OpenRoute(store.NoRelay, withholder())
 	return q

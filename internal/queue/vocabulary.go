@@ -8,17 +8,20 @@ import (
 
 // The store's words, for callers that have no other business with it.
 type (
-	ID        = store.ID
-	Lane      = store.Lane
-	Status    = store.Status
-	Reason    = store.Reason
-	Draft     = store.Draft
-	Once      = store.Once
-	Receipt   = store.Receipt
-	Filter    = store.Filter
-	Problem   = store.Problem
-	Period    = store.Period
-	Retention = store.Retention
+	ID              = store.ID
+	Lane            = store.Lane
+	Status          = store.Status
+	Reason          = store.Reason
+	Draft           = store.Draft
+	Once            = store.Once
+	Receipt         = store.Receipt
+	Filter          = store.Filter
+	Problem         = store.Problem
+	Period          = store.Period
+	Retention       = store.Retention
+	Day             = store.Day
+	AppTotals       = store.AppTotals
+	DailyLimitError = store.DailyLimitError
 )
 
 // Mail is the lane of email. The others are named by whoever supplies their outlets.
@@ -55,6 +58,7 @@ var (
 	ErrNotFound    = store.ErrNotFound
 	ErrUnavailable = store.ErrUnavailable
 	ErrFull        = store.ErrFull
+	ErrDailyLimit  = store.ErrDailyLimit
 	ErrKeyReused   = store.ErrKeyReused
 	// ErrDiskFull means that the disk has no room for this kind of mail. It is also an ErrUnavailable.
 	ErrDiskFull = store.ErrDiskFull

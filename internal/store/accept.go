@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
 )
-
-// ErrFull means that a lane has no room under its limit.
-var ErrFull = errors.New("the queue is full")
 
 // A Lane is a kind of job, with senders of its own.
 type Lane string
@@ -51,15 +47,15 @@ func (d *Draft) size() int {
 // A Checkpoint is a further change that stands or falls with an Acceptance.
 type Checkpoint func(*txn) error
 
-// An Acceptance is drafts of one lane that are stored together or not at all.
+// An Acceptance is drafts of one lane and app that are stored together or not at all.
 type Acceptance struct {
 	Drafts     []Draft
 	Once       *Once
 	Note       []byte // goes into the receipt
 	Checkpoint Checkpoint
-	Limit      int // the most unsent jobs that the lane may then hold; 0 is no limit
-	Rung       Rung
-	Claimed    bool // the caller takes the new jobs' leases
+	Limits
+	Rung    Rung
+	Claimed bool // the caller takes the new jobs' leases
 	// IfScheduled, if set, gives further messages to store with a scheduled one. It runs in the writer.
 	IfScheduled func(*JobRow) []Draft
 }
@@ -104,12 +100,15 @@ func (tx *txn) accept(accepts []*accepting) error {
 	}
 	// Nodes that take their keys in one order cannot deadlock.
 	slices.SortStableFunc(accepts, func(a, b *accepting) int { return bytes.Compare(a.Once.hash(), b.Once.hash()) })
-	committed := map[Lane]Totals{}
+	limits, err := tx.newLimiter(accepts)
+	if err != nil {
+		return err
+	}
 	for _, a := range accepts {
 		a.receipt, a.jobs, a.refusal = Receipt{Note: a.Note}, nil, nil
 		if !space.fits(a.need()) {
 			a.refusal = ErrDiskFull
-		} else if a.refusal, err = tx.checkLimit(a, committed); err != nil {
+		} else if a.refusal, err = limits.check(a); err != nil {
 			return err
 		}
 		if err := tx.acceptOne(a); err != nil {
@@ -120,22 +119,6 @@ func (tx *txn) accept(accepts []*accepting) error {
 		}
 	}
 	return nil
-}
-
-func (tx *txn) checkLimit(a *accepting, committed map[Lane]Totals) (refusal, err error) {
-	if a.Limit == 0 || len(a.Drafts) == 0 {
-		return nil, nil
-	}
-	lane := a.Drafts[0].Lane
-	totals, known := committed[lane]
-	if !known {
-		totals, err = readTotals(tx.query(totalsQuery, string(lane)))
-		committed[lane] = totals
-	}
-	if totals.Unsent+tx.tallies[tally{scope: string(lane), status: unsent}]+len(a.Drafts) > a.Limit {
-		return ErrFull, err
-	}
-	return nil, err
 }
 
 func (tx *txn) acceptOne(a *accepting) (err error) {
@@ -184,6 +167,7 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
 		job.token, job.leaseUntil = tokenFor(newSecret(), id), tx.leaseEnd()
 	}
 	tx.insertJob(job)
+	tx.countForApp(hourOf(tx.now), job, accepted, 1)
 	if d.Test != NoTest {
 		tx.addTest(job, d)
 	}
@@ -192,9 +176,9 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
 
 func (tx *txn) newJob(id ID, d *Draft, due time.Time) *JobRow {
 	job := &JobRow{
-		ID: id, Track: Track{Lane: d.Lane, Priority: d.Priority}, Owner: d.Owner, Domain: d.Domain, Bulk: d.Bulk,
+		ID: id, Track: Track{Lane: d.Lane, Owner: d.Owner, Priority: d.Priority}, Domain: d.Domain, Bulk: d.Bulk,
 		Date: due, DueAt: due, FirstDueAt: due,
-		Recipients: d.Recipients, Summary: d.Summary, Size: d.size(), Payload: d.Payload, Status: Queued,
+		Recipients: d.Recipients, Summary: d.Summary, Size: d.size(), ownSize: len(d.Payload), Payload: d.Payload, Status: Queued,
 	}
 	if d.Test == TestForNobody {
 		job.Route = NoRelay
@@ -211,10 +195,10 @@ func (tx *txn) newJob(id ID, d *Draft, due time.Time) *JobRow {
 }
 
 func (tx *txn) insertJob(j *JobRow) {
-	tx.insert(`jobs (id, lane, route, domain, priority, pause_group, due_at, first_due_at, expires_at, token, leased_until, maybe_sent)`,
-		int64(j.ID), string(j.Lane), j.Route, j.Domain, int64(j.Priority), string(j.Group),
+	tx.insert(`jobs (id, lane, owner, route, domain, priority, pause_group, due_at, first_due_at, expires_at, token, leased_until, maybe_sent)`,
+		int64(j.ID), string(j.Lane), j.Owner, j.Route, j.Domain, int64(j.Priority), string(j.Group),
 		micros(j.DueAt), micros(j.FirstDueAt), micros(j.ExpiresAt), j.token, j.leaseUntil, j.MaybeSent || j.token != 0)
-	tx.count(string(j.Lane), unsent, 1)
+	tx.countHeld(j, unsent, 1)
 }
 
 // reroute sets apart the waiting jobs of domains that have become routes since they were accepted.

@@ -33,7 +33,7 @@ func TestWhatIsAcceptedComesBackWhole(t *testing.T) {
 		})
 
 		bulk := breaker.Stream{App: "app", Priority: 1, Bulk: 7}.Group()
-		jobs := n.demand(store.Demand{Track: store.Track{Priority: 1, Group: bulk}, Jobs: 9}).Jobs
+		jobs := n.demand(store.Demand{Track: store.Track{Owner: "app", Priority: 1, Group: bulk}, Jobs: 9}).Jobs
 		sameIDs(t, "claimed", jobIDs(jobs), ids...)
 		job := jobs[0]
 		equal(t, "payload and summary", [][]byte{job.Payload, job.Summary}, [][]byte{small.Payload, small.Summary})
@@ -71,7 +71,7 @@ func TestARepeatedKeyGetsTheFirstAnswerAndAddsNothing(t *testing.T) {
 		equal(t, "receipts", receipts, slices.Repeat([]store.Receipt{first}, len(receipts)))
 		sameIDs(t, "messages", n.find(store.Filter{}), first.IDs...)
 
-		again, jobs, err := n.Accept(store.Acceptance{Drafts: drafts(2), Once: once, Limit: 1})
+		again, jobs, err := n.Accept(store.Acceptance{Drafts: drafts(2), Once: once, Limits: store.Limits{Limit: 1}})
 		ok(t, err)
 		equal(t, "the answer of a full queue", again, first)
 		sameIDs(t, "its jobs", jobIDs(jobs))
@@ -90,7 +90,7 @@ func TestTheLimitRefusesARequestWholeAndLeavesItsKeyUnused(t *testing.T) {
 		var crowd sync.WaitGroup
 		for range 20 {
 			crowd.Go(func() {
-				if _, _, err := n.Accept(store.Acceptance{Drafts: drafts(2), Limit: 7}); err != nil && !errors.Is(err, store.ErrFull) {
+				if _, _, err := n.Accept(store.Acceptance{Drafts: drafts(2), Limits: store.Limits{Limit: 7}}); err != nil && !errors.Is(err, store.ErrFull) {
 					t.Error(err)
 				}
 			})
@@ -98,7 +98,7 @@ func TestTheLimitRefusesARequestWholeAndLeavesItsKeyUnused(t *testing.T) {
 		crowd.Wait()
 		equal(t, "totals", n.totals(), store.Totals{Unsent: 6})
 
-		peer, pair := n.peer(), store.Acceptance{Drafts: drafts(2), Limit: 7, Once: store.NewOnce("app", "key", []byte("request"))}
+		peer, pair := n.peer(), store.Acceptance{Drafts: drafts(2), Limits: store.Limits{Limit: 7}, Once: store.NewOnce("app", "key", []byte("request"))}
 		_, _, err := peer.Accept(pair)
 		fails(t, err, store.ErrFull)
 		n.settle(store.Settlement{Job: n.claim(1)[0], Status: store.Sent})

@@ -9,25 +9,18 @@ import (
 // CancelBulk stops a job, and cancels its mail that no sender holds. The first commit is the one that counts:
 // from then on, a claim cancels the job's mail instead of taking it.
 func (s *Store) CancelBulk(ctx context.Context, id ID) error {
-	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', waiting_for = '', finished_at = ? WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
-	if err != nil {
+	if err := s.stopBulk(id); err != nil {
 		return err
 	}
 	unsent := Filter{Bulk: id}.selection(s.Now())
 	unsent.where(`j.id IS NOT NULL`)
-	_, err = s.inBatches(ctx, unsent, func(tx *txn, ids []ID) (int, error) { return tx.cancelBulkMail(id, ids) })
+	_, err := s.inBatches(ctx, unsent, (*txn).cancelFree)
 	return errors.Join(err, s.eraseBulkFile(ctx, id))
 }
 
-// cancelBulkMail, unlike Cancel, also ends mail that may have gone out: the point is that no more of it does.
-func (tx *txn) cancelBulkMail(bulk ID, ids []ID) (int, error) {
-	jobs, err := collect(tx.query(`DELETE FROM jobs WHERE id IN `+placeholders(len(ids))+` AND leased_until <= ? RETURNING id, maybe_sent`,
-		append(idArgs(ids), tx.leasesEndedBy())...), func(scan scanner, j *JobRow) error { return scan((*int64)(&j.ID), &j.MaybeSent) })
-	for _, job := range jobs {
-		job.Lane, job.Bulk = Mail, bulk
-		tx.record(&Settlement{Job: &job, Status: Canceled, MaybeSent: job.MaybeSent})
-	}
-	return len(jobs), err
+func (s *Store) stopBulk(id ID) error {
+	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', waiting_for = '', finished_at = ? WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
+	return err
 }
 
 // withoutCanceledBulk cancels those of some free jobs whose bulk job is canceled, and returns the others. This catches
@@ -43,7 +36,7 @@ func (tx *txn) withoutCanceledBulk(jobs []*JobRow) (others []*JobRow, err error)
 			canceled[job.Bulk] = len(found) > 0
 		}
 		if canceled[job.Bulk] {
-			if _, err := tx.cancelBulkMail(job.Bulk, []ID{job.ID}); err != nil {
+			if _, err := tx.cancelFree([]ID{job.ID}); err != nil {
 				return nil, err
 			}
 		}

@@ -14,7 +14,10 @@ type Demand struct {
 	Track
 	From time.Time // no free job of the track is due earlier, so the search starts here
 	Jobs int
-	Rate Rate
+	Rate Rate // the outlet's
+	// AppSpacing is the app's own rate, if any. Any outlet may charge that for up to AppMaxRecipients at once.
+	AppSpacing       time.Duration
+	AppMaxRecipients int
 	// Probe, if set, asks for one due job alone: the newest of those for which it returns least. That job moves to the
 	// head of its track, so that the next probe is another.
 	Probe func(*JobRow) (doubts int)
@@ -26,29 +29,50 @@ type Demand struct {
 type Claim struct {
 	Jobs     []*JobRow
 	Next     time.Time     // when there may be more to claim; zero if there is nothing
-	RateWait time.Duration // until the rate limit next lets a job go
+	RateWait time.Duration // until the outlet's rate next lets a job go
+	AppWait  time.Duration // and the app's
 	SetApart []*JobRow     // moved to other tracks, and not held
 }
 
-// Claim leases due jobs.
-func (s *Store) Claim(d Demand) (claim Claim, err error) {
-	err = s.change(func(tx *txn) (err error) {
-		claim, err = tx.claim(d)
-		return err
+// Claim leases due jobs, in one commit for all demands. A rate that they share serves them in order.
+func (s *Store) Claim(demands ...Demand) (claims []Claim, err error) {
+	var jobs []*JobRow
+	err = s.change(func(tx *txn) error {
+		rates, err := tx.lockAllowances(demands)
+		if err != nil {
+			return err
+		}
+		claims, jobs = make([]Claim, len(demands)), nil
+		for i, d := range demands {
+			outlet, app := rates.of(d)
+			if claims[i], err = tx.claim(d, outlet, app); err != nil {
+				return err
+			}
+			claims[i].RateWait, claims[i].AppWait = outlet.wait(tx.now), app.wait(tx.now)
+			jobs = append(jobs, claims[i].Jobs...)
+		}
+		if err := tx.saveAllowances(rates); err != nil {
+			return err
+		}
+		return tx.take(jobs)
 	})
-	for _, job := range claim.Jobs {
+	for _, job := range jobs {
 		job.Payload = decompress(nil, job.Payload)
 	}
-	return claim, err
+	return claims, err
 }
 
-const onTrack = `j.lane = ? AND j.route = ? AND j.priority = ? AND j.pause_group = ?`
+const onTrack = `j.lane = ? AND j.owner = ? AND j.route = ? AND j.priority = ? AND j.pause_group = ?`
 
 func (t Track) args(more ...any) []any {
-	return append([]any{string(t.Lane), t.Route, int64(t.Priority), string(t.Group)}, more...)
+	return append([]any{string(t.Lane), t.Owner, t.Route, int64(t.Priority), string(t.Group)}, more...)
 }
 
-func (tx *txn) claim(d Demand) (claim Claim, err error) {
+// claim locks the jobs that a demand gets, for take.
+func (tx *txn) claim(d Demand, outlet, app *allowance) (claim Claim, err error) {
+	if !d.From.IsZero() && outlet.wait(tx.now) > 0 {
+		return Claim{Next: d.From}, nil
+	}
 	due := onTrack + ` AND j.due_at BETWEEN ? AND ?`
 	if d.Lane == Mail {
 		due += ` AND (SELECT value FROM registers WHERE name = 'paused') = 0`
@@ -75,9 +99,7 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 		}
 		found = []*JobRow{slices.MinFunc(found, func(a, b *JobRow) int { return d.Probe(a) - d.Probe(b) })}
 	}
-	if claim.Jobs, claim.RateWait, err = tx.ration(found, d.Rate); err != nil {
-		return claim, err
-	}
+	claim.Jobs = tx.ration(found, d.Rate.Recipients, outlet, app)
 	switch {
 	case d.Probe != nil && len(found) > 0:
 		claim.Next, err = tx.moveToHead(found[0])
@@ -91,10 +113,8 @@ func (tx *txn) claim(d Demand) (claim Claim, err error) {
 	if err != nil {
 		return claim, err
 	}
-	if claim.Jobs, err = tx.withoutCanceledBulk(claim.Jobs); err != nil {
-		return claim, err
-	}
-	return claim, tx.take(claim.Jobs)
+	claim.Jobs, err = tx.withoutCanceledBulk(claim.Jobs)
+	return claim, err
 }
 
 // freeJobs locks the first jobs that meet a condition and that nobody holds.
@@ -103,7 +123,7 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 	found := tx.query(`
 		SELECT j.id, j.lane, j.route, j.priority, j.pause_group, j.domain, j.due_at, j.first_due_at, j.expires_at, j.maybe_sent,
 			`+crashesSoFar+`, j.crashes_alone,
-			m.owner, m.bulk_id, m.created_at, m.scheduled_at, m.recipients, m.summary, m.size,
+			m.owner, m.bulk_id, m.created_at, m.scheduled_at, m.recipients, m.summary, m.size, m.size - m.shared_size,
 			CASE WHEN m.size - m.shared_size <= ? THEN (SELECT payload FROM payloads p WHERE p.id = j.id) END,
 			coalesce(r.status, 'queued'), r.history
 		FROM jobs j CROSS JOIN messages m LEFT JOIN results r ON r.id = j.id
@@ -116,7 +136,7 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 		var recipients string
 		err := scan((*int64)(&j.ID), (*string)(&j.Lane), &j.Route, &j.Priority, (*string)(&j.Group), &j.Domain,
 			asTime(&j.DueAt), asTime(&j.FirstDueAt), asTime(&j.ExpiresAt), &j.MaybeSent, &j.Crashes, &j.CrashesAlone,
-			&j.Owner, (*int64)(&j.Bulk), asTime(&j.Date), asTime(&scheduled), &recipients, &j.Summary, &j.Size,
+			&j.Owner, (*int64)(&j.Bulk), asTime(&j.Date), asTime(&scheduled), &recipients, &j.Summary, &j.Size, &j.ownSize,
 			&j.Payload, (*string)(&j.Status), &j.History)
 		j.Date, j.Recipients = later(j.Date, scheduled), lines(recipients)
 		*into = &j
@@ -171,34 +191,57 @@ func (s *Store) ClaimOverdue(maxAge time.Duration) (claim Claim, err error) {
 	return claim, err
 }
 
-// ClaimOldest leases a lane's n least urgent, oldest jobs, none more urgent than priority and none that may
-// have gone out, without payloads. If there are fewer, it leases none.
-func (s *Store) ClaimOldest(lane Lane, priority, n int) (jobs []*JobRow, err error) {
+// ClaimOldest leases n jobs of mail to make room for as many of an app's, without payloads. They are the least urgent
+// and oldest of the app that would hold most, or else of the app itself if it holds an equal share. None is more urgent
+// than priority, or may have gone out. If there are fewer, it leases none.
+func (s *Store) ClaimOldest(app string, priority, n int) (jobs []*JobRow, err error) {
 	err = s.change(func(tx *txn) error {
-		jobs = nil
-		heads, err := readHeads(tx.query)
+		holdings, err := readHoldings(tx.query)
 		if err != nil {
 			return err
 		}
-		for _, head := range heads {
-			if head.Lane != lane || head.Priority < priority {
-				continue
+		largest, most := app, holdings[app].unsent+n
+		for other, held := range holdings {
+			if held.unsent > most {
+				largest, most = other, held.unsent
 			}
-			oldest, err := tx.freeJobs(0, onTrack+` AND NOT j.maybe_sent`, `j.due_at, j.id`, n, head.args()...)
-			if err != nil {
-				return err
-			}
-			jobs = append(jobs, oldest...)
 		}
-		if len(jobs) < n {
-			jobs = nil
-			return nil
+		jobs, err = tx.oldest(largest, priority, n)
+		if err == nil && jobs == nil && largest != app && holdings[app].unsent*len(holdings) >= total(holdings) {
+			jobs, err = tx.oldest(app, priority, n)
 		}
-		slices.SortFunc(jobs, func(a, b *JobRow) int {
-			return cmp.Or(b.Priority-a.Priority, a.DueAt.Compare(b.DueAt), cmp.Compare(a.ID, b.ID))
-		})
-		jobs = jobs[:n]
-		return tx.take(jobs)
+		return errors.Join(err, tx.take(jobs))
 	})
 	return jobs, err
+}
+
+func total(holdings map[string]appTally) (unsent int) {
+	for _, held := range holdings {
+		unsent += held.unsent
+	}
+	return unsent
+}
+
+func (tx *txn) oldest(app string, priority, n int) (jobs []*JobRow, err error) {
+	heads, err := readHeads(tx.query, &Track{Lane: Mail, Owner: app})
+	if err != nil {
+		return nil, err
+	}
+	for _, head := range heads {
+		if head.Priority < priority {
+			continue
+		}
+		oldest, err := tx.freeJobs(0, onTrack+` AND NOT j.maybe_sent`, `j.due_at, j.id`, n, head.args()...)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, oldest...)
+	}
+	if len(jobs) < n {
+		return nil, nil
+	}
+	slices.SortFunc(jobs, func(a, b *JobRow) int {
+		return cmp.Or(b.Priority-a.Priority, a.DueAt.Compare(b.DueAt), cmp.Compare(a.ID, b.ID))
+	})
+	return jobs[:n], nil
 }

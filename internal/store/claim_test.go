@@ -123,7 +123,7 @@ func TestOverdueJobsOfEveryLaneAreClaimedUnlessHeld(t *testing.T) {
 func TestTheOldestAreTheLeastUrgentThatCannotHaveGone(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		oldest := func(priority, count int) []store.ID {
-			jobs, err := n.ClaimOldest(store.Mail, priority, count)
+			jobs, err := n.ClaimOldest("", priority, count)
 			ok(t, err)
 			return jobIDs(jobs)
 		}

@@ -57,18 +57,19 @@ func (tx *txn) requeue(ids []ID) (int, error) {
 	if err != nil || len(ids) == 0 {
 		return 0, err
 	}
-	return len(ids), tx.query(`SELECT m.id, m.lane, m.owner, m.bulk_id, m.domain, m.priority, m.expires_in * 1000, r.maybe_sent, `+testOf+`
+	return len(ids), tx.query(`SELECT m.id, m.lane, m.owner, m.bulk_id, m.domain, m.priority, m.expires_in * 1000, m.size - m.shared_size, r.maybe_sent, `+testOf+`
 		FROM messages m JOIN results r ON r.id = m.id WHERE m.id IN `+placeholders(len(ids)), idArgs(ids)...).each(func(scan scanner) error {
 		var id ID
 		var d Draft
+		var size int
 		var maybeSent bool
-		if err := scan((*int64)(&id), &d.Lane, &d.Owner, (*int64)(&d.Bulk), &d.Domain, &d.Priority, &d.ExpiresIn, &maybeSent, &d.Test); err != nil {
+		if err := scan((*int64)(&id), &d.Lane, &d.Owner, (*int64)(&d.Bulk), &d.Domain, &d.Priority, &d.ExpiresIn, &size, &maybeSent, &d.Test); err != nil {
 			return err
 		}
 		job := tx.newJob(id, &d, tx.now)
-		job.MaybeSent = maybeSent
+		job.ownSize, job.MaybeSent = size, maybeSent
 		tx.insertJob(job)
-		tx.count(string(d.Lane), Failed, -1)
+		tx.countHeld(job, Failed, -1)
 		if d.Bulk != 0 {
 			tx.count(d.Bulk.String(), Failed, -1)
 		}

@@ -61,7 +61,7 @@ func TestLargeDataIsInPrivateFilesThatGoWithTheirMessage(t *testing.T) {
 
 func TestNoFileStaysForARefusalARepeatOrACrash(t *testing.T) {
 	n := openSQLite(t)
-	a := store.Acceptance{Drafts: []store.Draft{filled(store.Draft{Payload: noise(large)})}, Once: store.NewOnce("app", "key", []byte("request")), Limit: 1}
+	a := store.Acceptance{Drafts: []store.Draft{filled(store.Draft{Payload: noise(large)})}, Once: store.NewOnce("app", "key", []byte("request")), Limits: store.Limits{Limit: 1}}
 	first, _, err := n.Accept(a)
 	ok(t, err)
 	_, _, err = n.Accept(a)

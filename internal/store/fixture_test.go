@@ -100,9 +100,9 @@ func (n *node) demand(d store.Demand) store.Claim {
 	if d.Lane == "" {
 		d.Lane = store.Mail
 	}
-	claim, err := n.Claim(d)
+	claims, err := n.Claim(d)
 	ok(n.t, err)
-	return claim
+	return claims[0]
 }
 
 // claim takes from the tracks of the most urgent mail.
@@ -111,7 +111,7 @@ func (n *node) claim(jobs int) (claimed []*store.JobRow) {
 	poll, err := n.Poll(n.t.Context())
 	ok(n.t, err)
 	for _, head := range poll.Heads {
-		if head.Track == (store.Track{Lane: store.Mail, Group: head.Group}) && len(claimed) < jobs {
+		if head.Track == (store.Track{Lane: store.Mail, Owner: head.Owner, Group: head.Group}) && len(claimed) < jobs {
 			claimed = append(claimed, n.demand(store.Demand{Track: head.Track, Jobs: jobs - len(claimed)}).Jobs...)
 		}
 	}

@@ -29,6 +29,7 @@ type Reason string
 // A Track is a line of jobs that go in the order in which they are due.
 type Track struct {
 	Lane     Lane
+	Owner    string // the app
 	Route    string // the sender's domain if that is one of Options.Routes, else empty
 	Priority int
 	Group    breaker.Group // empty unless its jobs are set apart, so that others can pass them
@@ -38,7 +39,6 @@ type Track struct {
 type JobRow struct {
 	ID ID
 	Track
-	Owner        string
 	Domain       string // the sender's
 	Bulk         ID
 	Date         time.Time // when it was accepted, or scheduled for
@@ -56,6 +56,7 @@ type JobRow struct {
 	MaybeSent    bool      // somebody may have received it
 	FollowUps    []*JobRow // those that were accepted with it
 
+	ownSize    int // without its shared content
 	token      int64
 	leaseUntil int64
 }

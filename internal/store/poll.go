@@ -2,8 +2,7 @@ package store
 
 import (
 	"context"
-	"errors"
-	"math"
+	"slices"
 	"time"
 )
 
@@ -43,23 +42,33 @@ func (s *Store) Poll(ctx context.Context) (poll Poll, err error) {
 		return poll, err
 	}
 	s.clock.set(now, asked)
-	poll.Heads, err = readHeads(func(query string, args ...any) rows { return s.query(ctx, query, args...) })
+	poll.Heads, err = readHeads(func(query string, args ...any) rows { return s.query(ctx, query, args...) }, nil)
 	return poll, err
 }
 
-func readHeads(query func(string, ...any) rows) (heads []Head, err error) {
-	for after := (Track{}); ; {
-		var head Head
-		err := query(`SELECT lane, route, priority, pause_group, due_at FROM jobs WHERE (lane, route, priority, pause_group, due_at) > (?, ?, ?, ?, ?)
-			ORDER BY lane, route, priority, pause_group, due_at LIMIT 1`, after.args(int64(math.MaxInt64))...).
-			one(&head.Lane, &head.Route, &head.Priority, &head.Group, asTime(&head.DueAt))
-		if errors.Is(err, ErrNotFound) {
-			return heads, nil
-		} else if err != nil {
-			return nil, err
-		}
-		heads, after = append(heads, head), head.Track
+// readHeads hops along the index from each track to the next. With only, it keeps to that track's lane and app.
+func readHeads(query func(string, ...any) rows, only *Track) ([]Head, error) {
+	const track = `lane, owner, route, priority, pause_group`
+	first := func(after string) string {
+		return `(SELECT id FROM jobs WHERE (` + track + `, due_at) > (` + after + `, 9223372036854775807) ORDER BY ` + track + `, due_at LIMIT 1)`
 	}
+	start, within := Track{Priority: -1}, `TRUE`
+	var limits []any
+	if only != nil {
+		start.Lane, start.Owner = only.Lane, only.Owner
+		within, limits = `j.lane || '' = ? AND j.owner || '' = ?`, []any{string(only.Lane), only.Owner}
+	}
+	// SQLite seeks by a whole row of values only if they are not plain columns.
+	const previous = `h.lane || '', h.owner || '', h.route || '', h.priority + 0, h.pause_group || ''`
+	const head = `SELECT j.lane, j.owner, j.route, j.priority, j.pause_group, j.due_at`
+	found := query(`WITH RECURSIVE heads AS (
+		`+head+` FROM jobs j WHERE j.id = `+first(`?, ?, ?, ?, ?`)+` AND `+within+`
+		UNION ALL
+		`+head+` FROM heads h CROSS JOIN jobs j WHERE j.id = `+first(previous)+` AND `+within+`
+		) SELECT * FROM heads`, slices.Concat(start.args(), limits, limits)...)
+	return collect(found, func(scan scanner, h *Head) error {
+		return scan(&h.Lane, &h.Owner, &h.Route, &h.Priority, &h.Group, asTime(&h.DueAt))
+	})
 }
 
 // SetPause holds or frees all mail, on every node.

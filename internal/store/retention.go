@@ -45,21 +45,22 @@ func (s *Store) sweepBookkeeping(ctx context.Context, now time.Time) error {
 		return err
 	}
 	_, err = s.exec(`DELETE FROM tallies WHERE minute BETWEEN 1 AND ?`, minuteOf(now.Add(-keepActivity)))
-	return err
+	return errors.Join(err, s.sweepAppBookkeeping(now))
 }
 
 // deleteMessages removes every trace of messages, whatever their state.
 func (tx *txn) deleteMessages(ids []ID) (int, error) {
 	these, args := ` WHERE id IN `+placeholders(len(ids)), idArgs(ids)
-	jobs, results := `DELETE FROM jobs`+these+` RETURNING lane, 'unsent'`, `DELETE FROM results`+these+` RETURNING lane, status`
+	jobs := `DELETE FROM jobs` + these + ` RETURNING ` + countedColumns(`jobs`) + `, 'unsent'`
+	results := `DELETE FROM results` + these + ` RETURNING ` + countedColumns(`results`) + `, status`
 	// Meanwhile another node may turn a job into a result, or a dead letter's result into a job.
 	for _, query := range []string{jobs, results, jobs} {
 		err := tx.query(query, args...).each(func(scan scanner) error {
-			var lane string
+			var job JobRow
 			var status Status
-			err := scan(&lane, &status)
+			err := scanCounted(scan, &job, &status)
 			if status == unsent || status.Final() {
-				tx.count(lane, status, -1)
+				tx.countHeld(&job, status, -1)
 			}
 			return err
 		})

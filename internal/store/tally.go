@@ -9,8 +9,11 @@ import (
 	"time"
 )
 
-// unsent counts every job, whatever it waits for.
-const unsent Status = "unsent"
+const (
+	// unsent counts every job, whatever it waits for.
+	unsent   Status = "unsent"
+	accepted Status = "accepted"
+)
 
 const tallyShards = 64
 
@@ -27,11 +30,29 @@ func (tx *txn) count(scope string, status Status, change int) {
 	tx.tallies[tally{scope: scope, status: status}] += change
 }
 
+// countHeld changes how many messages of a status a job's lane and app hold.
+func (tx *txn) countHeld(job *JobRow, status Status, change int) {
+	tx.count(string(job.Lane), status, change)
+	tx.countForApp(0, job, status, change)
+}
+
+// countedColumns, in a statement on the table jobs or results, is what the counts need to know of a message.
+func countedColumns(table string) string {
+	of := func(column string) string {
+		return `(SELECT ` + column + ` FROM messages m WHERE m.id = ` + table + `.id)`
+	}
+	return `id, lane, ` + of(`m.owner`) + `, ` + of(`bulk_id`) + `, ` + of(`size - shared_size`) + `, maybe_sent`
+}
+
+func scanCounted(scan scanner, j *JobRow, more ...any) error {
+	return scan(append([]any{(*int64)(&j.ID), &j.Lane, &j.Owner, (*int64)(&j.Bulk), &j.ownSize, &j.MaybeSent}, more...)...)
+}
+
 func (tx *txn) countFinished(job *JobRow, status Status) {
-	lane := string(job.Lane)
-	tx.count(lane, unsent, -1)
-	tx.count(lane, status, 1)
-	tx.tallies[tally{lane, minuteOf(tx.now), status}]++
+	tx.countHeld(job, unsent, -1)
+	tx.countHeld(job, status, 1)
+	tx.tallies[tally{string(job.Lane), minuteOf(tx.now), status}]++
+	tx.countForApp(hourOf(tx.now), job, status, 1)
 	if job.Bulk != 0 {
 		tx.count(job.Bulk.String(), status, 1)
 	}
@@ -39,13 +60,15 @@ func (tx *txn) countFinished(job *JobRow, status Status) {
 
 // writeTallies goes last and in one order, so that nodes on one shard hold its rows briefly and cannot deadlock.
 func (tx *txn) writeTallies() {
+	shard := (2*int64(tx.store.ids.node) + int64(tx.writer)) % tallyShards
 	for _, t := range slices.SortedFunc(maps.Keys(tx.tallies), func(a, b tally) int {
 		return cmp.Or(strings.Compare(a.scope, b.scope), cmp.Compare(a.minute, b.minute), cmp.Compare(a.status, b.status))
 	}) {
 		tx.upsert(`tallies (scope, minute, status, shard, amount)`,
 			`ON CONFLICT (scope, minute, status, shard) DO UPDATE SET amount = tallies.amount + excluded.amount`,
-			t.scope, t.minute, string(t.status), (2*int64(tx.store.ids.node)+int64(tx.writer))%tallyShards, int64(tx.tallies[t]))
+			t.scope, t.minute, string(t.status), shard, int64(tx.tallies[t]))
 	}
+	tx.writeAppTallies(shard)
 }
 
 // Totals count messages by what has become of them.

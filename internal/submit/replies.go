@@ -42,6 +42,8 @@ func (s *server) refusal(err error) *smtp.SMTPError {
 		return reply(554, 6, 0, "This Resend-Idempotency-Key was already used for a different message")
 	} else if errors.Is(err, budget.ErrBusy) {
 		return errBusy
+	} else if errors.Is(err, queue.ErrDailyLimit) {
+		return reply(451, 7, 0, "This app has reached its daily limit: try again after 00:00 UTC")
 	}
 	s.outageLog.Do(func() { s.Log.Warn("a submitted message was not queued", "error", err) })
 	switch {

@@ -1,0 +1,133 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+var (
+	// ErrFull means that the queue has no room under its limit.
+	ErrFull = errors.New("the queue is full")
+	// ErrDailyLimit is what every DailyLimitError is.
+	ErrDailyLimit = errors.New("the app has reached its daily limit")
+)
+
+// A DailyLimitError refuses mail that would take its app past its daily limit.
+type DailyLimitError struct {
+	Limit, Left int
+	ResetsIn    time.Duration
+}
+
+func (e *DailyLimitError) Error() string {
+	left := "none is"
+	if e.Left > 0 {
+		left = fmt.Sprintf("only %d more can be", e.Left)
+	}
+	return fmt.Sprintf("this app's daily limit is %d, so %s accepted before 00:00 UTC", e.Limit, left)
+}
+
+func (e *DailyLimitError) Unwrap() error { return ErrDailyLimit }
+
+// Limits say when an Acceptance is refused. Zero fields are no limit.
+type Limits struct {
+	Limit int // the most unsent jobs that the lane may then hold
+	// Shares is divided equally among the apps that have unsent mail. One that holds less than its part may pass Limit.
+	Shares     int
+	DailyLimit int // the most mail that the app may then have had accepted since midnight, UTC
+}
+
+// A limiter judges the accepts of one commit. It reads what is committed once, and adds what the commit has counted.
+type limiter struct {
+	tx       *txn
+	unsent   map[Lane]int
+	today    map[string]int
+	holdings map[string]appTally // nil until an accept finds no room
+}
+
+func (tx *txn) newLimiter(accepts []*accepting) (*limiter, error) {
+	l := &limiter{tx: tx, unsent: map[Lane]int{}, today: map[string]int{}}
+	for _, a := range accepts {
+		if a.DailyLimit > 0 && len(a.Drafts) > 0 {
+			l.today[a.Drafts[0].Owner] = 0
+		}
+	}
+	// Nodes take turns at an app's count, and lock in one order.
+	for _, app := range slices.Sorted(maps.Keys(l.today)) {
+		if tx.store.Shared() {
+			if _, err := tx.lockRegister(appRegister + app); err != nil {
+				return nil, err
+			}
+		}
+		var count int
+		midnight := hourOf(tx.now.Truncate(day))
+		err := tx.query(`SELECT coalesce(sum(accepted), 0) FROM app_tallies WHERE owner = ? AND hour BETWEEN ? AND ?`, app, midnight, midnight+23).one(&count)
+		if l.today[app] = count; err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (l *limiter) check(a *accepting) (refusal, err error) {
+	if len(a.Drafts) == 0 {
+		return nil, nil
+	}
+	tx, lane, app := l.tx, a.Drafts[0].Lane, a.Drafts[0].Owner
+	left := a.DailyLimit - l.today[app] - tx.appTallies[appHour{hourOf(tx.now), app}].accepted
+	if a.DailyLimit > 0 && len(a.Drafts) > left {
+		return &DailyLimitError{a.DailyLimit, max(left, 0), tx.now.Truncate(day).Add(day).Sub(tx.now)}, nil
+	}
+	if a.Limit == 0 {
+		return nil, nil
+	}
+	if _, known := l.unsent[lane]; !known {
+		totals, err := readTotals(tx.query(totalsQuery, string(lane)))
+		if l.unsent[lane] = totals.Unsent; err != nil {
+			return nil, err
+		}
+	}
+	if l.unsent[lane]+tx.tallies[tally{scope: string(lane), status: unsent}]+len(a.Drafts) <= a.Limit {
+		return nil, nil
+	}
+	own, _, apps, err := l.shareOf(app)
+	if apps > 1 && own.unsent*apps < a.Shares && own.unsent+len(a.Drafts) <= a.Limit {
+		return nil, err
+	}
+	return ErrFull, err
+}
+
+// shareOf returns what an app holds, the bytes that all hold, and how many apps hold any, always counting this one.
+func (l *limiter) shareOf(app string) (own appTally, bytes, apps int, err error) {
+	if l.holdings == nil {
+		if l.holdings, err = readHoldings(l.tx.query); err != nil {
+			return own, 0, 0, err
+		}
+	}
+	holding := func(app string) appTally {
+		committed, counted := l.holdings[app], l.tx.appTallies[appHour{0, app}]
+		return appTally{unsent: committed.unsent + counted.unsent, unsentBytes: committed.unsentBytes + counted.unsentBytes}
+	}
+	l.holdings[app] = l.holdings[app] // lists an app that held nothing
+	for other := range l.holdings {
+		if held := holding(other); held.unsent > 0 || other == app {
+			bytes, apps = bytes+held.unsentBytes, apps+1
+		}
+	}
+	return holding(app), bytes, apps, nil
+}
+
+// readHoldings returns the unsent mail of each app that has any.
+func readHoldings(query func(string, ...any) rows) (map[string]appTally, error) {
+	holdings := map[string]appTally{}
+	found := query(`SELECT owner, sum(unsent), sum(unsent_bytes) FROM app_tallies WHERE hour = 0 GROUP BY hour, owner HAVING sum(unsent) > 0`)
+	return holdings, found.each(func(scan scanner) error {
+		var app string
+		var t appTally
+		err := scan(&app, &t.unsent, &t.unsentBytes)
+		holdings[app] = t
+		return err
+	})
+}
