@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"mailq/internal/testenv"
+	"mailq/internal/testenv/dnstest"
 	"mailq/internal/testenv/smtptest"
 )
 
@@ -45,6 +46,7 @@ func newMailq(t *testing.T, all ...settings) *mailq {
 	m := &mailq{t: t, binary: testedBinary(), command: "serve", settings: settings{
 		"LISTEN": "127.0.0.1:0", "DATABASE": filepath.Join(t.TempDir(), "mailq.db"), "FROM": "app@example.com",
 		"ADMIN_KEY": adminKey, "API_KEYS": "app:" + appKey + ",other:" + otherKey, "RETRY_MIN": "20ms", "RETRY_MAX": "200ms",
+		"DNS_SERVER": dnstest.Start(t).Address(),
 	}}
 	for _, more := range all {
 		maps.Copy(m.settings, more)

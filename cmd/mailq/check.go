@@ -28,14 +28,19 @@ func (k *checkCommand) Run(ctx context.Context) error {
 	if k.report("settings", "", err) {
 		k.report("templates", strings.Join(c.templates.Names(), ", "), nil)
 	}
+	var domains []store.Domain
 	if c.database != "" {
 		description, err := store.Inspect(ctx, c.database)
 		if err == nil {
 			err = store.Check(ctx, c.database)
 		}
+		if err == nil {
+			domains, err = store.InspectDomains(ctx, c.database)
+		}
 		k.report("database", description, err)
 	}
 	k.checkRelays(ctx, c)
+	k.checkDomains(ctx, c, domains)
 	if k.problems > 0 {
 		return errors.New("the check found problems")
 	}

@@ -100,5 +100,18 @@ func (c *config) loadSecrets(env *environment) apps.Secrets {
 		// Its place names the entry, since a secret and a name may have been swapped.
 		secrets.Sending = append(secrets.Sending, apps.SendingKey{App: name, Secret: check(fmt.Sprintf("secret %d in MAILQ_API_KEYS", i+1), key)})
 	}
+	for i, entry := range splitList(env.secret("MAILQ_OPERATORS", c.Operators)) {
+		operator, err := apps.ParseOperator(entry)
+		if err != nil {
+			env.fail("MAILQ_OPERATORS: entry %d %v", i+1, err)
+			continue
+		}
+		check(fmt.Sprintf("secret %d in MAILQ_OPERATORS", i+1), operator.Secret)
+		secrets.Operators = append(secrets.Operators, operator)
+	}
 	return secrets
+}
+
+func (f files) environment() apps.Environment {
+	return apps.Environment{Secrets: f.secrets, Signers: f.signers}
 }

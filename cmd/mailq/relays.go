@@ -24,6 +24,7 @@ type relayConfig struct {
 	domains      []string
 	perRecipient time.Duration
 	limits       courier.Limits
+	spfInclude   string
 }
 
 var (
@@ -59,6 +60,7 @@ func loadRelay(env *environment, all *settings, name, prefix string, s *relaySet
 		Username: s.Username, Pipelining: bool(s.Pipelining),
 		Habits: provider.Habits, Connections: limits.MostConnections(), IdleTimeout: provider.IdleTimeout,
 	}}
+	r.spfInclude = provider.SPFInclude
 	if _, notIP := netip.ParseAddr(r.Host); s.Host == "" {
 		fail("$HOST is not set: name the relay that takes the mail, or run `mailq dev` to try mailq without one")
 	} else if notIP != nil && !hostName.MatchString(s.Host) {

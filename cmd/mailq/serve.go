@@ -54,7 +54,7 @@ type service struct {
 	intake   *intake.Intake
 	bulk     *bulk.Jobs
 	running  []*relay.Relay // in the order of config.relays
-	keys     *apps.Keys
+	apps     *apps.Directory
 	gate     api.Gate
 	server   *api.Server
 	listener net.Listener
@@ -85,6 +85,7 @@ func (s *service) run(ctx context.Context) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	start := func(part func(context.Context)) { parts.Go(func() error { part(ctx); return nil }) }
 	start(s.queue.Run)
+	start(s.apps.Run)
 	start(s.bulk.Run)
 	start(notify.NewWatcher(s.queue, s.notify.chats, s.log).Run)
 	start(s.reloadOnHangup)
@@ -132,8 +133,8 @@ func (s *service) reload() {
 		s.log.Error("not reloaded: keeping the old templates and keys", "error", err)
 		return
 	}
-	s.composer.Reload(fresh.templates, fresh.signers)
-	s.keys.Set(fresh.secrets)
+	s.composer.SetTemplates(fresh.templates)
+	s.apps.SetEnvironment(fresh.environment())
 	s.submission.certificate.Store(fresh.certificate)
 	s.httpsCertificate.Store(fresh.https)
 	s.setPasswords(fresh.passwords)

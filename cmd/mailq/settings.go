@@ -16,6 +16,7 @@ type settings struct {
 	Database   secret  `default:"mailq.db" desc:"a SQLite file, or a postgres:// URL"`
 	AdminKey   secret  `split_words:"true" desc:"may do everything; at least 16 characters"`
 	APIKeys    secret  `split_words:"true" desc:"name:secret,…; each may send, and read or change what it sent"`
+	Operators  secret  `desc:"name:role:secret,…; people who may sign in, as admin, editor, support, editor@APP or support@APP"`
 	MetricsKey secret  `split_words:"true" desc:"may read /metrics, and nothing else"`
 	From       string  `desc:"the sender when a message names none"`
 	Templates  string  `desc:"a folder that adds to and overrides the built-in templates"`
@@ -40,9 +41,10 @@ type settings struct {
 	LogFormat  logFormat `split_words:"true" desc:"text or json; unset is text on a terminal, else json"`
 	CPUProfile string    `split_words:"true" desc:"a file to write a CPU profile to, until shutdown"`
 
-	SMTP   relaySettings
-	Relays list `desc:"names in order of preference, each set up like MAILQ_SMTP_*, as MAILQ_RELAY_NAME_*"`
-	DKIM   list `desc:"domain:selector:keyfile,…"`
+	SMTP      relaySettings
+	Relays    list    `desc:"names in order of preference, each set up like MAILQ_SMTP_*, as MAILQ_RELAY_NAME_*"`
+	DKIM      list    `desc:"domain:selector:keyfile,…"`
+	DNSServer address `split_words:"true" desc:"where to look up sender domains' records, such as 192.0.2.53:53; unset is the system's resolver"`
 
 	Discord discordSettings
 	Slack   slackSettings

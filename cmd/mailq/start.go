@@ -25,8 +25,7 @@ import (
 
 // listen returns a service that tells monitors that it lives, and does no more before open.
 func listen(ctx context.Context, c *config) (s *service, err error) {
-	s = &service{config: c, running: c.newRelays(), keys: &apps.Keys{}, hangups: make(chan os.Signal, 1), served: make(chan error, 1)}
-	s.keys.Set(c.secrets)
+	s = &service{config: c, running: c.newRelays(), hangups: make(chan os.Signal, 1), served: make(chan error, 1)}
 	signal.Notify(s.hangups, syscall.SIGHUP)
 	if s.listener, err = net.Listen("tcp", string(c.Listen)); err != nil {
 		return nil, fmt.Errorf("MAILQ_LISTEN: %w", err)
@@ -52,6 +51,9 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	if s.store, err = s.waitForStore(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close())
 	}
+	if s.apps, err = apps.Open(ctx, s.store, c.environment(), c.log); err != nil {
+		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close(), s.store.Close())
+	}
 	if err := s.listenForSubmission(); err != nil {
 		return nil, errors.Join(err, s.server.Close(), s.store.Close())
 	}
@@ -59,12 +61,13 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	queueConfig.Outlets = s.relayOutlets()
 	c.notify.addLanes(&queueConfig)
 	s.queue = queue.New(s.store, queueConfig, c.log)
-	s.intake = intake.New(s.queue, c.composer)
+	s.apps.Follow(func(now *apps.Snapshot) { c.composer.SetSigners(now.Signers()) })
+	s.intake = intake.New(s.queue, c.composer, s.apps)
 	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
 	sent := outbox.New(s.queue, c.composer)
 	services := api.Services{Chats: c.notify.chats, Services: admin.Services{
 		Queue: s.queue, Intake: s.intake, Outbox: sent, Bulk: s.bulk, Composer: c.composer,
-		Keys: s.keys, Sessions: apps.Sessions{Keys: s.keys, Store: s.store, Now: s.queue.Now}, Log: c.log,
+		Apps: s.apps, DNS: c.dnsChecker(), Sessions: apps.Sessions{Keys: s.apps.Keys, Store: s.store, Now: s.queue.Now}, Log: c.log,
 		Inbox: outbox.NewInbox(sent, s.store, testInbox), Dev: c.dev,
 	}}
 	if c.dev && c.Templates != "" {

@@ -55,7 +55,7 @@ func (s *service) serveSubmission(ctx context.Context) error {
 		return nil
 	}
 	config := submit.Config{
-		Intake: s.intake, Keys: s.keys, Brake: s.gate.Brake, Buffers: s.gate.Buffers, Grace: shutdownGrace, Log: s.log,
+		Intake: s.intake, Keys: s.apps.Keys, Brake: s.gate.Brake, Buffers: s.gate.Buffers, Grace: shutdownGrace, Log: s.log,
 		TLS: s.submission.tls, ImplicitTLS: s.Submit.Listen.port() == implicitTLSPort,
 	}
 	return submit.Serve(ctx, s.submission.listener, config)

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"log/slog"
-	"math"
 	"net"
 	"net/netip"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"mailq/internal/mail/relay"
+	"mailq/internal/mail/schedule"
 	"mailq/internal/queue"
 )
 
@@ -131,13 +131,10 @@ func (d *duration) Decode(text string) error {
 type rate time.Duration
 
 func (r *rate) Decode(text string) error {
-	amount, unit, _ := strings.Cut(text, "/")
-	n, err := strconv.ParseFloat(strings.TrimSpace(amount), 64)
-	per := map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}[strings.TrimSpace(unit)]
-	if err != nil || per == 0 || math.IsNaN(n) || n < 0.001 || n > 1e9 {
-		return errors.New("is not a rate such as 14/s, 30/m or 500/h")
+	spacing, ok := schedule.ParseRate(text)
+	if *r = rate(spacing); !ok {
+		return errors.New("is not " + schedule.RateExamples)
 	}
-	*r = rate(float64(per) / n)
 	return nil
 }
 

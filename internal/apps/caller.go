@@ -8,43 +8,76 @@ import (
 )
 
 // ErrForbidden means that a caller lacks the right to what it asked for.
-var ErrForbidden = errors.New("the caller may not do this")
+var ErrForbidden = errors.New("this key may not do this")
 
 // A Right is something that a Caller may do.
-type Right uint8
+type Right uint16
 
+// These hold for the mail and the settings of the apps that a caller sees.
 const (
-	Send        Right = 1 << iota // and follow or change what its app has sent
-	ReadMetrics                   // of the whole server
-	Operate                       // the whole server, with every app's mail
+	LookUp     Right = 1 << iota // find mail, and see what became of it
+	ReadBodies                   // and its content
+	Send                         // send, cancel and reschedule
+	Compose                      // use templates and run bulk jobs
+	Retry                        // list and retry dead letters
+	Delete                       // delete them
+	Export                       // download lists of mail
+	Configure                    // change an app's settings, keys, domains and webhooks
+	SignIn                       // use the pages. A person holds such a key, so the audit trail has what it does
+
+	// These are about the whole server, so a caller that acts for one app lacks them.
+
+	Oversee     // see every app, and how the server is doing
+	ReadMetrics // scrape /metrics
+	Operate     // pause, erase, add and delete apps, and read the audit trail
+
+	wholeServer = Oversee | ReadMetrics | Operate
+	allRights   = ^Right(0)
 )
 
 // A Caller is whoever makes a request. The zero Caller may do nothing and sees nothing.
 type Caller struct {
+	name   string
 	app    string
 	rights Right
 }
 
+// AdminKeyName stands for the admin key's holder, and for the app of the mail that it sends.
+const AdminKeyName = "admin key"
+
 // Admin is the holder of the admin key.
-func Admin() Caller { return Caller{rights: Send | ReadMetrics | Operate} }
+func Admin() Caller { return Caller{name: AdminKeyName, rights: allRights} }
 
 // Sender is a caller that sends as an app, and sees only that app's mail.
-func Sender(app string) Caller { return Caller{app, Send} }
+func Sender(app string) Caller {
+	return Caller{name: app, app: app, rights: Send | Compose | LookUp | ReadBodies}
+}
 
-// May reports whether the caller has a right.
+// Name is an operator's, or else the app's.
+func (c Caller) Name() string { return c.name }
+
+// May reports whether the caller has a right, or any of several.
 func (c Caller) May(right Right) bool { return c.rights&right != 0 }
 
 // App is the owner under which the caller's mail is stored. The admin's own mail has the empty name.
 func (c Caller) App() string { return c.app }
 
-// Sees reports whether the caller may read and change an app's mail.
-func (c Caller) Sees(app string) bool { return c.May(Operate) || c.May(Send) && c.app == app }
+// Sees reports whether the caller's rights hold for an app.
+func (c Caller) Sees(app string) bool { return c.May(Oversee) || c.May(LookUp) && c.app == app }
+
+// For returns the caller as it acts for one app alone, or the zero Caller if it does not see that app.
+func (c Caller) For(app string) Caller {
+	if !c.Sees(app) {
+		return Caller{}
+	}
+	return Caller{c.name, app, c.rights &^ wholeServer}
+}
 
 // Narrow limits a search to the mail that the caller sees.
 func (c Caller) Narrow(f queue.Filter) (queue.Filter, error) {
 	switch {
-	case c.May(Operate):
-	case c.May(Send) && c.app != "": // a filter without an owner finds everyone's
+	case c.May(Oversee):
+	case c.May(LookUp) && c.app != "": // a filter without an owner finds everyone's
 		f.Owner = c.app
 	default:
 		return queue.Filter{}, ErrForbidden

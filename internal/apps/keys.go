@@ -2,10 +2,12 @@ package apps
 
 import (
 	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"strings"
 	"sync/atomic"
+	"time"
+
+	"mailq/internal/store"
 )
 
 var (
@@ -13,59 +15,87 @@ var (
 	ErrWrongKey = errors.New("the API key is not valid")
 )
 
-// Secrets are the keys that mailq takes.
+// Secrets are the keys that come from mailq's settings.
 type Secrets struct {
-	Admin   string
-	Metrics string // may be empty
-	Sending []SendingKey
+	Admin     string
+	Metrics   string // may be empty
+	Sending   []SendingKey
+	Operators []Operator
 }
 
 // A SendingKey is one of an app's keys.
 type SendingKey struct{ App, Secret string }
 
-// Keys checks secrets in constant time. It is safe for concurrent use.
+// Keys tells whose a secret is. It is safe for concurrent use.
 type Keys struct {
 	current atomic.Pointer[keyring]
+	// used hears the ids of stored keys, each at most once in useInterval.
+	used chan string
 }
 
+// useInterval is how exact a key's time of last use is. More would cost every send a write.
+const useInterval = 10 * time.Minute
+
 type keyring struct {
-	admin string
-	keys  []key
+	// byHash is searched by a secret's hash, so that the time it takes tells nothing of the secrets.
+	byHash  map[[sha256.Size]byte]*key
+	signIns []string // the secrets that sessions are signed with
 }
 
 type key struct {
-	hash   [sha256.Size]byte
-	caller Caller
+	caller  Caller
+	id      string // if it is stored
+	notedAt atomic.Int64
 }
 
 // Set replaces all keys.
-func (k *Keys) Set(secrets Secrets) {
-	ring := &keyring{admin: secrets.Admin}
+func (k *Keys) Set(secrets Secrets, stored ...store.APIKey) {
+	ring := &keyring{byHash: map[[sha256.Size]byte]*key{}}
+	for _, s := range stored {
+		ring.byHash[[sha256.Size]byte(s.Hash)] = &key{caller: Sender(s.App), id: s.ID}
+	}
 	add := func(secret string, caller Caller) {
-		if secret != "" {
-			ring.keys = append(ring.keys, key{sha256.Sum256([]byte(secret)), caller})
+		if secret == "" {
+			return
+		}
+		ring.byHash[sha256.Sum256([]byte(secret))] = &key{caller: caller}
+		if caller.May(SignIn) {
+			ring.signIns = append(ring.signIns, secret)
 		}
 	}
 	add(secrets.Admin, Admin())
-	add(secrets.Metrics, Caller{rights: ReadMetrics})
+	add(secrets.Metrics, Caller{name: "metrics key", rights: ReadMetrics})
 	for _, sending := range secrets.Sending {
 		add(sending.Secret, Sender(sending.App))
+	}
+	for _, operator := range secrets.Operators {
+		add(operator.Secret, operator.caller())
 	}
 	k.current.Store(ring)
 }
 
-func (k *Keys) adminSecret() string { return k.current.Load().admin }
-
-// Caller returns the holder of a secret, or the zero Caller. It compares hashes, so that not even a secret's length
-// shows in the time that it takes.
-func (k *Keys) Caller(secret string) (found Caller) {
-	hash := sha256.Sum256([]byte(secret))
-	for _, candidate := range k.current.Load().keys {
-		if subtle.ConstantTimeCompare(hash[:], candidate.hash[:]) == 1 {
-			found = candidate.caller
-		}
+// Caller returns the holder of a secret, or the zero Caller.
+func (k *Keys) Caller(secret string) Caller {
+	found, ok := k.current.Load().byHash[sha256.Sum256([]byte(secret))]
+	if !ok {
+		return Caller{}
 	}
-	return found
+	if found.id != "" {
+		k.noteUse(found)
+	}
+	return found.caller
+}
+
+func (k *Keys) noteUse(found *key) {
+	period := time.Now().UnixNano() / int64(useInterval)
+	if found.notedAt.Swap(period) == period {
+		return
+	}
+	select {
+	case k.used <- found.id:
+	default:
+		found.notedAt.Store(0) // its next use tries again
+	}
 }
 
 // Bearer returns the caller that an Authorization header names. With ErrNoKey or ErrWrongKey, it is the zero Caller.

@@ -16,8 +16,8 @@ import (
 // SessionLength is how long a sign-in to the pages lasts.
 const SessionLength = 12 * time.Hour
 
-// A Session is a sign-in to the pages. Its token is signed with the admin key, so every node knows it, a new key ends
-// it, and signing in works on a full disk. Only its early end is stored.
+// A Session is a sign-in to the pages. Its token is signed with the key that was shown, so every node knows it, a new
+// key ends it, and signing in works on a full disk. Only its early end is stored.
 type Session struct {
 	id      string
 	expires time.Time
@@ -37,22 +37,24 @@ type Sessions struct {
 	Now   func() time.Time
 }
 
-// Start returns the token of a new session.
-func (s Sessions) Start() string {
-	return Session{rand.Text(), s.Now().Add(SessionLength)}.token(s.Keys.adminSecret())
+// Start returns the token of a new session for the holder of a key.
+func (s Sessions) Start(key string) string {
+	return Session{rand.Text(), s.Now().Add(SessionLength)}.token(key)
 }
 
 // Verify returns the session that a token names, and whom it stands for unless it is Over. A forged token gives the
-// zero Caller. It is a guess at the admin key, and belongs under the Brake.
+// zero Caller. It is a guess at a key, and belongs under the Brake.
 func (s Sessions) Verify(token string) (Session, Caller) {
 	until, rest, _ := strings.Cut(token, ".")
 	id, _, _ := strings.Cut(rest, ".")
 	seconds, _ := strconv.ParseInt(until, 10, 64) // what is no number fails the comparison
 	session := Session{id, time.Unix(seconds, 0)}
-	if !hmac.Equal([]byte(token), []byte(session.token(s.Keys.adminSecret()))) {
-		return Session{}, Caller{}
+	for _, key := range s.Keys.current.Load().signIns {
+		if hmac.Equal([]byte(token), []byte(session.token(key))) {
+			return session, s.Keys.Caller(key)
+		}
 	}
-	return session, Admin()
+	return Session{}, Caller{}
 }
 
 // Over reports whether a session has expired or been ended.

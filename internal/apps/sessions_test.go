@@ -26,7 +26,7 @@ func TestASessionEndsAtItsTimeOrAtSignOutAndCannotBeExtended(t *testing.T) {
 			}
 			return caller.May(Operate) && !over
 		}
-		kept, ended, endedLater := sessions.Start(), sessions.Start(), sessions.Start()
+		kept, ended, endedLater := sessions.Start("key"), sessions.Start("key"), sessions.Start("key")
 		for _, token := range []string{ended, endedLater, endedLater} {
 			if session, _ := sessions.Verify(token); sessions.End(session) != nil {
 				t.Fatal("it cannot be ended")

@@ -45,7 +45,7 @@ func onDatabases(t *testing.T, test func(r rig)) {
 		ok(t, err)
 		log := slog.New(slog.DiscardHandler)
 		q := queue.New(db, queue.Config{Limit: 40, Outlets: []queue.Outlet{{Lane: queue.Mail, Senders: 1}}}, log)
-		test(rig{New(db, q, intake.New(q, composer), composer, log), t})
+		test(rig{New(db, q, intake.New(q, composer, new(apps.Directory)), composer, log), t})
 	})
 }
 

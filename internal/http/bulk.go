@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/bulk"
 	"mailq/internal/http/bulkfiles"
 	"mailq/internal/queue"
@@ -59,6 +60,7 @@ func (s *server) submitBulk(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	s.audit(c, apps.StartedBulk, apps.Of(id.String(), form.Caller.App()))
 	return answer(c, http.StatusAccepted, accepted{id})
 }
 
@@ -99,6 +101,7 @@ func (s *server) cancelBulk(c echo.Context) error {
 	if err := s.Bulk.Cancel(c.Request().Context(), job); err != nil {
 		return err
 	}
+	s.audit(c, apps.CanceledBulk, apps.Of(job.ID.String(), job.Owner))
 	return s.getBulk(c)
 }
 
@@ -107,5 +110,6 @@ func (s *server) getBulkRejections(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	s.audit(c, apps.Exported, "rejected rows of "+job.ID.String())
 	return bulkfiles.ServeRejections(c.Request().Context(), c.Response(), s.Bulk, job.ID)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
@@ -54,7 +55,10 @@ func (s *server) chosenDeadLetters(c echo.Context) (filter queue.Filter, err err
 	case choice.All && len(choice.IDs) > 0:
 		return filter, invalid("ids and all: give only one of them")
 	case choice.All:
-		return s.deadLetterFilter(c, choice)
+		if filter, err = s.deadLetterFilter(c, choice); err != nil {
+			return filter, err
+		}
+		return callerOf(c).Narrow(filter)
 	case len(choice.IDs) == 0:
 		return filter, missing(`ids: name the dead letters, or say "all": true`)
 	case cmp.Or(choice.Q, choice.Reason, c.QueryParam("q"), c.QueryParam("reason")) != "":
@@ -67,7 +71,7 @@ func (s *server) chosenDeadLetters(c echo.Context) (filter queue.Filter, err err
 		}
 		filter.IDs = append(filter.IDs, id)
 	}
-	return filter, nil
+	return callerOf(c).Narrow(filter)
 }
 
 func (s *server) retryDeadLetters(c echo.Context) error {
@@ -79,6 +83,7 @@ func (s *server) retryDeadLetters(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	s.audit(c, apps.RetriedDeadLetters, apps.Of(apps.Messages(count), filter.Owner))
 	return answer(c, http.StatusOK, retried{count, skipped})
 }
 
@@ -91,5 +96,6 @@ func (s *server) deleteDeadLetters(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	s.audit(c, apps.DeletedDeadLetters, apps.Of(apps.Messages(count), filter.Owner))
 	return answer(c, http.StatusOK, counted{count})
 }

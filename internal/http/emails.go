@@ -1,12 +1,10 @@
 package http
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -48,12 +46,6 @@ type wholeEmail struct {
 	listedEmail
 	HTML *string `json:"html"`
 	Text *string `json:"text"`
-}
-
-type emailList struct {
-	Object  string        `json:"object"`
-	HasMore bool          `json:"has_more"`
-	Data    []listedEmail `json:"data"`
 }
 
 type changedEmail struct {
@@ -107,12 +99,12 @@ func (s *server) getEmail(c echo.Context) error {
 	}
 	defer release()
 	email := wholeEmail{Object: "email", listedEmail: listed(record)}
-	// Content that is gone or does not render leaves the bodies null: the rest of the answer is what explains it.
+	// Content that is gone, does not render or is not for this caller leaves the bodies null: the rest of the answer is what explains it.
 	switch message, err := s.Outbox.Message(c.Request().Context(), record); {
 	case err == nil:
 		content, _ := message.Content()
 		email.HTML, email.Text = orNull(content.HTML), orNull(content.Text)
-	case !errors.Is(err, outbox.ErrRemoved) && !errors.Is(err, mail.ErrUnreadable):
+	case !errors.Is(err, outbox.ErrRemoved) && !errors.Is(err, mail.ErrUnreadable) && !errors.Is(err, apps.ErrForbidden):
 		return err
 	}
 	return answer(c, http.StatusOK, email)
@@ -138,27 +130,20 @@ type lister func(context.Context, apps.Caller, queue.Filter, int) ([]outbox.Reco
 
 // list answers with the page that limit, after and before ask for.
 func (s *server) list(c echo.Context, filter queue.Filter, find lister) error {
-	limit, err := strconv.Atoi(cmp.Or(c.QueryParam("limit"), "20"))
-	if err != nil || limit < 1 || limit > 100 {
-		return invalid("limit: %q is not a number from 1 to 100", c.QueryParam("limit"))
-	}
-	for name, cursor := range map[string]*queue.ID{"after": &filter.After, "before": &filter.Before} {
-		if text := c.QueryParam(name); text != "" && cursor.UnmarshalText([]byte(text)) != nil {
-			return invalid("%s: %q is not an email id", name, text)
-		}
-	}
-	if filter.After != 0 && filter.Before != 0 {
-		return invalid("after and before: give only one of them")
-	}
-	records, more, err := find(c.Request().Context(), callerOf(c), filter, limit)
+	page, err := pageOf(c)
 	if err != nil {
 		return err
 	}
-	page := emailList{Object: "list", HasMore: more, Data: make([]listedEmail, len(records))}
-	for i, record := range records {
-		page.Data[i] = listed(record)
+	filter.After, filter.Before = page.after, page.before
+	records, more, err := find(c.Request().Context(), callerOf(c), filter, page.limit)
+	if err != nil {
+		return err
 	}
-	return answer(c, http.StatusOK, page)
+	part := listOf[listedEmail]{Object: "list", HasMore: more, Data: make([]listedEmail, len(records))}
+	for i, record := range records {
+		part.Data[i] = listed(record)
+	}
+	return answer(c, http.StatusOK, part)
 }
 
 type rescheduling struct {
@@ -178,12 +163,14 @@ func (s *server) rescheduleEmail(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.change(c, func(ctx context.Context, id queue.ID) error { return s.Queue.Reschedule(ctx, id, at) })
+	return s.change(c, apps.RescheduledEmail, func(ctx context.Context, id queue.ID) error { return s.Queue.Reschedule(ctx, id, at) })
 }
 
-func (s *server) cancelEmail(c echo.Context) error { return s.change(c, s.Queue.Cancel) }
+func (s *server) cancelEmail(c echo.Context) error {
+	return s.change(c, apps.CanceledEmail, s.Queue.Cancel)
+}
 
-func (s *server) change(c echo.Context, apply func(context.Context, queue.ID) error) error {
+func (s *server) change(c echo.Context, action apps.Action, apply func(context.Context, queue.ID) error) error {
 	record, err := s.emailOf(c)
 	if err != nil {
 		return err
@@ -191,5 +178,6 @@ func (s *server) change(c echo.Context, apply func(context.Context, queue.ID) er
 	if err := apply(c.Request().Context(), record.ID); err != nil {
 		return err
 	}
+	s.audit(c, action, apps.Of(record.ID.String(), record.Owner))
 	return answer(c, http.StatusOK, changedEmail{"email", record.ID})
 }

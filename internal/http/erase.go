@@ -5,6 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 )
@@ -42,7 +43,9 @@ func (s *server) erase(c echo.Context) error {
 	}
 	ctx := c.Request().Context()
 	var result erased
-	if result.Count, err = s.Queue.Erase(ctx, address.Spec); err != nil {
+	result.Count, err = s.Queue.Erase(ctx, address.Spec)
+	s.audit(c, apps.Erased, apps.Messages(result.Count)) // one that failed may have deleted some
+	if err != nil {
 		return err
 	}
 	bulkIDs, err := s.Bulk.Erase(ctx, address.Spec)

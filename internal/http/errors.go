@@ -81,6 +81,8 @@ func describe(err error) *apiError {
 		switch refused.Kind {
 		case input.Missing:
 			return missing(err.Error())
+		case input.NotAllowed:
+			return &apiError{http.StatusForbidden, "domain_not_allowed", err.Error()}
 		case input.TooLarge:
 			return &apiError{http.StatusRequestEntityTooLarge, "payload_too_large", err.Error()}
 		default:
@@ -96,6 +98,10 @@ func describe(err error) *apiError {
 		return &apiError{http.StatusUnauthorized, "missing_api_key", err.Error()}
 	case errors.Is(err, apps.ErrWrongKey):
 		return &apiError{http.StatusForbidden, "invalid_api_key", err.Error()}
+	case errors.Is(err, apps.ErrForbidden):
+		return restricted(err.Error())
+	case errors.Is(err, apps.ErrNoSuchApp):
+		return &apiError{http.StatusNotFound, "not_found", err.Error()}
 	case errors.Is(err, budget.ErrBusy):
 		return &apiError{http.StatusServiceUnavailable, "queue_full", "too many or too large requests of this app are under way: try again later"}
 	case errors.Is(err, budget.ErrNoTempSpace):

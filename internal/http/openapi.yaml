@@ -13,6 +13,7 @@ security:
 tags:
   - {name: sending, description: "A sending key, which sees only what keys of its name have sent, or the admin key."}
   - {name: operating, description: The admin key.}
+  - {name: apps, description: "An admin's key. With the header X-Mailq-App, which every call takes, it acts for that app alone."}
   - {name: monitoring}
   - {name: inbox, description: "The mail of test mode, and under `mailq dev` all mail. A sending key or the admin key."}
 
@@ -279,6 +280,134 @@ paths:
                       until: {type: string}
         default: {$ref: "#/components/responses/Error"}
 
+  /apps:
+    get:
+      operationId: listApps
+      tags: [apps]
+      summary: List the apps, by name
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/After"}, {$ref: "#/components/parameters/Before"}]
+      responses:
+        "200": {$ref: "#/components/responses/Apps"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addApp
+      tags: [apps]
+      summary: Make an app, which sends only from the domains that it is given
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AppSettings"}}}}
+      responses:
+        "201": {$ref: "#/components/responses/App"}
+        default: {$ref: "#/components/responses/Error"}
+  /apps/{name}:
+    parameters: [{$ref: "#/components/parameters/AppName"}]
+    get:
+      operationId: getApp
+      tags: [apps]
+      summary: Read an app
+      responses:
+        "200": {$ref: "#/components/responses/App"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: changeApp
+      tags: [apps]
+      summary: Change an app's settings
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AppSettings"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/App"}
+        default: {$ref: "#/components/responses/Error"}
+  /api-keys:
+    get:
+      operationId: listKeys
+      tags: [apps]
+      summary: List the sending keys
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/After"}, {$ref: "#/components/parameters/Before"}]
+      responses:
+        "200": {$ref: "#/components/responses/Keys"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addKey
+      tags: [apps]
+      summary: Make a sending key. Without X-Mailq-App, name is also the app's, made if new
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/KeyName"}}}}
+      responses:
+        "201": {$ref: "#/components/responses/Key"}
+        default: {$ref: "#/components/responses/Error"}
+  /api-keys/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    patch:
+      operationId: renameKey
+      tags: [apps]
+      summary: Rename a key
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/KeyName"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Key"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteKey
+      tags: [apps]
+      summary: Revoke a key
+      responses:
+        "200": {$ref: "#/components/responses/Deleted"}
+        default: {$ref: "#/components/responses/Error"}
+  /domains:
+    get:
+      operationId: listDomains
+      tags: [apps]
+      summary: List the sender domains
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/After"}, {$ref: "#/components/parameters/Before"}]
+      responses:
+        "200": {$ref: "#/components/responses/Domains"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addDomain
+      tags: [apps]
+      summary: Give the app a domain, with a DKIM key. Without an app, it restricts nobody
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DomainName"}}}}
+      responses:
+        "201": {$ref: "#/components/responses/Domain"}
+        default: {$ref: "#/components/responses/Error"}
+  /domains/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: getDomain
+      tags: [apps]
+      summary: Read a domain and its DNS records
+      responses:
+        "200": {$ref: "#/components/responses/Domain"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: updateDomain
+      tags: [apps]
+      summary: Take Resend's settings, none of which changes anything
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DomainName"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Domain"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteDomain
+      tags: [apps]
+      summary: Take a domain away
+      responses:
+        "200": {$ref: "#/components/responses/Deleted"}
+        default: {$ref: "#/components/responses/Error"}
+  /domains/{id}/verify:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: verifyDomain
+      tags: [apps]
+      summary: Look a domain's records up. Once its DKIM record is right, its key signs
+      responses:
+        "200": {$ref: "#/components/responses/Domain"}
+        default: {$ref: "#/components/responses/Error"}
+  /audit:
+    get:
+      operationId: listAudit
+      tags: [apps]
+      summary: List who did what, newest first
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/After"}, {$ref: "#/components/parameters/Before"}]
+      responses:
+        "200": {$ref: "#/components/responses/Audit"}
+        default: {$ref: "#/components/responses/Error"}
+
   /metrics:
     get:
       operationId: getMetrics
@@ -374,6 +503,7 @@ components:
 
   parameters:
     ID: {name: id, in: path, required: true, schema: {type: string}}
+    AppName: {name: name, in: path, required: true, schema: {type: string}}
     IdempotencyKey:
       name: Idempotency-Key
       in: header
@@ -443,6 +573,22 @@ components:
               sent: {type: integer}
               failed: {type: integer}
               canceled: {type: integer}
+    App: {description: The app., content: {application/json: {schema: {$ref: "#/components/schemas/App"}}}}
+    Key: {description: The key., content: {application/json: {schema: {$ref: "#/components/schemas/NewKey"}}}}
+    Domain: {description: The domain., content: {application/json: {schema: {$ref: "#/components/schemas/Domain"}}}}
+    Deleted: {description: It is gone., content: {application/json: {schema: {$ref: "#/components/schemas/Deleted"}}}}
+    Apps:
+      description: One page.
+      content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/App"}}}}]}}}
+    Keys:
+      description: One page.
+      content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/Key"}}}}]}}}
+    Domains:
+      description: One page.
+      content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/Domain"}}}}]}}}
+    Audit:
+      description: One page.
+      content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/AuditEntry"}}}}]}}}
     Count:
       description: How many were changed.
       content: {application/json: {schema: {type: object, required: [count], properties: {count: {type: integer}}}}}
@@ -602,6 +748,90 @@ components:
           description: The first few rejected rows.
           type: array
           items: {type: object, properties: {row: {type: integer}, address: {type: string}, cause: {type: string}}}
+    List:
+      type: object
+      required: [object, has_more, data]
+      properties: {object: {type: string, enum: [list]}, has_more: {type: boolean}, data: {type: array, items: {type: object}}}
+    Deleted:
+      type: object
+      required: [object, id, deleted]
+      properties: {object: {type: string}, id: {type: string}, deleted: {type: boolean}}
+    AppSettings:
+      description: What is left out stays as it is, and null clears a limit.
+      type: object
+      properties:
+        name: {type: string}
+        rate: {type: string, nullable: true, example: 10/s}
+        daily_limit: {type: integer, nullable: true}
+        paused: {type: boolean}
+        mode: {type: string, enum: [live, test]}
+        allow_to: {type: array, maxItems: 1000, items: {type: string}, description: The addresses and domains that get its mail in test mode.}
+    App:
+      allOf:
+        - $ref: "#/components/schemas/AppSettings"
+        - type: object
+          required: [object, name, created_at, rate, daily_limit, paused, mode, allow_to, domains, from_environment]
+          properties:
+            object: {type: string, enum: [app]}
+            created_at: {type: string, format: date-time}
+            domains: {$ref: "#/components/schemas/Strings"}
+            from_environment: {type: boolean, description: "MAILQ_API_KEYS names it, so it cannot be deleted."}
+    KeyName:
+      type: object
+      required: [name]
+      properties: {name: {type: string}, permission: {type: string, description: "Every key is a sending key, whatever this says."}}
+    NewKey:
+      type: object
+      required: [object, id, app]
+      properties: {object: {type: string}, id: {type: string}, app: {type: string}, token: {type: string, description: Only when it is made.}}
+    Key:
+      type: object
+      required: [id, name, app, hint, created_at, last_used_at, read_only]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        app: {type: string}
+        hint: {type: string, nullable: true, description: The start of the token.}
+        created_at: {type: string, format: date-time}
+        last_used_at: {type: string, format: date-time, nullable: true, description: To within 10 minutes.}
+        read_only: {type: boolean, description: It comes from MAILQ_API_KEYS.}
+    DomainName:
+      description: Resend's other fields are taken too, but for those that ask for tracking or receiving.
+      type: object
+      properties: {name: {type: string, example: example.com}}
+    Domain:
+      type: object
+      required: [object, id, name, app, status, signs, created_at, region, capabilities, read_only]
+      properties:
+        object: {type: string, enum: [domain]}
+        id: {type: string}
+        name: {type: string}
+        app: {type: string, nullable: true}
+        status: {$ref: "#/components/schemas/DomainStatus"}
+        signs: {type: boolean}
+        created_at: {type: string, format: date-time}
+        region: {type: string, description: Means nothing here.}
+        capabilities: {type: object, properties: {sending: {type: string}, receiving: {type: string}}}
+        read_only: {type: boolean, description: It comes from MAILQ_DKIM.}
+        records:
+          description: Lists leave these out.
+          type: array
+          items:
+            type: object
+            required: [record, name, type, ttl, status, value]
+            properties:
+              record: {type: string, enum: [DKIM, SPF, DMARC]}
+              name: {type: string, description: In full.}
+              type: {type: string}
+              ttl: {type: string}
+              status: {$ref: "#/components/schemas/DomainStatus"}
+              value: {type: string}
+              message: {type: string, description: "What the DNS holds, in plain words."}
+    DomainStatus: {type: string, enum: [not_started, pending, verified, failed]}
+    AuditEntry:
+      type: object
+      required: [id, at, actor, action, target]
+      properties: {id: {type: string}, at: {type: string, format: date-time}, actor: {type: string}, action: {type: string}, target: {type: string}}
     QueueHealth:
       type: object
       required: [pending, scheduled, dead, oldest_pending_seconds, paused, relays_up]

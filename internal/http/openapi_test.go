@@ -40,7 +40,7 @@ func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
 	var documented, routed []string
 	for path, item := range loadOpenAPI(t).Paths.Map() {
 		for method := range item.Operations() {
-			documented = append(documented, method+" "+strings.ReplaceAll(path, "{id}", ":id"))
+			documented = append(documented, method+" "+strings.NewReplacer("{", ":", "}", "").Replace(path))
 		}
 	}
 	s := &server{metrics: &metrics{}}

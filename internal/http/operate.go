@@ -4,6 +4,8 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+
+	"mailq/internal/apps"
 )
 
 type pauseState struct {
@@ -14,6 +16,7 @@ func (s *server) pauseQueue(c echo.Context) error {
 	if err := s.Queue.Pause(); err != nil {
 		return err
 	}
+	s.audit(c, apps.PausedQueue, "")
 	return answer(c, http.StatusOK, pauseState{true})
 }
 
@@ -21,6 +24,7 @@ func (s *server) resumeQueue(c echo.Context) error {
 	if err := s.Queue.Resume(); err != nil {
 		return err
 	}
+	s.audit(c, apps.ResumedQueue, "")
 	return answer(c, http.StatusOK, pauseState{false})
 }
 
@@ -29,5 +33,6 @@ func (s *server) flushQueue(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	s.audit(c, apps.FlushedQueue, apps.Messages(count))
 	return answer(c, http.StatusOK, counted{count})
 }

@@ -38,27 +38,44 @@ func (s *server) routes() *echo.Echo {
 	if s.BeforeRequest != nil {
 		e.Use(func(next echo.HandlerFunc) echo.HandlerFunc { s.BeforeRequest(); return next }) // Echo chains them for each request
 	}
-	sender, admin, large := s.require(apps.Send), s.require(apps.Operate), s.gate.Spooled
+	sender, looker, reader, composer := s.require(apps.Send), s.require(apps.LookUp), s.require(apps.ReadBodies), s.require(apps.Compose)
+	retrier, configurer, admin, large := s.require(apps.Retry), s.require(apps.Configure), s.require(apps.Operate), s.gate.Spooled
 
 	e.POST("/emails", s.sendEmail, sender, s.metrics.timeAccept)
 	e.POST("/emails/batch", s.sendBatch, sender, large, s.metrics.timeAccept)
-	e.GET("/emails", s.listEmails, sender, large, takes("q", "status", "limit", "after", "before"))
-	e.GET("/emails/:id", s.getEmail, sender, large)
+	e.GET("/emails", s.listEmails, looker, large, takes("q", "status", "limit", "after", "before"))
+	e.GET("/emails/:id", s.getEmail, looker, large)
 	e.PATCH("/emails/:id", s.rescheduleEmail, sender)
 	e.POST("/emails/:id/cancel", s.cancelEmail, sender)
 	e.POST("/alerts", s.sendAlert, sender)
-	e.POST("/bulk", s.submitBulk, sender, large, takes())
-	e.GET("/bulk/:id", s.getBulk, sender)
-	e.POST("/bulk/:id/cancel", s.cancelBulk, sender)
-	e.GET("/bulk/:id/rejected.csv", s.getBulkRejections, sender)
+	e.POST("/bulk", s.submitBulk, composer, large, takes())
+	e.GET("/bulk/:id", s.getBulk, composer)
+	e.POST("/bulk/:id/cancel", s.cancelBulk, composer)
+	e.GET("/bulk/:id/rejected.csv", s.getBulkRejections, composer)
 
-	e.GET("/dead-letters", s.listDeadLetters, admin, large, takes("q", "reason", "lane", "limit", "after", "before"))
-	e.POST("/dead-letters/retry", s.retryDeadLetters, admin, takes("q", "reason", "lane"))
-	e.POST("/dead-letters/delete", s.deleteDeadLetters, admin, takes("q", "reason", "lane"))
+	e.GET("/dead-letters", s.listDeadLetters, retrier, large, takes("q", "reason", "lane", "limit", "after", "before"))
+	e.POST("/dead-letters/retry", s.retryDeadLetters, retrier, takes("q", "reason", "lane"))
+	e.POST("/dead-letters/delete", s.deleteDeadLetters, s.require(apps.Delete), takes("q", "reason", "lane"))
 	e.POST("/queue/pause", s.pauseQueue, admin)
 	e.POST("/queue/resume", s.resumeQueue, admin)
 	e.POST("/queue/flush", s.flushQueue, admin)
 	e.POST("/erase", s.erase, admin)
+
+	e.GET("/apps", s.listApps, configurer, paged)
+	e.POST("/apps", s.addApp, admin)
+	e.GET("/apps/:name", s.getApp, configurer)
+	e.PATCH("/apps/:name", s.changeApp, configurer)
+	e.GET("/api-keys", s.listKeys, configurer, paged)
+	e.POST("/api-keys", s.addKey, configurer)
+	e.PATCH("/api-keys/:id", s.renameKey, configurer)
+	e.DELETE("/api-keys/:id", s.deleteKey, configurer)
+	e.GET("/domains", s.listDomains, configurer, paged)
+	e.POST("/domains", s.addDomain, configurer)
+	e.GET("/domains/:id", s.getDomain, configurer)
+	e.PATCH("/domains/:id", s.updateDomain, configurer)
+	e.DELETE("/domains/:id", s.deleteDomain, configurer)
+	e.POST("/domains/:id/verify", s.verifyDomain, configurer)
+	e.GET("/audit", s.listAudit, admin, paged)
 
 	e.GET("/metrics", s.metrics.serve, s.require(apps.ReadMetrics))
 	e.GET("/health", s.health)
@@ -66,8 +83,8 @@ func (s *server) routes() *echo.Echo {
 	e.GET("/health/queue", s.queueHealth, takes("max_age"))
 	e.GET("/openapi.yaml", serveOpenAPI)
 
-	e.GET("/inbox", s.waitForMail, sender, large, takes("to", "subject", "email_id", "wait"))
-	e.GET("/inbox/:id/raw", s.rawMail, sender, large)
+	e.GET("/inbox", s.waitForMail, reader, large, takes("to", "subject", "email_id", "wait"))
+	e.GET("/inbox/:id/raw", s.rawMail, reader, large)
 	e.DELETE("/inbox", s.clearInbox, sender, takes())
 
 	pages.Mount(e, s.Services.Services, s.gate)

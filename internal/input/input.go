@@ -12,9 +12,10 @@ type Kind int
 
 // The reasons to refuse a request.
 const (
-	Invalid  Kind = iota // a field is wrong
-	Missing              // a required field is absent
-	TooLarge             // it is over a limit on bytes
+	Invalid    Kind = iota // a field is wrong
+	Missing                // a required field is absent
+	TooLarge               // it is over a limit on bytes
+	NotAllowed             // the sender's domain is not this app's
 )
 
 // Error is a fault in a request. Its message names the field and the cause.
@@ -38,6 +39,11 @@ func Missingf(format string, args ...any) error {
 // TooLargef returns an Error of the kind TooLarge.
 func TooLargef(format string, args ...any) error {
 	return &Error{TooLarge, fmt.Sprintf(format, args...)}
+}
+
+// NotAllowedf returns an Error of the kind NotAllowed.
+func NotAllowedf(format string, args ...any) error {
+	return &Error{NotAllowed, fmt.Sprintf(format, args...)}
 }
 
 // Required refuses a request that lacks a field.

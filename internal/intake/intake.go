@@ -20,10 +20,13 @@ import (
 type Intake struct {
 	queue    *queue.EmailQueue
 	composer *mail.Composer
+	apps     *apps.Directory
 }
 
 // New returns an Intake for a queue.
-func New(q *queue.EmailQueue, composer *mail.Composer) *Intake { return &Intake{q, composer} }
+func New(q *queue.EmailQueue, composer *mail.Composer, directory *apps.Directory) *Intake {
+	return &Intake{q, composer, directory}
+}
 
 // Send returns once an email is on disk. A repeat of a request with once gets the first one's id.
 func (in *Intake) Send(ctx context.Context, caller apps.Caller, email *mail.Email, once *queue.Once) (queue.ID, error) {
@@ -90,10 +93,17 @@ func (in *Intake) Admit(caller apps.Caller, email *mail.Email) (*Admitted, error
 func (in *Intake) permit(caller apps.Caller, m *mail.Message) (*Admitted, error) {
 	admitted := &Admitted{m, caller.App()}
 	switch {
-	case !caller.May(apps.Send):
+	case !caller.May(apps.Send | apps.Compose):
 		return nil, apps.ErrForbidden
 	case !in.queue.Serves(admitted.domain()):
 		return nil, input.Invalidf("from: no relay serves the domain %q", admitted.domain())
+	}
+	if now := in.apps.Current(); now.Restricts(caller.App()) {
+		for _, domain := range m.SenderDomains() {
+			if err := now.MaySendFrom(caller.App(), domain); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return admitted, nil
 }

@@ -38,7 +38,7 @@ type Needs struct {
 // has at most 998 bytes; dots are not stuffed. After an error, out is as it was.
 func (c *Composer) Build(out *bytes.Buffer, m *Message, w Wire) (Needs, error) {
 	start := out.Len()
-	signers := signersFor(c.loaded.Load().signers, m.FromDomain())
+	signers := c.signersFor(m.FromDomain())
 	needs := Needs{UTF8: w.UTF8 && m.hasUTF8Address()}
 	if w.Header.Name != "" && !m.hasHeader(w.Header.Name) {
 		writeHeader(out, w.Header.Name, w.Header.Value)

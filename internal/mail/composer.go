@@ -21,14 +21,10 @@ const (
 
 // Composer accepts emails as messages, and builds messages for the wire. It is safe for concurrent use.
 type Composer struct {
-	from   Address
-	loaded atomic.Pointer[reloadable]
-	recent recent
-}
-
-type reloadable struct {
-	templates *template.Set
-	signers   []Signer
+	from      Address
+	templates atomic.Pointer[template.Set]
+	signers   atomic.Pointer[map[string][]Signer] // by domain
+	recent    recent
 }
 
 // NewComposer returns a Composer. from is the sender of emails that name none, and may be empty.
@@ -40,18 +36,18 @@ func NewComposer(from string, templates *template.Set, signers []Signer) (*Compo
 			return nil, err
 		}
 	}
-	c.Reload(templates, signers)
+	c.SetTemplates(templates)
+	c.SetSigners(signers)
 	return &c, nil
 }
 
-// Reload replaces the templates and the signers in one step. Accepted mail keeps the templates that it has.
-func (c *Composer) Reload(templates *template.Set, signers []Signer) {
-	templates = cmp.Or(templates, new(template.Set))
-	c.loaded.Store(&reloadable{templates, signers})
+// SetTemplates replaces the templates. Accepted mail keeps those that it has.
+func (c *Composer) SetTemplates(templates *template.Set) {
+	c.templates.Store(cmp.Or(templates, new(template.Set)))
 }
 
 // Templates returns the templates now in use.
-func (c *Composer) Templates() *template.Set { return c.loaded.Load().templates }
+func (c *Composer) Templates() *template.Set { return c.templates.Load() }
 
 // Accept validates an email and returns the message to queue. It does not change e. Every error is an *input.Error.
 func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {

@@ -79,7 +79,7 @@ func TestAcceptedMailKeepsItsTemplateOnAnyNode(t *testing.T) {
 		reads     int
 	}{"the same": {composerWithInvoice(t).Templates(), 0}, "edited": {edited, 1}, "removed": {nil, 1}} {
 		node, reads := bareComposer(t), 0
-		node.Reload(c.templates, nil)
+		node.SetTemplates(c.templates)
 		for range 3 {
 			m, err := node.Open(accepted.Marshal(), func(hash Hash) ([]byte, error) { reads++; return sharedBy(accepted)(hash) })
 			noError(t, err)

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"crypto"
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -72,17 +74,48 @@ func parsePrivateKey(pemKey []byte) (crypto.Signer, error) {
 	return nil, errors.New("the key is not RSA or Ed25519, the only kinds that DKIM knows")
 }
 
+// NewDKIMKey returns a private key in PEM. It is RSA, which every receiver checks.
+func NewDKIMKey() string {
+	key, _ := rsa.GenerateKey(rand.Reader, 2048) // it fails only for a size that is too small
+	return string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
+}
+
+// Domain is the one that the key signs for.
+func (s Signer) Domain() string { return s.domain }
+
+// RecordName is where receivers look for the key in the DNS.
+func (s Signer) RecordName() string { return s.selector + "._domainkey." + s.domain }
+
+// Record is the TXT record to publish there.
+func (s Signer) Record() string {
+	switch key := s.key.(type) {
+	case ed25519.PrivateKey:
+		return "v=DKIM1; k=ed25519; p=" + base64.StdEncoding.EncodeToString(key[ed25519.SeedSize:]) // RFC 8463
+	case *rsa.PrivateKey:
+		public, _ := x509.MarshalPKIXPublicKey(&key.PublicKey) // it knows RSA
+		return "v=DKIM1; k=rsa; p=" + base64.StdEncoding.EncodeToString(public)
+	}
+	return ""
+}
+
+// SetSigners replaces the DKIM keys. Mail that is queued already is signed with the new ones.
+func (c *Composer) SetSigners(signers []Signer) {
+	byDomain := map[string][]Signer{}
+	for _, signer := range signers {
+		byDomain[signer.domain] = append(byDomain[signer.domain], signer)
+	}
+	c.signers.Store(&byDomain)
+}
+
 // signersFor returns the keys of the domain, or else of its nearest parent that has any.
-func signersFor(all []Signer, domain string) []Signer {
-	var found []Signer
-	for ; domain != "" && found == nil; _, domain, _ = strings.Cut(domain, ".") {
-		for _, signer := range all {
-			if signer.domain == domain {
-				found = append(found, signer)
-			}
+func (c *Composer) signersFor(domain string) []Signer {
+	byDomain := *c.signers.Load()
+	for parent := range DomainAndParents(domain) {
+		if found := byDomain[parent]; found != nil {
+			return found
 		}
 	}
-	return found
+	return nil
 }
 
 // sign puts a signature by each signer before the message that begins at start.

@@ -104,7 +104,7 @@ func TestNearestDomainSignsWithAllItsKeys(t *testing.T) {
 		signers = append(signers, signer)
 	}
 	c := bareComposer(t)
-	c.Reload(nil, signers)
+	c.SetSigners(signers)
 	for domain, want := range map[string]int{"example.com": 1, "shop.example.com": 1, "news.example.com": 2, "badexample.com": 0} {
 		same(t, "signatures for "+domain, len(deliver(t, c, object{"from": "a@" + domain}, modernWire()).header["Dkim-Signature"]), want)
 	}

@@ -25,11 +25,12 @@ func New(q *queue.EmailQueue, composer *mail.Composer) *Outbox { return &Outbox{
 // A Record is a message and what has become of it. In other lanes than Mail, the summary says what the job is about.
 type Record struct {
 	queue.Record
-	Summary mail.Summary
+	Summary  mail.Summary
+	readable bool // the caller that found it may read its content
 }
 
-func newRecord(stored queue.Record) Record {
-	r := Record{Record: stored}
+func newRecord(caller apps.Caller, stored queue.Record) Record {
+	r := Record{Record: stored, readable: caller.May(apps.ReadBodies)}
 	_ = json.Unmarshal(stored.Summary, &r.Summary) // we wrote it
 	return r
 }
@@ -67,7 +68,7 @@ func list(ctx context.Context, caller apps.Caller, f queue.Filter, limit int, fi
 	found, more, err := find(ctx, f, limit)
 	records = make([]Record, len(found))
 	for i, stored := range found {
-		records[i] = newRecord(stored)
+		records[i] = newRecord(caller, stored)
 	}
 	return records, more, err
 }
@@ -85,7 +86,7 @@ func (o *Outbox) Get(ctx context.Context, caller apps.Caller, text string) (Reco
 	if !caller.Sees(stored.Owner) {
 		return Record{}, queue.ErrNotFound
 	}
-	return newRecord(stored), nil
+	return newRecord(caller, stored), nil
 }
 
 // GetMail is Get for the Mail lane alone.
@@ -100,8 +101,12 @@ func (o *Outbox) GetMail(ctx context.Context, caller apps.Caller, text string) (
 // ErrRemoved means that retention has removed a message's content.
 var ErrRemoved = errors.New("the content has been removed")
 
-// Message returns the email of a record in the Mail lane. It may fail with ErrRemoved or mail.ErrUnreadable.
+// Message returns the email of a record in the Mail lane. It may fail with ErrRemoved, mail.ErrUnreadable or
+// apps.ErrForbidden.
 func (o *Outbox) Message(ctx context.Context, r Record) (message *mail.Message, err error) {
+	if !r.readable {
+		return nil, apps.ErrForbidden
+	}
 	payload, err := o.queue.Payload(ctx, r.ID)
 	if err == nil {
 		message, err = o.composer.Open(payload, func(hash mail.Hash) ([]byte, error) { return o.queue.Content(ctx, r.Owner, hash) })

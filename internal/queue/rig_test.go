@@ -154,7 +154,7 @@ func (r *rig) draft(e mail.Email) queue.Draft {
 }
 
 func (r *rig) admit(e mail.Email) (*intake.Admitted, error) {
-	return intake.New(r.EmailQueue, r.composer).Admit(apps.Sender("app"), &e)
+	return intake.New(r.EmailQueue, r.composer, new(apps.Directory)).Admit(apps.Sender("app"), &e)
 }
 
 func (r *rig) offer(e mail.Email) (queue.Receipt, error) {

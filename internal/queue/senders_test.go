@@ -151,14 +151,14 @@ func TestMessageThatNoLongerRendersDiesAloneAndCanBeRetried(t *testing.T) {
 	corrupt.Payload = corrupt.Payload[:10]
 	before, broken := r.send("before"), r.enqueue(byName)[0]
 	unreadable, after := r.enqueue(corrupt)[0], r.send("after")
-	r.composer.Reload(templates("<p>Hello {{.due}}</p>"), nil)
+	r.composer.SetTemplates(templates("<p>Hello {{.due}}</p>"))
 
 	r.run().awaitSent(before, after)
 	r.awaitDead(unreadable, queue.Render)
 	if reply := r.awaitDead(broken, queue.Render).Reply(); !strings.Contains(reply, `"due"`) {
 		t.Errorf("%q does not name the variable", reply)
 	}
-	r.composer.Reload(templates("<p>Hello again</p>"), nil)
+	r.composer.SetTemplates(templates("<p>Hello again</p>"))
 	_, _, err := r.RetryDead(t.Context(), queue.Filter{IDs: []queue.ID{broken}})
 	check(err)
 	r.awaitSent(broken)

@@ -34,6 +34,8 @@ func (s *server) refusal(err error) *smtp.SMTPError {
 	invalid, isInvalid := errors.AsType[*input.Error](err)
 	if errors.Is(err, smtp.ErrDataTooLarge) || isInvalid && invalid.Kind == input.TooLarge {
 		return errTooLarge
+	} else if isInvalid && invalid.Kind == input.NotAllowed {
+		return reply(550, 7, 1, invalid.Message)
 	} else if isInvalid {
 		return reply(554, 6, 0, invalid.Message)
 	} else if known, ok := errors.AsType[*smtp.SMTPError](err); ok {

@@ -18,6 +18,7 @@ import (
 	"mailq/internal/input"
 	"mailq/internal/intake"
 	"mailq/internal/mail"
+	"mailq/internal/mail/dnscheck"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
@@ -29,7 +30,8 @@ type Services struct {
 	Outbox   *outbox.Outbox
 	Composer *mail.Composer
 	Bulk     *bulk.Jobs
-	Keys     *apps.Keys
+	Apps     *apps.Directory
+	DNS      dnscheck.Checker
 	Sessions apps.Sessions
 	Log      *slog.Logger
 	Inbox    *outbox.Inbox
@@ -62,36 +64,62 @@ func Mount(e *echo.Echo, services Services, gate Gate) {
 	open.GET("/sign-in", s.signInPage)
 	open.POST("/sign-in", s.signIn)
 	open.POST("/sign-out", s.signOut)
-	s.routes(open.Group("", s.requireAdmin))
+	s.routes(func(right apps.Right) routes { return routes{open, s.require(right)} })
 }
 
-func (s *site) routes(g *echo.Group) {
-	g.GET("", s.overview)
-	g.POST("/pause", s.pause)
-	g.POST("/resume", s.resume)
-	g.POST("/flush", s.flush)
+// routes adds pages that need one right.
+type routes struct {
+	group *echo.Group
+	guard echo.MiddlewareFunc
+}
 
-	g.GET("/failed", s.failedSends)
-	g.GET("/failed/export.csv", s.exportFailed)
-	g.POST("/failed/retry", s.retryFailed)
-	g.POST("/failed/delete", s.deleteFailed)
+func (r routes) GET(path string, handler echo.HandlerFunc, more ...echo.MiddlewareFunc) {
+	r.group.GET(path, handler, append([]echo.MiddlewareFunc{r.guard}, more...)...)
+}
 
-	g.GET("/mail", s.allMail)
-	g.GET("/mail/:id", s.message, s.gate.Spooled)
-	g.POST("/mail/:id/cancel", s.cancel)
-	g.POST("/mail/:id/send-now", s.sendNow)
-	serveParts(g, "/mail/:id", s.openMessage, s.gate.Spooled)
+func (r routes) POST(path string, handler echo.HandlerFunc) { r.group.POST(path, handler, r.guard) }
 
-	s.bulkRoutes(g)
+func (s *site) routes(needs func(apps.Right) routes) {
+	needs(apps.SignIn).GET("", s.home)
+	needs(apps.Operate).POST("/pause", s.pause)
+	needs(apps.Operate).POST("/resume", s.resume)
+	needs(apps.Operate).POST("/flush", s.flush)
 
-	g.GET("/templates", s.templates)
-	g.POST("/templates/send", s.sendTest)
-	g.GET("/templates/html", withLetter(s.openTemplate, serveHTML))
+	needs(apps.Retry).GET("/failed", s.failedSends)
+	needs(apps.Export).GET("/failed/export.csv", s.exportFailed)
+	needs(apps.Retry).POST("/failed/retry", s.retryFailed)
+	needs(apps.Delete).POST("/failed/delete", s.deleteFailed)
 
-	g.GET("/inbox", s.inbox, s.gate.Spooled)
-	g.GET("/inbox/:id", s.inbox, s.gate.Spooled)
-	g.POST("/inbox/clear", s.clearInbox)
-	serveParts(g, "/inbox/:id", s.openCaptured, s.gate.Spooled)
+	needs(apps.LookUp).GET("/mail", s.allMail)
+	needs(apps.LookUp).GET("/mail/:id", s.message, s.gate.Spooled)
+	needs(apps.Send).POST("/mail/:id/cancel", s.cancel)
+	needs(apps.Send).POST("/mail/:id/send-now", s.sendNow)
+	serveParts(needs(apps.ReadBodies), "/mail/:id", s.openMessage, s.gate.Spooled)
+
+	compose := needs(apps.Compose)
+	s.bulkRoutes(compose)
+	compose.GET("/templates", s.templates)
+	compose.POST("/templates/send", s.sendTest)
+	compose.GET("/templates/html", withLetter(s.openTemplate, serveHTML))
+
+	read := needs(apps.ReadBodies)
+	read.GET("/inbox", s.inbox, s.gate.Spooled)
+	read.GET("/inbox/:id", s.inbox, s.gate.Spooled)
+	needs(apps.Delete).POST("/inbox/clear", s.clearInbox)
+	serveParts(read, "/inbox/:id", s.openCaptured, s.gate.Spooled)
+}
+
+// home is the overview, which is of the whole server, or else the first page that an app's operator may see.
+func (s *site) home(c echo.Context) error {
+	if !callerOf(c).May(apps.Oversee) {
+		return c.Redirect(http.StatusSeeOther, "/admin/mail")
+	}
+	return s.overview(c)
+}
+
+// audit records what the viewer has just done.
+func (s *site) audit(c echo.Context, action apps.Action, target string) {
+	s.Apps.Audit(callerOf(c), action, target)
 }
 
 const pagePolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -147,6 +175,10 @@ func describe(err error) *refusal {
 		return &refusal{http.StatusUnprocessableEntity, err.Error()}
 	case errors.As(err, new(*echo.HTTPError)):
 		return &refusal{http.StatusNotFound, "There is no such page."}
+	case errors.Is(err, apps.ErrForbidden):
+		return &refusal{http.StatusForbidden, "Your role does not allow this."}
+	case errors.Is(err, apps.ErrNoSuchApp):
+		return &refusal{http.StatusNotFound, capitalized(err.Error()) + "."}
 	case errors.Is(err, queue.ErrNotFound):
 		return &refusal{http.StatusNotFound, "Nothing has this id. It may have been deleted, or be older than the history that is kept."}
 	case errors.Is(err, queue.ErrTooLate):

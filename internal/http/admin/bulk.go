@@ -10,7 +10,7 @@ import (
 	"mailq/internal/queue"
 )
 
-func (s *site) bulkRoutes(g *echo.Group) {
+func (s *site) bulkRoutes(g routes) {
 	g.GET("/bulk", s.bulkJobs)
 	g.POST("/bulk", s.stageBulk)
 	g.GET("/bulk/:id/preview", withBulkID(s.previewBulk))

@@ -24,7 +24,7 @@ type letter struct {
 type opener func(echo.Context) (letter, error)
 
 // serveParts adds the routes that a preview links to.
-func serveParts(g *echo.Group, base string, open opener, middleware ...echo.MiddlewareFunc) {
+func serveParts(g routes, base string, open opener, middleware ...echo.MiddlewareFunc) {
 	g.GET(base+"/html", withLetter(open, serveHTML), middleware...)
 	g.GET(base+"/eml", withLetter(open, serveSource), middleware...)
 	g.GET(base+"/attachments/:index", withLetter(open, serveAttachment), middleware...)

@@ -17,14 +17,14 @@ type section struct {
 // The first row must fit on a phone, and is full. The sections of the second stand behind its last entry, "Setup".
 var (
 	dailySections = []section{
-		{"overview", "Overview", "/admin", apps.Operate},
-		{"failed", "Failed", "/admin/failed", apps.Operate},
-		{"mail", "All mail", "/admin/mail", apps.Operate},
-		{"inbox", "Inbox", "/admin/inbox", apps.Operate},
-		{"bulk", "Bulk", "/admin/bulk", apps.Operate},
+		{"overview", "Overview", "/admin", apps.Oversee},
+		{"failed", "Failed", "/admin/failed", apps.Retry},
+		{"mail", "All mail", "/admin/mail", apps.LookUp},
+		{"inbox", "Inbox", "/admin/inbox", apps.ReadBodies},
+		{"bulk", "Bulk", "/admin/bulk", apps.Compose},
 	}
 	setupSections = []section{
-		{"templates", "Templates", "/admin/templates", apps.Operate},
+		{"templates", "Templates", "/admin/templates", apps.Compose},
 	}
 )
 

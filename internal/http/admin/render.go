@@ -56,7 +56,7 @@ const noticeCookie = "mailq_notice"
 
 // show answers with a page, whose "main" template gets view.
 func show[View any](s *site, c echo.Context, p page, view View) error {
-	f := frame[View]{page: p, View: view, Nav: s.navigation(callerOf(c), p.Section), SignedIn: callerOf(c).May(apps.Operate), Dev: s.Dev}
+	f := frame[View]{page: p, View: view, Nav: s.navigation(callerOf(c), p.Section), SignedIn: callerOf(c).May(apps.SignIn), Dev: s.Dev}
 	if f.SignedIn {
 		for _, lane := range s.laneCounts(c) {
 			f.Failed += lane.Count

@@ -22,9 +22,9 @@ const (
 
 // identify returns the zero Caller for a request with neither a key nor a session.
 func (s *site) identify(c echo.Context) (apps.Caller, error) {
-	caller, err := s.Keys.Bearer(c.Request().Header.Get(echo.HeaderAuthorization))
+	caller, err := s.Apps.Keys.Bearer(c.Request().Header.Get(echo.HeaderAuthorization))
 	switch {
-	case len(c.Request().CookiesNamed(sessionCookie)) > 0 && !caller.May(apps.Operate): // a proxy may add a token of its own
+	case len(c.Request().CookiesNamed(sessionCookie)) > 0 && !caller.May(apps.SignIn): // a proxy may add a token of its own
 		_, caller, err = s.sessionOf(c)
 		return caller, err
 	case errors.Is(err, apps.ErrNoKey):
@@ -44,7 +44,7 @@ func (s *site) sessionOf(c echo.Context) (session apps.Session, nobody apps.Call
 	if err := s.gate.Admit(c, caller); err != nil {
 		return session, nobody, err
 	}
-	if caller.May(apps.Operate) {
+	if caller.May(apps.SignIn) {
 		if over, err := s.Sessions.Over(c.Request().Context(), session); err != nil {
 			return session, nobody, err
 		} else if !over {
@@ -61,19 +61,24 @@ func callerOf(c echo.Context) apps.Caller {
 	return caller
 }
 
-func (s *site) requireAdmin(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		request := c.Request()
-		switch caller, err := s.identify(c); {
-		case err != nil:
-			return err
-		case caller.May(apps.Operate):
-			c.Set(callerField, caller)
+// require lets a signed-in viewer through who has a right, and asks a stranger to sign in.
+func (s *site) require(right apps.Right) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			request := c.Request()
+			caller, err := s.identify(c)
+			switch {
+			case err != nil:
+				return err
+			case !caller.May(apps.SignIn) && request.Method == http.MethodGet:
+				return s.askForKey(c, http.StatusUnauthorized, signInView{Next: request.URL.RequestURI()})
+			case !caller.May(apps.SignIn):
+				return s.askForKey(c, http.StatusUnauthorized, signInView{ownPage(request.Referer()), "You were signed out, so nothing was changed."})
+			}
+			if c.Set(callerField, caller); !caller.May(right) {
+				return apps.ErrForbidden
+			}
 			return next(c)
-		case request.Method == http.MethodGet:
-			return s.askForKey(c, http.StatusUnauthorized, signInView{Next: request.URL.RequestURI()})
-		default:
-			return s.askForKey(c, http.StatusUnauthorized, signInView{Problem: "You were signed out, so nothing was changed."})
 		}
 	}
 }
@@ -98,7 +103,7 @@ func (s *site) signInPage(c echo.Context) error {
 	if s.Dev && c.QueryParams().Has("key") {
 		return s.tryKey(c, c.QueryParam("key"), c.QueryParam("next"))
 	}
-	return s.askForKey(c, http.StatusOK, signInView{})
+	return s.askForKey(c, http.StatusOK, signInView{Next: c.QueryParam("next")})
 }
 
 func (s *site) signIn(c echo.Context) error {
@@ -112,26 +117,29 @@ func (s *site) signIn(c echo.Context) error {
 }
 
 func (s *site) tryKey(c echo.Context, key, next string) error {
-	caller := s.Keys.Caller(strings.TrimSpace(key))
+	key = strings.TrimSpace(key)
+	caller := s.Apps.Keys.Caller(key)
 	if err := s.gate.Admit(c, caller); err != nil {
 		return err
 	}
-	if !caller.May(apps.Operate) {
-		return s.askForKey(c, http.StatusUnauthorized, signInView{next, "That is not the admin key."})
+	if !caller.May(apps.SignIn) {
+		return s.askForKey(c, http.StatusUnauthorized, signInView{next, "That is not the admin key, nor an operator's."})
 	}
-	setCookie(c, sessionCookie, s.Sessions.Start(), apps.SessionLength)
+	s.Apps.Audit(caller, apps.SignedIn, "")
+	setCookie(c, sessionCookie, s.Sessions.Start(key), apps.SessionLength)
 	return c.Redirect(http.StatusSeeOther, ownPage(next))
 }
 
 func (s *site) signOut(c echo.Context) error {
 	session, caller, err := s.sessionOf(c)
-	if caller.May(apps.Operate) {
+	if caller.May(apps.SignIn) {
 		err = s.Sessions.End(session)
+		s.Apps.Audit(caller, apps.SignedOut, "")
 	}
 	dropCookie(c, sessionCookie)
 	if err != nil {
 		return &refusal{http.StatusServiceUnavailable, "This browser is signed out, but mailq could not record that. " +
-			"A copy of its cookie would work until it expires, or the admin key changes."}
+			"A copy of its cookie would work until it expires, or your key changes."}
 	}
 	return done(c, "/admin/sign-in", "You are signed out.")
 }

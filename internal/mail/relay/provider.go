@@ -14,6 +14,7 @@ type Provider struct {
 	Connections  int
 	PerRecipient time.Duration // its rate limit
 	IdleTimeout  time.Duration
+	SPFInclude   string // if it keeps our envelope sender, whose domain's SPF record then counts
 	mail.Habits
 
 	hosts string // a pattern
@@ -30,11 +31,14 @@ var providers = []Provider{
 		Habits: mail.Habits{Header: mail.Header{Name: "X-PM-KeepID", Value: "true"}}, // or it replaces Message-ID
 	},
 	{Name: "sendgrid", hosts: `.+\.sendgrid\.net`},
-	{Name: "mailgun", hosts: `.+\.mailgun\.org`},
+	{Name: "mailgun", hosts: `.+\.mailgun\.org`, SPFInclude: "mailgun.org"},
 	{Name: "brevo", hosts: `.+\.(brevo|sendinblue)\.com`},
 	{Name: "resend", hosts: `.+\.resend\.com`},
-	{Name: "gmail", hosts: `smtp(-relay)?\.(gmail|googlemail)\.com`},
-	{Name: "microsoft", hosts: `smtp\.office365\.com|smtp-mail\.outlook\.com`, Connections: 3, PerRecipient: time.Minute / 30},
+	{Name: "gmail", hosts: `smtp(-relay)?\.(gmail|googlemail)\.com`, SPFInclude: "_spf.google.com"},
+	{
+		Name: "microsoft", hosts: `smtp\.office365\.com|smtp-mail\.outlook\.com`,
+		Connections: 3, PerRecipient: time.Minute / 30, SPFInclude: "spf.protection.outlook.com",
+	},
 	{Name: "other", hosts: `.*`},
 }
 

@@ -1,0 +1,85 @@
+package apps
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"mailq/internal/mail"
+	"mailq/internal/store"
+)
+
+// A Snapshot is the Directory at one moment. It never changes.
+type Snapshot struct {
+	env       Environment
+	envReadAt time.Time
+	stored    store.Directory
+
+	apps    map[string]App
+	domains []Domain
+	owners  map[string][]string // the apps that each domain was given to
+}
+
+func newSnapshot(env Environment, envReadAt time.Time, stored store.Directory, previous *Snapshot) *Snapshot {
+	s := &Snapshot{env: env, envReadAt: envReadAt, stored: stored, apps: map[string]App{}, owners: map[string][]string{}}
+	for _, row := range stored.Apps {
+		s.apps[row.Name] = App{App: row}
+	}
+	for _, key := range env.Sending {
+		app, known := s.apps[key.App]
+		if !known {
+			app.Name, app.CreatedAt = key.App, envReadAt
+		}
+		app.FromEnvironment = true
+		s.apps[key.App] = app
+	}
+	s.domains = append(loadDomains(stored.Domains, previous.domains), environmentDomains(env.Signers, envReadAt)...)
+	for _, domain := range s.domains {
+		if app, known := s.apps[domain.App]; known {
+			app.Domains = append(app.Domains, domain.Name)
+			s.apps[domain.App], s.owners[domain.Name] = app, append(s.owners[domain.Name], domain.App)
+		}
+	}
+	return s
+}
+
+// App returns an app. One that is not known has the default settings.
+func (s *Snapshot) App(name string) (app App, known bool) {
+	app, known = s.apps[name]
+	app.Name = name
+	return app, known
+}
+
+// Apps lists those that a caller sees, by name.
+func (s *Snapshot) Apps(caller Caller) (seen []App) {
+	for _, name := range slices.Sorted(maps.Keys(s.apps)) {
+		if caller.Sees(name) {
+			seen = append(seen, s.apps[name])
+		}
+	}
+	return seen
+}
+
+// Operators lists them without their secrets.
+func (s *Snapshot) Operators() []Operator {
+	operators := slices.Clone(s.env.Operators)
+	for i := range operators {
+		operators[i].Secret = ""
+	}
+	return operators
+}
+
+// Signers are the DKIM keys in use.
+func (s *Snapshot) Signers() (signers []mail.Signer) {
+	for _, domain := range distinct(s.domains) {
+		if domain.Signs {
+			signers = append(signers, domain.Signer)
+		}
+	}
+	return signers
+}
+
+// EnvironmentID is the id of something that the settings name. It is the same on every node.
+func EnvironmentID(name string) string { return uuid.NewSHA1(uuid.Nil, []byte(name)).String() }

@@ -1,0 +1,103 @@
+package http
+
+import (
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/labstack/echo/v4"
+
+	"mailq/internal/apps"
+)
+
+type appRequest struct {
+	Name       string           `json:"name"`
+	Rate       given[string]    `json:"rate"`
+	DailyLimit given[int]       `json:"daily_limit"`
+	Paused     given[bool]      `json:"paused"`
+	Mode       given[apps.Mode] `json:"mode"`
+	AllowTo    given[[]string]  `json:"allow_to"`
+}
+
+// given tells a field that was left out from one that is null, which clears a setting.
+type given[T any] struct{ value *T }
+
+func (g *given[T]) UnmarshalJSON(text []byte) error {
+	g.value = new(T)
+	return json.Unmarshal(text, g.value)
+}
+
+func (r appRequest) settings() apps.Settings {
+	return apps.Settings{Rate: r.Rate.value, DailyLimit: r.DailyLimit.value, Paused: r.Paused.value, Mode: r.Mode.value, AllowTo: r.AllowTo.value}
+}
+
+type shownApp struct {
+	Object          string    `json:"object"`
+	Name            string    `json:"name"`
+	CreatedAt       time.Time `json:"created_at"`
+	Rate            *string   `json:"rate"`
+	DailyLimit      *int      `json:"daily_limit"`
+	Paused          bool      `json:"paused"`
+	Mode            apps.Mode `json:"mode"`
+	AllowTo         []string  `json:"allow_to"`
+	Domains         []string  `json:"domains"`
+	FromEnvironment bool      `json:"from_environment"`
+}
+
+func showApp(a apps.App) shownApp {
+	return shownApp{
+		"app", a.Name, a.CreatedAt.UTC(), orNull(a.Rate), orNull(a.DailyLimit), a.Paused, a.Mode(), orEmpty(a.AllowTo), orEmpty(a.Domains), a.FromEnvironment,
+	}
+}
+
+func (s *server) answerApp(c echo.Context, status int, name string) error {
+	app, err := s.Apps.FindApp(c.Request().Context(), callerOf(c), name)
+	if err != nil {
+		return err
+	}
+	return answer(c, status, showApp(app))
+}
+
+func (s *server) addApp(c echo.Context) error {
+	request, err := decode[appRequest](c)
+	if err != nil {
+		return err
+	}
+	if err := s.Apps.AddApp(c.Request().Context(), callerOf(c), request.Name, request.settings()); err != nil {
+		return err
+	}
+	return s.answerApp(c, http.StatusCreated, request.Name)
+}
+
+func (s *server) listApps(c echo.Context) error {
+	now, err := s.Apps.Fresh(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	return answerList(c, now.Apps(callerOf(c)), func(a apps.App) string { return a.Name }, showApp)
+}
+
+func (s *server) getApp(c echo.Context) error { return s.answerApp(c, http.StatusOK, appNameOf(c)) }
+
+func (s *server) changeApp(c echo.Context) error {
+	request, err := decode[appRequest](c)
+	if err != nil {
+		return err
+	}
+	if request.Name != "" && request.Name != appNameOf(c) {
+		return invalid("name: an app cannot be renamed, since its mail is kept under its name")
+	}
+	if err := s.Apps.ChangeApp(c.Request().Context(), callerOf(c), appNameOf(c), request.settings()); err != nil {
+		return err
+	}
+	return s.getApp(c)
+}
+
+// appNameOf is the name in a request's path. Echo routes by the escaped path, if that is not the plain one's usual form.
+func appNameOf(c echo.Context) string {
+	if name, err := url.PathUnescape(c.Param("name")); err == nil && c.Request().URL.RawPath != "" {
+		return name
+	}
+	return c.Param("name")
+}
