@@ -6,6 +6,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
+
 	"mailq/internal/input"
 )
 
@@ -17,8 +19,21 @@ const (
 	maxDirectory = 2 << 20
 	// The parts that describe a workbook are read into memory, and so have bounds of their own.
 	maxDescriptionBytes, maxDescriptionTags = 32 << 20, 1_000_000
-	// openingCost is the bytes that could be read in the time that it takes to open a part.
-	openingCost = 16 << 10
+	// leastPart is charged even for a smaller part.
+	leastPart = 16 << 10
+)
+
+// Work is counted, not timed, so that a file gets the same answer on a busy machine. A unit takes under a nanosecond.
+const (
+	// maxWork bounds the time in which an upload is taken or refused, whatever fills it.
+	maxWork = 6_000_000_000
+
+	workOfPart, workOfPackedByte, workOfByte = 60_000, 12, 1
+	workOfTag, workOfAttribute               = 85, 20
+	workOfPlainCell, workOfNumber            = 60, 15_000
+	// workOfScanning is for a byte that is parsed as well as unpacked, and workOfEscape for an &amp; or a _x000D_.
+	workOfScanning, workOfEscape = 2, 50
+	workOfTranscoding            = 10
 )
 
 func damagedWorkbook() error {
@@ -29,10 +44,15 @@ func errTooMuch() error {
 	return input.TooLargef("file: the workbook unpacks to more than 1 GB, or to far more than its size explains: save the sheet as CSV UTF-8")
 }
 
+func errTooComplex() error {
+	return input.TooLargef("file: the workbook has too many cells or other elements: save the sheet as CSV UTF-8")
+}
+
 // An allowance is the work that is left for one pass over a workbook, whichever parts it goes to.
 type allowance struct {
 	bytes, tags int64
 	cells       int64 // bytes of rows, in which a shared string counts each time that it is used
+	work        int64
 	// stopped, if set, says why the work is no longer wanted.
 	stopped func() error
 }
@@ -40,6 +60,9 @@ type allowance struct {
 func (a *allowance) takeTag() error {
 	if a.tags--; a.tags < 0 {
 		return errTooMuch()
+	}
+	if a.work -= workOfTag; a.work < 0 {
+		return errTooComplex()
 	}
 	if a.tags%64 == 0 && a.stopped != nil {
 		return a.stopped()
@@ -49,7 +72,7 @@ func (a *allowance) takeTag() error {
 
 func allowanceFor(fileSize int64) allowance {
 	unpacked := min(freeUnpacked+maxExpansion*fileSize, maxUnpacked)
-	return allowance{bytes: unpacked, tags: unpacked / 8, cells: 4 * unpacked}
+	return allowance{bytes: unpacked, tags: unpacked / 8, cells: 4 * unpacked, work: maxWork}
 }
 
 // An archive is a workbook's parts, by their names in lower case.
@@ -64,6 +87,7 @@ func openArchive(file io.ReaderAt, size int64) (archive, error) {
 		return nil, damagedWorkbook()
 	}
 	bounded.listed = true
+	zipped.RegisterDecompressor(zip.Deflate, flate.NewReader) // quicker than the standard library's
 	parts, left := archive{}, uint64(allowanceFor(size).bytes)
 	for _, part := range zipped.File {
 		// archive/zip holds a part to the size that it states.
@@ -94,15 +118,20 @@ func partKey(name string) string {
 	return path.Join("/", strings.ToLower(strings.ReplaceAll(name, `\`, "/")))
 }
 
+func workOfUnpacking(part *zip.File) int64 {
+	return workOfPackedByte*int64(min(part.CompressedSize64, maxUnpacked)) + workOfByte*int64(part.UncompressedSize64)
+}
+
 // open is the only way to a part's bytes. The reader stands at the root element.
 func (a archive) open(name string, left *allowance) (*xmlReader, error) {
 	part := a[partKey(name)]
 	if part == nil {
 		return nil, damagedWorkbook()
 	}
-	if left.bytes -= max(int64(part.UncompressedSize64), openingCost); left.bytes < 0 {
+	if left.bytes -= max(int64(part.UncompressedSize64), leastPart); left.bytes < 0 {
 		return nil, errTooMuch()
 	}
+	left.work -= workOfPart + workOfUnpacking(part)
 	content, err := part.Open()
 	if err != nil {
 		return nil, damagedWorkbook()
@@ -113,11 +142,12 @@ func (a archive) open(name string, left *allowance) (*xmlReader, error) {
 }
 
 // describe visits the root's children in a part that says how to read the cells. A missing part has none.
-func (a archive) describe(name string, visit func(*xmlReader)) error {
+func (a archive) describe(name string, whole *allowance, visit func(*xmlReader)) error {
 	if a[partKey(name)] == nil {
 		return nil
 	}
-	left := allowance{bytes: maxDescriptionBytes, tags: maxDescriptionTags}
+	left := allowance{bytes: maxDescriptionBytes, tags: maxDescriptionTags, work: whole.work}
+	defer func() { whole.work = left.work }()
 	x, err := a.open(name, &left)
 	if err == nil {
 		for x.child(1) {
@@ -132,10 +162,10 @@ func (a archive) describe(name string, visit func(*xmlReader)) error {
 }
 
 // links finds the parts that a part refers to: by the id of each link, and by its kind, such as "/styles".
-func (a archive) links(from string) (map[string]string, error) {
+func (a archive) links(from string, whole *allowance) (map[string]string, error) {
 	folder, name := path.Split(from)
 	targets := map[string]string{}
-	err := a.describe(folder+"_rels/"+name+".rels", func(x *xmlReader) {
+	err := a.describe(folder+"_rels/"+name+".rels", whole, func(x *xmlReader) {
 		target := strings.ReplaceAll(x.attribute("Target"), `\`, "/")
 		x.check(len(targets) < 100_000 && len(folder) < 200)
 		if !strings.HasPrefix(target, "/") {

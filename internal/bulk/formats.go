@@ -28,6 +28,7 @@ type formats struct {
 	codes   map[int]string // of the workbook's own formats
 	display *excelize.File
 	used    map[int]*format
+	byStyle []*format             // as far as they are used; a map is slow for every cell
 	shown   map[shownValue]string // dates and prices repeat, and formatting is slow
 }
 
@@ -65,11 +66,23 @@ func (f *formats) describe(x *xmlReader) {
 	}
 }
 
-func (f *formats) ofStyle(style int) (*format, error) {
+func (f *formats) ofStyle(style int) (found *format, err error) {
 	id := unformatted
 	if style > 0 && style < len(f.styles) {
 		id = f.styles[style]
+	} else {
+		style = 0
 	}
+	if f.byStyle == nil {
+		f.byStyle = make([]*format, len(f.styles)+1)
+	}
+	if f.byStyle[style] == nil {
+		f.byStyle[style], err = f.ofID(id)
+	}
+	return f.byStyle[style], err
+}
+
+func (f *formats) ofID(id int) (*format, error) {
 	if found := f.used[id]; found != nil {
 		return found, nil
 	}

@@ -77,14 +77,15 @@ func appendRichText(x *xmlReader, text []byte) []byte {
 			x.children("t", func() { text = x.appendText(text) })
 		}
 	}
-	return unescapeText(text)
+	return unescapeText(text, x.allowance)
 }
 
 // unescapeText replaces, in place, each _x000D_ by which Excel writes a character that XML cannot hold.
-func unescapeText(text []byte) []byte {
-	if !bytes.Contains(text, []byte("_x")) {
+func unescapeText(text []byte, left *allowance) []byte {
+	if bytes.IndexByte(text, '_') < 0 {
 		return text
 	}
+	left.work -= workOfScanning*int64(len(text)) + workOfEscape*int64(bytes.Count(text, []byte("_")))
 	const size = len("_x000D_")
 	plain := text[:0]
 	for len(text) > 0 {

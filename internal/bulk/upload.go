@@ -75,12 +75,14 @@ func (j *Jobs) Stage(ctx context.Context, u Upload) (queue.ID, error) {
 	job := Job{Owner: u.Caller.App(), Name: fmt.Sprintf("%.200s", u.Name)}
 	stored := instructions{Options: u.Options}
 	// Text is quick to read to its end. A long workbook's cells are slow to format, so its rows are counted when its turn comes.
-	const workbookRows = 10_000
-	err := j.inspect(ctx, j.uploaded(u), func(m *merge, _ row) error {
+	const workbookRows, workbookCells = 10_000, 250_000
+	cells := 0
+	err := j.inspect(ctx, j.uploaded(u), func(m *merge, r row) error {
 		if m.version != nil {
 			stored.Template = m.version.Source.Data
 		}
-		if job.Rows = m.rows; m.name != "" && m.rows > workbookRows {
+		cells += filled(r.cells)
+		if job.Rows = m.rows; m.name != "" && (m.rows > workbookRows || cells > workbookCells) {
 			job.Rows = 0
 			return io.EOF
 		}

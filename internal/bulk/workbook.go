@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -19,8 +20,7 @@ type workbook struct {
 	tabs    []tab
 	shared  sharedStrings
 	formats *formats
-	// A sheet is read twice: first to weigh it, and then for its cells.
-	forWeighing, forReading allowance
+	left    allowance
 }
 
 // A tab is a sheet as its workbook lists it.
@@ -37,7 +37,7 @@ func openWorkbook(ctx context.Context, file io.Reader, options Options, checked 
 			w.close()
 		}
 	}()
-	if err := w.open(ctx, file); err != nil {
+	if err := w.open(ctx, file, checked); err != nil {
 		return nil, err
 	}
 	var names []string
@@ -47,13 +47,8 @@ func openWorkbook(ctx context.Context, file io.Reader, options Options, checked 
 		if options.Sheet == "" && !t.visible || options.Sheet != "" && !strings.EqualFold(strings.TrimSpace(t.name), strings.TrimSpace(options.Sheet)) {
 			continue
 		}
-		filled := 0
-		if !checked {
-			if filled, err = w.weigh(t); err != nil {
-				return nil, err
-			}
-		}
-		rows, err := w.worksheet(t.part, &w.forReading)
+		bytesBefore := w.left.bytes
+		rows, err := w.worksheet(t.part, &w.left)
 		if err != nil {
 			return nil, err
 		}
@@ -63,16 +58,19 @@ func openWorkbook(ctx context.Context, file io.Reader, options Options, checked 
 			return nil, rows.xml.err
 		case err != nil:
 			first = cmp.Or(first, err)
-		case filled > maxRows+headerSearch:
-			return nil, errTooManyRows()
-		default:
+		case checked:
 			return s, nil
+		default:
+			forWeighing := w.left
+			forWeighing.bytes, forWeighing.work = bytesBefore, w.left.work+workOfUnpacking(w.parts[partKey(t.part)])
+			w.left.work = math.MaxInt64 // the rest is read at leisure
+			return s, w.weigh(t, forWeighing)
 		}
 	}
 	return nil, cmp.Or(first, input.Invalidf("sheet: there is none named %.40q; the sheets are %.300s", options.Sheet, strings.Join(names, ", ")))
 }
 
-func (w *workbook) open(ctx context.Context, content io.Reader) (err error) {
+func (w *workbook) open(ctx context.Context, content io.Reader, checked bool) (err error) {
 	if w.file, err = budget.TempFile(); err != nil {
 		return err
 	}
@@ -83,29 +81,29 @@ func (w *workbook) open(ctx context.Context, content io.Reader) (err error) {
 	if w.parts, err = openArchive(w.file, size); err != nil {
 		return err
 	}
-	top, err := w.parts.links("/")
+	w.left = allowanceFor(size)
+	if w.left.stopped = ctx.Err; checked {
+		w.left.work = math.MaxInt64
+	}
+	top, err := w.parts.links("/", &w.left)
 	if err != nil {
 		return err
 	}
 	main := cmp.Or(top["/officeDocument"], "/xl/workbook.xml")
-	links, err := w.parts.links(main)
+	links, err := w.parts.links(main, &w.left)
 	if err != nil {
 		return err
 	}
 	if err := w.describe(main, links); err != nil {
 		return err
 	}
-	w.forReading = allowanceFor(size)
-	w.forReading.stopped = ctx.Err
-	err = w.readSharedStrings(cmp.Or(links["/sharedStrings"], "/xl/sharedStrings.xml"))
-	w.forWeighing = w.forReading
-	return err
+	return w.readSharedStrings(cmp.Or(links["/sharedStrings"], "/xl/sharedStrings.xml"))
 }
 
 // describe reads the list of sheets, and the formats.
 func (w *workbook) describe(main string, links map[string]string) error {
 	date1904 := false
-	err := w.parts.describe(main, func(x *xmlReader) {
+	err := w.parts.describe(main, &w.left, func(x *xmlReader) {
 		if x.is("workbookPr") {
 			date1904, _ = strconv.ParseBool(x.attribute("date1904"))
 		} else if x.is("sheets") {
@@ -121,14 +119,14 @@ func (w *workbook) describe(main string, links map[string]string) error {
 	if w.formats, err = newFormats(date1904); err != nil {
 		return err
 	}
-	return w.parts.describe(cmp.Or(links["/styles"], "/xl/styles.xml"), w.formats.describe)
+	return w.parts.describe(cmp.Or(links["/styles"], "/xl/styles.xml"), &w.left, w.formats.describe)
 }
 
 func (w *workbook) readSharedStrings(part string) error {
 	if w.parts[partKey(part)] == nil {
 		return nil
 	}
-	x, err := w.parts.open(part, &w.forReading)
+	x, err := w.parts.open(part, &w.left)
 	if err != nil {
 		return err
 	}
@@ -136,15 +134,18 @@ func (w *workbook) readSharedStrings(part string) error {
 }
 
 // weigh reads a sheet to its end, so that a bad row is refused at the upload, however many good ones come first.
-func (w *workbook) weigh(t tab) (filledRows int, err error) {
-	rows, err := w.worksheet(t.part, &w.forWeighing)
+func (w *workbook) weigh(t tab, left allowance) error {
+	rows, err := w.worksheet(t.part, &left)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	for rows.weighing = true; err == nil; {
 		_, err = rows.next()
 	}
-	return rows.filled, rows.xml.err
+	if rows.filled > maxRows+headerSearch {
+		return errTooManyRows()
+	}
+	return rows.xml.err
 }
 
 func (w *workbook) close() {

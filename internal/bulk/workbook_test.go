@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"compress/flate"
 	"context"
+	"crypto/rand"
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"os"
@@ -16,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 	"unicode/utf8"
 
@@ -164,6 +167,41 @@ func TestAHostileWorkbookIsRefusedInLittleMemory(t *testing.T) {
 	}
 }
 
+// Random bytes between the stretches of filler make the file as large as its content would explain.
+func TestAPaddedWorkbookIsRefusedBeforeItsEnd(t *testing.T) {
+	t.Parallel()
+	pack := func(text string) []byte {
+		var packed bytes.Buffer
+		w, _ := flate.NewWriter(&packed, flate.BestSpeed)
+		_, err := io.WriteString(w, text)
+		ok(t, errors.Join(err, w.Flush()))
+		return packed.Bytes()
+	}
+	const stretches = 900
+	start, stretch := "<worksheet><sheetData>"+headerRow, "<row><c t='inlineStr'><is><t>"+strings.Repeat("&lt;_", 150_000)+"</t></is></c></row>"
+	for range 600 {
+		stretch += rand.Text()
+	}
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	for name, content := range bookOf("", "", "") {
+		header, packed := &zip.FileHeader{Name: name, CRC32: crc32.ChecksumIEEE([]byte(content)), UncompressedSize64: uint64(len(content))}, []byte(content)
+		if name == "data.xml" {
+			packed = append(pack(start), bytes.Repeat(pack(stretch), stretches)...)
+			header.Method, header.UncompressedSize64 = zip.Deflate, uint64(len(start)+stretches*len(stretch))
+		}
+		header.CompressedSize64 = uint64(len(packed))
+		part, err := archive.CreateRaw(header)
+		ok(t, err)
+		_, err = part.Write(packed)
+		ok(t, err)
+	}
+	ok(t, archive.Close())
+	if err := eachRowOf(file.Bytes(), false, func(row) {}); !strings.Contains(fmt.Sprint(err), "too many cells or other elements") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAWorkbookIsNotReadOnceItsCallerHasLeft(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	leave()
@@ -258,6 +296,26 @@ func FuzzWorkbookParts(f *testing.F) {
 	})
 }
 
+func FuzzPlainCellsReadAsTagByTag(f *testing.F) {
+	f.Add(`<c r="B2" s="1" t="s"><v>0</v></c><c/><c t="str"><f>A1</f><v>é > a</v></c><c t="inlineStr"><is><t>_x0041_</t></is></c><c><v>1&#48;</v></c>`)
+	f.Fuzz(func(t *testing.T, cells string) {
+		read := func(part io.Reader) string {
+			s := &worksheet{xml: newXMLReader(part, &allowance{tags: 1 << 20, work: maxWork}), plain: plainCellsIn("")}
+			s.xml.child(0)
+			all := ""
+			for c, found := s.nextCell(1, 1); found && s.xml.err == nil; c, found = s.nextCell(1, 1) {
+				all += fmt.Sprintf("%v %q\n", c, s.value)
+			}
+			return fmt.Sprint(all, s.xml.err)
+		}
+		row := strings.Repeat(" ", 200) + "<row>" + cells + "</row>"
+		// No whole cell is ever buffered of a part that comes byte by byte.
+		if got, want := read(strings.NewReader(row)), read(iotest.OneByteReader(strings.NewReader(row))); got != want {
+			t.Errorf("got %s\nwant %s", got, want)
+		}
+	})
+}
+
 func FuzzWorkbookArchive(f *testing.F) {
 	f.Add(bookOf("<row><c><v>1</v></c></row>", "", "").zipped(f))
 	f.Fuzz(expectRowsOrAReason)
@@ -277,7 +335,7 @@ func FuzzXMLTextAgreesWithTheStandardLibrary(f *testing.F) {
 	f.Add("a\r\n&amp;&#233;<b c='>\"' d = \"e\"><![CDATA[&>]]></b ><!-- > --><?p > ?><x:e/>")
 	f.Fuzz(func(t *testing.T, content string) {
 		document := "<a>" + content + "</a>"
-		x := newXMLReader(strings.NewReader(document), &allowance{tags: 1 << 20})
+		x := newXMLReader(strings.NewReader(document), &allowance{tags: 1 << 20, work: maxWork})
 		x.child(0)
 		got := x.appendText(nil)
 		if x.err != nil {

@@ -2,9 +2,11 @@ package bulk
 
 import (
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"mailq/internal/input"
 )
@@ -18,7 +20,8 @@ const (
 // A worksheet reads the rows of one sheet of a workbook.
 type worksheet struct {
 	*workbook
-	xml *xmlReader
+	xml   *xmlReader
+	plain plainCells
 	// weighing only holds rows to the limits, which is much quicker than making their cells.
 	weighing bool
 	filled   int // rows that have a value
@@ -34,9 +37,10 @@ func (w *workbook) worksheet(part string, left *allowance) (*worksheet, error) {
 	if err != nil {
 		return nil, err
 	}
+	s := &worksheet{workbook: w, xml: x, plain: plainCellsIn(x.prefix())}
 	for x.child(1) && !x.is("sheetData") {
 	}
-	return &worksheet{workbook: w, xml: x}, x.err
+	return s, x.err
 }
 
 func (s *worksheet) next() (row, error) {
@@ -72,11 +76,11 @@ func (s *worksheet) readRow() (r row) {
 		r.cells = make([]string, 0, min(s.width, 64))
 	}
 	s.width = 0
-	for depth, column := x.depth(), 0; x.child(depth); {
-		if !x.is("c") {
-			continue
+	for depth, column := x.depth(), 0; ; {
+		c, found := s.nextCell(depth, column+1)
+		if !found {
+			break
 		}
-		c := s.readCell(column + 1)
 		if column = c.column; column > maxColumns {
 			x.fail(errTooManyCells(r.number))
 		}
@@ -113,20 +117,42 @@ const (
 	dateCell
 )
 
+// set takes the attribute r, s or t, and reports whether it is valid.
+func (c *cell) set(name byte, value []byte) bool {
+	switch {
+	case name == 'r' && len(value) > 0:
+		c.column = parseColumn(value)
+	case name == 's':
+		c.style, _ = parseIndex(value)
+	case name == 't':
+		c.kind = parseKind(value)
+	}
+	return c.column > 0
+}
+
+// nextCell reads on in the row that is open at a depth. A cell that names no column has the given one.
+func (s *worksheet) nextCell(depth, column int) (cell, bool) {
+	x := s.xml
+	if c, value, size := s.plain.read(x.ahead(), column); size > 0 && utf8.Valid(value) {
+		x.allowance.work -= workOfPlainCell + workOfScanning*int64(size)
+		if s.value = append(s.value[:0], value...); c.kind == inlineCell {
+			s.value = unescapeText(s.value, x.allowance)
+		}
+		x.skip(size)
+		return c, true
+	}
+	for x.child(depth) {
+		if x.is("c") {
+			return s.readCell(column), true
+		}
+	}
+	return cell{}, false
+}
+
 func (s *worksheet) readCell(column int) cell {
 	x, c := s.xml, cell{column: column}
 	for name, value := x.nextAttribute(); name != nil; name, value = x.nextAttribute() {
-		switch string(name) {
-		case "r":
-			if len(value) > 0 {
-				c.column = parseColumn(value)
-				x.check(c.column > 0)
-			}
-		case "s":
-			c.style, _ = parseIndex(value)
-		case "t":
-			c.kind = parseKind(value)
-		}
+		x.check(len(name) != 1 || c.set(name[0], value))
 	}
 	s.value = s.value[:0]
 	for depth := x.depth(); x.child(depth); {
@@ -153,6 +179,9 @@ func (s *worksheet) show(c cell) (shown string) {
 	size := (end-start)*max(as.marks, 1) + len(as.text) - as.marks*len(textMark)
 	if s.spend(as.cost); !s.xml.check(found) || !s.grow(size) || s.weighing {
 		return ""
+	}
+	if c.kind == numberCell || c.kind == dateCell {
+		s.xml.allowance.work -= workOfNumber + workOfScanning*int64(as.cost)
 	}
 	switch value := string(s.value); {
 	case c.kind == sharedCell:
@@ -187,6 +216,8 @@ func (s *worksheet) spend(bytes int) {
 	left := s.xml.allowance
 	if left.cells -= int64(bytes); left.cells < 0 {
 		s.xml.fail(errTooMuch())
+	} else if left.work < 0 {
+		s.xml.fail(errTooComplex())
 	}
 }
 
@@ -216,9 +247,15 @@ func parseColumn(reference []byte) (column int) {
 	return column
 }
 
+// parseIndex is strconv's work, in a fraction of its time.
 func parseIndex(digits []byte) (index int, ok bool) {
-	n, err := strconv.ParseUint(string(digits), 10, 31)
-	return int(n), err == nil
+	for _, digit := range digits {
+		if digit < '0' || digit > '9' {
+			return 0, false
+		}
+		index = 10*min(index, math.MaxInt32/10-1) + int(digit-'0')
+	}
+	return index, len(digits) > 0
 }
 
 // serialOf turns a date in ISO 8601 into Excel's count of days, and leaves anything else as it is.

@@ -39,10 +39,23 @@ func newXMLReader(part io.Reader, a *allowance) *xmlReader {
 	head, _ := x.source.Peek(200) // the next read fails in the same way
 	if match := declaredEncoding.FindSubmatch(head); match != nil && !bytes.EqualFold(match[1], []byte("utf-8")) {
 		if decoded, err := charset.NewReaderLabel(string(match[1]), x.source); x.check(err == nil) {
-			x.source = bufio.NewReader(decoded)
+			x.source = bufio.NewReader(transcoded{decoded, a})
 		}
 	}
 	return x
+}
+
+// transcoded charges for a part that is not UTF-8, whose reading is slow.
+type transcoded struct {
+	io.Reader
+	allowance *allowance
+}
+
+func (t transcoded) Read(into []byte) (int, error) {
+	if t.allowance.work -= workOfTranscoding * int64(len(into)); t.allowance.work < 0 {
+		return 0, errTooComplex()
+	}
+	return t.Reader.Read(into)
 }
 
 func (x *xmlReader) fail(err error) {
@@ -152,6 +165,7 @@ func (x *xmlReader) push(tag []byte) bool {
 			break
 		}
 	}
+	x.allowance.work -= workOfScanning * int64(len(tag))
 	if x.depth() == maxXMLDepth {
 		x.fail(input.Invalidf("file: the workbook's elements are nested more than %d deep: save it again as XLSX or CSV UTF-8", maxXMLDepth))
 	}
@@ -173,6 +187,22 @@ func (x *xmlReader) push(tag []byte) bool {
 func (x *xmlReader) pop() {
 	last := x.depth() - 1
 	x.open, x.starts = x.open[:x.starts[last]], x.starts[:last]
+}
+
+// ahead is what has been buffered of the current element's content. A caller that reads whole children skips them.
+func (x *xmlReader) ahead() []byte {
+	if x.selfClosed || x.err != nil {
+		return nil
+	}
+	buffered, _ := x.source.Peek(x.source.Buffered())
+	return buffered
+}
+
+func (x *xmlReader) skip(size int) { _, _ = x.source.Discard(size) }
+
+// prefix is that of the current element's name, with its colon.
+func (x *xmlReader) prefix() string {
+	return string(x.open[x.starts[x.depth()-1] : len(x.open)-len(x.name)])
 }
 
 func (x *xmlReader) skipText() {
@@ -227,6 +257,7 @@ func (x *xmlReader) nextAttribute() (name, value []byte) {
 	if i == len(rest) {
 		return nil, nil
 	}
+	x.allowance.work -= workOfAttribute + workOfScanning*int64(i)
 	name, rest = trimSpace(rest[local:i]), trimSpace(rest[i+1:])
 	if !x.check(len(rest) > 1 && (rest[0] == '"' || rest[0] == '\'')) {
 		return nil, nil
@@ -235,6 +266,7 @@ func (x *xmlReader) nextAttribute() (name, value []byte) {
 		i++
 	}
 	x.attributes = rest[min(i+1, len(rest)):]
+	x.allowance.work -= workOfScanning * int64(i)
 	return name, rest[1:i]
 }
 
@@ -252,7 +284,13 @@ func (x *xmlReader) attribute(wanted string) string {
 // appendDecoded makes every line end LF, and replaces references such as &amp; if it is told to.
 func (x *xmlReader) appendDecoded(text, raw []byte, references bool) []byte {
 	x.check(utf8.Valid(raw))
+	x.allowance.work -= workOfScanning * int64(len(raw))
 	for i := 0; i < len(raw) && x.err == nil; i++ {
+		plain := plainLength(raw[i:])
+		if text, i = append(text, raw[i:i+plain]...), i+plain; i == len(raw) {
+			break
+		}
+		x.allowance.work -= workOfEscape
 		switch c := raw[i]; {
 		case c == '&' && references:
 			name, _, closed := bytes.Cut(raw[i+1:], []byte(";"))
@@ -267,6 +305,16 @@ func (x *xmlReader) appendDecoded(text, raw []byte, references bool) []byte {
 		}
 	}
 	return text
+}
+
+// plainLength is how much of text stands for itself.
+func plainLength(text []byte) int {
+	for i, c := range text {
+		if c <= '<' && (c < ' ' || c == '&' || c == '<') {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func isXMLCharacter(r rune) bool { return r >= ' ' || r == '\t' || r == '\n' || r == '\r' }
