@@ -117,6 +117,10 @@ func TestEveryCallAnswersAsOpenAPISays(t *testing.T) {
 	for _, id := range []string{sent, later, failed} {
 		c.check(200, "GET /emails/"+id, "")
 	}
+	file := parse[attachmentList](c.check(200, "GET /emails/"+sent+"/attachments?limit=2", "")).Data[1]
+	c.check(200, "GET /emails/"+sent+"/attachments/"+file.ID, "")
+	c.check(200, "GET "+strings.TrimPrefix(file.DownloadURL, c.url), "")
+	c.check(202, "POST /emails/"+sent+"/resend", `{"to":"flo@example.org"}`)
 	c.check(200, "GET /emails?limit=100&status=sent&q=example&after="+failed, "")
 	c.check(200, "PATCH /emails/"+later, `{"scheduled_at":"in 2 hours"}`)
 	c.check(200, "POST /emails/"+later+"/cancel", "")

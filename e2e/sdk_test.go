@@ -67,6 +67,14 @@ func TestResendsGoSDKWorksUnchanged(t *testing.T) {
 		t.Errorf("Get returns %+v", got)
 	}
 
+	files, err := sdk.Emails.ListAttachments(sent.Id)
+	ok(err)
+	logo, err := sdk.Emails.GetAttachment(sent.Id, files.Data[2].Id)
+	ok(err)
+	if len(files.Data) != 4 || logo.Filename != "logo.png" || logo.ContentDisposition != "inline" || logo.ContentId != "logo" {
+		t.Errorf("the attachments are %+v, and the third is %+v", files, logo)
+	}
+
 	_, err = sdk.Emails.Send(&resend.SendEmailRequest{
 		To: []string{"template@example.org"}, Template: &resend.EmailTemplate{Id: "login-code", Variables: fields{"code": 482913}},
 	})

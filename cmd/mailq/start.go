@@ -70,6 +70,7 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 		Apps: s.apps, DNS: c.dnsChecker(), Sessions: apps.Sessions{Keys: s.apps.Keys, Store: s.store, Now: s.queue.Now}, Log: c.log,
 		Inbox: outbox.NewInbox(sent, s.store, testInbox), Dev: c.dev,
 	}}
+	services.Links = &apps.Links{Store: s.store, Now: s.queue.Now}
 	if c.dev && c.Templates != "" {
 		services.BeforeRequest = s.editReloader()
 	}

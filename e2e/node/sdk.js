@@ -43,6 +43,13 @@ assert.deepEqual(
   ["email", full.id, ["full@example.org"], ["bcc@example.org"], ["help@example.com"], "Grüße", "Hello there", [{ name: "kind", value: "order" }]],
 );
 
+const files = await ok(resend.emails.attachments.list({ emailId: full.id, limit: 2 }));
+assert.deepEqual([files.data.map((file) => file.filename), files.has_more], [["bytes.bin", "base64.bin"], true]);
+const file = await ok(resend.emails.attachments.get({ emailId: full.id, id: files.data[1].id }));
+assert.ok(file.download_url.startsWith(`${baseUrl}/`));
+assert.deepEqual(Buffer.from(await (await fetch(file.download_url)).arrayBuffer()), bytes);
+await refused(resend.broadcasts.list(), 404, "not_found", /does not support/);
+
 await ok(resend.emails.send({ to: "template@example.org", template: { id: "login-code", variables: { code: 482913 } } }));
 
 const once = () => ok(resend.emails.send(to("once"), { idempotencyKey: "order/42" }));

@@ -88,16 +88,23 @@ func (s *server) emailOf(c echo.Context) (outbox.Record, error) {
 	return s.Outbox.GetMail(c.Request().Context(), callerOf(c), c.Param("id"))
 }
 
-func (s *server) getEmail(c echo.Context) error {
-	record, err := s.emailOf(c)
-	if err != nil {
-		return err
+// withRoomForEmail makes a handler that may read the content of the email that a request's path names.
+func (s *server) withRoomForEmail(handle func(echo.Context, outbox.Record) error) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		record, err := s.emailOf(c)
+		if err != nil {
+			return err
+		}
+		release, err := budget.AccountOf(c.Request().Context()).Reserve(c.Request().Context(), int64(record.Size))
+		if err != nil {
+			return err
+		}
+		defer release()
+		return handle(c, record)
 	}
-	release, err := budget.AccountOf(c.Request().Context()).Reserve(c.Request().Context(), int64(record.Size))
-	if err != nil {
-		return err
-	}
-	defer release()
+}
+
+func (s *server) getEmail(c echo.Context, record outbox.Record) error {
 	email := wholeEmail{Object: "email", listedEmail: listed(record)}
 	// Content that is gone, does not render or is not for this caller leaves the bodies null: the rest of the answer is what explains it.
 	switch message, err := s.Outbox.Message(c.Request().Context(), record); {

@@ -13,6 +13,7 @@ import (
 	"mailq/internal/apps"
 	"mailq/internal/budget"
 	"mailq/internal/input"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -114,6 +115,10 @@ func describe(err error) *apiError {
 		return &apiError{http.StatusConflict, "too_late", err.Error()}
 	case errors.Is(err, queue.ErrDailyLimit):
 		return &apiError{http.StatusTooManyRequests, "daily_limit", err.Error()}
+	case errors.Is(err, outbox.ErrRemoved):
+		return &apiError{http.StatusNotFound, "not_found", "the email's content has been removed, by retention or an erasure"}
+	case errors.Is(err, apps.ErrBadLink):
+		return &apiError{http.StatusNotFound, "not_found", err.Error()}
 	case errors.Is(err, queue.ErrFull):
 		return &apiError{http.StatusServiceUnavailable, "queue_full", "the queue is full: try again later"}
 	case errors.Is(err, context.Canceled): // or the caller has left, and reads no answer

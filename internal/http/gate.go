@@ -22,6 +22,12 @@ func (g Gate) Admit(c echo.Context, caller apps.Caller) error {
 	if err := g.Brake.Wait(ctx, client, caller); err != nil || caller == (apps.Caller{}) {
 		return err
 	}
-	c.SetRequest(request.WithContext(budget.WithAccount(ctx, g.Buffers.Account(caller.App()))))
-	return connOf(request).place.Work(caller.App())
+	return g.charge(c, caller.App())
+}
+
+// charge puts a request's memory and connection on an app's account.
+func (g Gate) charge(c echo.Context, app string) error {
+	request := c.Request()
+	c.SetRequest(request.WithContext(budget.WithAccount(request.Context(), g.Buffers.Account(app))))
+	return connOf(request).place.Work(app)
 }

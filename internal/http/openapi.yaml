@@ -104,6 +104,70 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Changed"}
         default: {$ref: "#/components/responses/Error"}
+  /emails/{id}/resend:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: resendEmail
+      tags: [sending]
+      summary: Queue a new email with the same content, as the same app; 409 once the content has been removed
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        description: With to, it goes to those addresses alone, and not to the earlier to, cc and bcc.
+        content: {application/json: {schema: {type: object, properties: {to: {$ref: "#/components/schemas/Addresses"}}}}}
+      responses:
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Error"}
+  /emails/{id}/attachments:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    get:
+      operationId: listAttachments
+      tags: [sending]
+      summary: List an email's attachments; 404 once its content has been removed
+      parameters:
+        - {name: limit, in: query, description: All when absent., schema: {type: integer, minimum: 1, maximum: 100}}
+        - {name: after, in: query, schema: {type: string}}
+        - {name: before, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The attachments, in the email's order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [object, has_more, data]
+                properties:
+                  object: {type: string, enum: [list]}
+                  has_more: {type: boolean}
+                  data: {type: array, items: {$ref: "#/components/schemas/StoredAttachment"}}
+        default: {$ref: "#/components/responses/Error"}
+  /emails/{id}/attachments/{attachment}:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - {name: attachment, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getAttachment
+      tags: [sending]
+      summary: Describe one attachment, with a link to its bytes
+      responses:
+        "200": {description: The attachment., content: {application/json: {schema: {$ref: "#/components/schemas/StoredAttachment"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /emails/{id}/attachments/{attachment}/download:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - {name: attachment, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: downloadAttachment
+      tags: [sending]
+      summary: An attachment's download_url, whose token stands in for a key
+      security: []
+      parameters:
+        - {name: token, in: query, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The file., content: {"*/*": {}}}
+        default: {$ref: "#/components/responses/Error"}
   /alerts:
     post:
       operationId: sendAlert
@@ -650,6 +714,19 @@ components:
         content_type: {type: string, description: Guessed from the file name when absent.}
         contentType: {type: string, description: Another name for content_type.}
         content_id: {type: string, description: "Makes it inline, for cid: in the HTML."}
+    StoredAttachment:
+      type: object
+      required: [object, id, filename, size, content_type, content_disposition, content_id, download_url, expires_at]
+      properties:
+        object: {type: string, enum: [attachment]}
+        id: {type: string}
+        filename: {type: string, nullable: true}
+        size: {type: integer, description: In bytes.}
+        content_type: {type: string}
+        content_disposition: {type: string, enum: [inline, attachment]}
+        content_id: {type: string, nullable: true}
+        download_url: {type: string, description: It needs no key.}
+        expires_at: {type: string, format: date-time, description: When download_url stops working.}
     Bytes: {type: array, items: {type: integer, minimum: 0, maximum: 255}}
     Tags:
       type: array

@@ -19,6 +19,7 @@ import (
 type Services struct {
 	pages.Services
 	Chats notify.Chats
+	Links *apps.Links
 	// BeforeRequest is set by `mailq dev` alone.
 	BeforeRequest func()
 }
@@ -44,9 +45,13 @@ func (s *server) routes() *echo.Echo {
 	e.POST("/emails", s.sendEmail, sender, s.metrics.timeAccept)
 	e.POST("/emails/batch", s.sendBatch, sender, large, s.metrics.timeAccept)
 	e.GET("/emails", s.listEmails, looker, large, takes("q", "status", "limit", "after", "before"))
-	e.GET("/emails/:id", s.getEmail, looker, large)
+	e.GET("/emails/:id", s.withRoomForEmail(s.getEmail), looker, large)
 	e.PATCH("/emails/:id", s.rescheduleEmail, sender)
 	e.POST("/emails/:id/cancel", s.cancelEmail, sender)
+	e.POST("/emails/:id/resend", s.resendEmail, sender, takes())
+	e.GET("/emails/:id/attachments", s.withAttachments(s.listAttachments), reader, large, paged)
+	e.GET("/emails/:id/attachments/:attachment", s.withAttachments(s.getAttachment), reader, large)
+	e.GET("/emails/:id/attachments/:attachment/download", s.withAttachments(downloadAttachment), s.requireLink, large)
 	e.POST("/alerts", s.sendAlert, sender)
 	e.POST("/bulk", s.submitBulk, composer, large, takes())
 	e.GET("/bulk/:id", s.getBulk, composer)

@@ -2,6 +2,7 @@ package http
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -10,10 +11,13 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/budget"
 	"mailq/internal/intake"
 	"mailq/internal/mail"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
+	"mailq/internal/strictjson"
 )
 
 const maxIdempotencyKey = 256
@@ -45,6 +49,41 @@ func acceptedStatus(c echo.Context) int {
 		return http.StatusOK
 	}
 	return http.StatusAccepted
+}
+
+type resending struct {
+	To mail.Addresses `json:"to"`
+}
+
+func (s *server) resendEmail(c echo.Context) error {
+	request, once, err := readResending(c)
+	if err != nil {
+		return err
+	}
+	return s.withRoomForEmail(func(c echo.Context, earlier outbox.Record) error {
+		id, err := s.Intake.Resend(c.Request().Context(), callerOf(c), earlier, request.To, once)
+		if err != nil {
+			return err
+		}
+		s.audit(c, apps.ResentEmail, apps.Of(earlier.ID.String(), earlier.Owner))
+		return answer(c, http.StatusAccepted, accepted{id})
+	})(c)
+}
+
+// readResending gives the body's memory back before the email needs its own.
+func readResending(c echo.Context) (request resending, once *queue.Once, err error) {
+	body, err := readBody(c)
+	if err != nil {
+		return request, nil, err
+	}
+	defer body.Release()
+	if len(body.Bytes) > 0 {
+		if err := strictjson.Decode(body.Bytes, &request); err != nil {
+			return request, nil, err
+		}
+	}
+	once, err = onceFor(c, fmt.Appendf(nil, "%q %q", c.Param("id"), request.To))
+	return request, once, err
 }
 
 type batchAnswer struct {

@@ -117,15 +117,19 @@ func (m *Message) writeHeaders(out *bytes.Buffer, allowUTF8 bool) {
 }
 
 func writeAddresses(out *bytes.Buffer, name string, addresses []Address, allowUTF8 bool) {
+	if list := addressList(addresses, allowUTF8); list != "" {
+		writeHeader(out, name, list)
+	}
+}
+
+func addressList(addresses []Address, allowUTF8 bool) string {
 	forms := make([]string, 0, 4)
 	for _, address := range addresses {
 		if allowUTF8 || isASCII(address.Spec) {
 			forms = append(forms, address.headerForm())
 		}
 	}
-	if len(forms) > 0 {
-		writeHeader(out, name, strings.Join(forms, ", "))
-	}
+	return strings.Join(forms, ", ")
 }
 
 // mimeBuilder has go-mail lay out the parts and write their headers, and writes each part's content itself.
@@ -156,10 +160,10 @@ func (b *mimeBuilder) write(content Content, messageID, date string) error {
 		b.addText(msg, gomail.TypeTextHTML, content.HTML)
 	}
 	for _, file := range content.Attachments {
-		if file.ContentID != "" && content.HTML != "" {
-			msg.SetEmbeds(append(msg.GetEmbeds(), b.file(file, "inline")))
+		if disposition := content.Disposition(file); disposition == "inline" {
+			msg.SetEmbeds(append(msg.GetEmbeds(), b.file(file, disposition)))
 		} else {
-			msg.SetAttachments(append(msg.GetAttachments(), b.file(file, "attachment")))
+			msg.SetAttachments(append(msg.GetAttachments(), b.file(file, disposition)))
 		}
 	}
 	_, err := msg.WriteTo(b.out)

@@ -20,6 +20,14 @@ type Content struct {
 	Attachments []Attachment
 }
 
+// Disposition is "inline" for a file that the HTML can show, and else "attachment".
+func (c Content) Disposition(file Attachment) string {
+	if file.ContentID != "" && c.HTML != "" {
+		return "inline"
+	}
+	return "attachment"
+}
+
 // Content renders the message.
 func (m *Message) Content() (Content, error) {
 	if m.isRaw() {

@@ -1,6 +1,7 @@
 package mail
 
 import (
+	"cmp"
 	"crypto/rand"
 	"slices"
 	"strings"
@@ -65,7 +66,9 @@ func (m *Message) Size() int {
 
 func (m *Message) isRaw() bool { return m.rawHeader != "" }
 
-func newMessageID(domain string) string { return "<" + rand.Text() + "@" + domain + ">" }
+func newMessageID(domain string) string {
+	return "<" + rand.Text() + "@" + cmp.Or(domain, "mailq.invalid") + ">"
+}
 
 // distinctSpecs lists each mailbox once. As in other mail servers, letter case does not make a second one.
 func distinctSpecs(lists ...[]Address) []string {

@@ -212,7 +212,7 @@ func (m *Message) completeHeader(e *entity, fallback Address, now time.Time) err
 		e.set("Date", now.Format(time.RFC1123Z))
 	}
 	if m.MessageID == "" {
-		m.MessageID = newMessageID(cmp.Or(m.FromDomain(), "mailq.invalid"))
+		m.MessageID = newMessageID(m.FromDomain())
 		e.set("Message-ID", m.MessageID)
 	}
 	return nil
