@@ -12,6 +12,8 @@ import (
 type Outcome struct {
 	Began time.Time // zero means just now
 	Reply string    // the other side's words, if it took the job for anybody
+	// RelayID is the other side's name for what it took, if later feedback may name the job by that alone.
+	RelayID string
 	// Fault is why nobody got it. Or else Faults has an entry for each of the first pending recipients, which is
 	// nil for those that did.
 	Fault  *breaker.Fault

@@ -16,6 +16,7 @@ type (
 	Once            = store.Once
 	Receipt         = store.Receipt
 	Filter          = store.Filter
+	Feedback        = store.Feedback
 	Problem         = store.Problem
 	Period          = store.Period
 	Retention       = store.Retention
@@ -34,6 +35,10 @@ const (
 	Sent      = store.Sent
 	Failed    = store.Failed
 	Canceled  = store.Canceled
+
+	Delivered  = store.Delivered
+	Bounced    = store.Bounced
+	Complained = store.Complained
 )
 
 // Why a message is a dead letter.
