@@ -5,31 +5,23 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/strictjson"
 )
 
 type appRequest struct {
-	Name       string           `json:"name"`
-	Rate       given[string]    `json:"rate"`
-	DailyLimit given[int]       `json:"daily_limit"`
-	Paused     given[bool]      `json:"paused"`
-	Mode       given[apps.Mode] `json:"mode"`
-	AllowTo    given[[]string]  `json:"allow_to"`
-}
-
-// given tells a field that was left out from one that is null, which clears a setting.
-type given[T any] struct{ value *T }
-
-func (g *given[T]) UnmarshalJSON(text []byte) error {
-	g.value = new(T)
-	return json.Unmarshal(text, g.value)
+	Name       string                      `json:"name"`
+	Rate       strictjson.Given[string]    `json:"rate"`
+	DailyLimit strictjson.Given[int]       `json:"daily_limit"`
+	Paused     strictjson.Given[bool]      `json:"paused"`
+	Mode       strictjson.Given[apps.Mode] `json:"mode"`
+	AllowTo    strictjson.Given[[]string]  `json:"allow_to"`
 }
 
 func (r appRequest) settings() apps.Settings {
-	return apps.Settings{Rate: r.Rate.value, DailyLimit: r.DailyLimit.value, Paused: r.Paused.value, Mode: r.Mode.value, AllowTo: r.AllowTo.value}
+	return apps.Settings{Rate: r.Rate.Value, DailyLimit: r.DailyLimit.Value, Paused: r.Paused.Value, Mode: r.Mode.Value, AllowTo: r.AllowTo.Value}
 }
 
 type shownApp struct {

@@ -52,6 +52,14 @@ type SelfReader interface {
 	ReadJSON(r Reader) error
 }
 
+// Given tells a field that was left out, where Value is nil, from one that is null or empty.
+type Given[T any] struct{ Value *T }
+
+func (g *Given[T]) give() reflect.Value {
+	g.Value = new(T)
+	return reflect.ValueOf(g.Value).Elem()
+}
+
 func newReader(data []byte, options ...jsontext.Options) Reader {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	return Reader{jsontext.NewDecoder(bytes.NewBuffer(data), options...), data}
@@ -87,11 +95,14 @@ func (r Reader) finish(err error) error {
 }
 
 func (r Reader) value(v reflect.Value, tag reflect.StructTag) error {
+	target := v.Addr().Interface()
+	if given, ok := target.(interface{ give() reflect.Value }); ok {
+		return r.value(given.give(), tag)
+	}
 	if r.nextIsAbsent(v.Type()) {
 		_, err := r.ReadValue()
 		return err
 	}
-	target := v.Addr().Interface()
 	switch target := target.(type) {
 	case SelfReader:
 		return target.ReadJSON(r)
