@@ -33,6 +33,13 @@ func (q *EmailQueue) pollOnce(ctx context.Context) error {
 	if was := q.pause.Swap(int64(poll.Pause)); poll.Pause == store.Restored && was != int64(store.Restored) {
 		q.log.Warn("sending is paused: this database is a backup, so the mail that waits in it may have gone out already; POST /queue/resume sends it")
 	}
+	// A pause may have ended. A track that emptied during it has no head below, yet still counts as due, so its next
+	// job would wake nobody.
+	for _, o := range q.everyOutlet() {
+		if o.Lane == Mail {
+			o.lane.due.changed.raise()
+		}
+	}
 	if poll.FlushedAt.After(q.flushedAt) {
 		q.flushedAt = poll.FlushedAt
 		q.ProbeNow()
