@@ -3,10 +3,12 @@ package main
 import (
 	"crypto/rand"
 	_ "embed"
+	"errors"
 	"html/template"
 	"log"
 	"net/http"
 	"net/mail"
+	"strings"
 	"sync"
 	"time"
 )
@@ -28,6 +30,7 @@ type app struct {
 type view struct {
 	Message    string
 	AskAddress bool
+	Typed      string // to correct, rather than type again
 	AskConfirm bool
 }
 
@@ -46,10 +49,11 @@ func (a *app) offerSignUp(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (a *app) signUp(w http.ResponseWriter, r *http.Request) {
-	// Exactly one address: mailq would also take a list.
-	typed := r.FormValue("email")
+	// Exactly one address: mailq would also take a list. It makes the other checks, which ada@gmail fails.
+	typed := strings.TrimSpace(r.FormValue("email"))
+	notAnAddress := view{Message: "“" + typed + "” is not an email address. One looks like ada@example.org.", AskAddress: true, Typed: typed}
 	if address, err := mail.ParseAddress(typed); err != nil || address.Address != typed {
-		a.show(w, http.StatusUnprocessableEntity, view{Message: "That is not an email address.", AskAddress: true})
+		a.show(w, http.StatusUnprocessableEntity, notAnAddress)
 		return
 	}
 	token := rand.Text()
@@ -61,9 +65,12 @@ func (a *app) signUp(w http.ResponseWriter, r *http.Request) {
 		Template:  emailTemplate{ID: "confirm-email", Variables: map[string]string{"url": a.site + "/confirm?token=" + token}},
 		ExpiresIn: linkLifetime.String(), // there is no use in delivering a dead link
 	})
-	if err != nil {
+	if errors.Is(err, errBadAddress) {
+		a.show(w, http.StatusUnprocessableEntity, notAnAddress)
+		return
+	} else if err != nil {
 		log.Printf("queue a confirmation: %v", err)
-		a.show(w, http.StatusBadGateway, view{Message: "We could not send the email. Please try again.", AskAddress: true})
+		a.show(w, http.StatusBadGateway, view{Message: "We could not send the email. Please try again.", AskAddress: true, Typed: typed})
 		return
 	}
 	a.show(w, http.StatusOK, view{Message: "Check your inbox: a link is on its way to " + typed + "."})

@@ -29,6 +29,12 @@ func TestSigningUp(t *testing.T) {
 		visit(t, "POST", link, nil, "has been used")
 	})
 
+	t.Run("an address without the end of its domain is refused, and stays in the form", func(t *testing.T) {
+		for _, want := range []string{"“ada@gmail” is not an email address", `value="ada@gmail"`} {
+			visit(t, "POST", site.URL+"/signup", url.Values{"email": {"ada@gmail"}}, want)
+		}
+	})
+
 	t.Run("a list of addresses is refused", func(t *testing.T) {
 		visit(t, "POST", site.URL+"/signup", url.Values{"email": {"a@example.org, b@example.org"}}, "not an email address")
 	})

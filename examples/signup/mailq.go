@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -23,6 +25,8 @@ type emailTemplate struct {
 	ID        string            `json:"id"`
 	Variables map[string]string `json:"variables"`
 }
+
+var errBadAddress = errors.New("not an email address")
 
 // send returns once the email is on mailq's disk. Delivering it, and retrying, are mailq's work from then on.
 func (m mailq) send(ctx context.Context, e email) error {
@@ -43,6 +47,11 @@ func (m mailq) send(ctx context.Context, e email) error {
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(response.Body)
+	// A refusal's message starts with the field that is at fault.
+	var refusal struct{ Message string }
+	if response.StatusCode == http.StatusUnprocessableEntity && json.Unmarshal(answer, &refusal) == nil && strings.HasPrefix(refusal.Message, "to") {
+		return errBadAddress
+	}
 	if response.StatusCode != http.StatusAccepted {
 		return fmt.Errorf("mailq answered %s: %s", response.Status, answer)
 	}
