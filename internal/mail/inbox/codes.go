@@ -24,6 +24,11 @@ var (
 	digitsShape = regexp.MustCompile(`^(?:\d{4,8}|\d{3}[ -]\d{3}|\d{4} \d{4})$`)
 	yearShape   = regexp.MustCompile(`^(?:19|20)\d\d$`)
 	upperShape  = regexp.MustCompile(`^(?:[A-Z0-9]{4,12}|[A-Z0-9]{3,6}(?:-[A-Z0-9]{3,6}){1,3})$`)
+	// lowerShape is any case but upper, in which ordinary words come too.
+	lowerShape = regexp.MustCompile(`(?i)` + upperShape.String())
+	// No word has letters between digits, or five consonants running.
+	unwordlike = regexp.MustCompile(`(?i)\d[a-z]+\d|[a-z]\d+[a-z]+$|[b-df-hj-np-tv-xz]{5}`)
+	calledCode = regexp.MustCompile(`(?i)^ (?:is|as) (?:your|the)\b[^.\n]*` + codeWord)
 
 	mentionsCode   = regexp.MustCompile(`(?i)` + codeWord + `|\benter\b`)
 	introducesCode = regexp.MustCompile(`(?i)` + codeWord + `(?: is:?| ?[:：])$`)
@@ -67,8 +72,10 @@ type word struct {
 func (w word) couldBeCode() bool {
 	digits := digitsShape.MatchString(w.text)
 	switch {
-	case !digits && !upperShape.MatchString(w.text), otherBefore.MatchString(label(w.before)), otherAfter.MatchString(w.after):
+	case !digits && !lowerShape.MatchString(w.text), otherBefore.MatchString(label(w.before)), otherAfter.MatchString(w.after):
 		return false
+	case !digits && !upperShape.MatchString(w.text):
+		return w.isLowerCaseCode()
 	case w.nearCodeWord && w.introduced():
 		return true
 	case yearShape.MatchString(w.text):
@@ -76,6 +83,24 @@ func (w word) couldBeCode() bool {
 	}
 	// Capitals alone are more often shouting, and digits with dashes a phone number.
 	return digits || strings.ContainsAny(w.text, "0123456789") && w.text != strings.ToLower(w.text)
+}
+
+// isLowerCaseCode asks for more than capitals need: "your code is ready" and "valid for 10min" name none.
+func (w word) isLowerCaseCode() bool {
+	hasDigit := strings.ContainsAny(w.text, "0123456789")
+	switch {
+	case w.introduced():
+		return hasDigit || unwordlike.MatchString(w.text) || w.text == strings.ToLower(w.text) && w.endsLine() && strings.HasSuffix(strings.TrimSpace(w.before), ":")
+	case hasDigit:
+		return w.aloneOnLine() || unwordlike.MatchString(w.text) || calledCode.MatchString(w.after)
+	default:
+		return false
+	}
+}
+
+func (w word) endsLine() bool {
+	restOfLine, _, _ := strings.Cut(w.after, "\n")
+	return strings.TrimSpace(restOfLine) == ""
 }
 
 // introduced reports whether the word follows "code is" or the like, or stands alone below a colon.
@@ -87,6 +112,5 @@ func (w word) introduced() bool {
 func label(before string) string { return before[max(0, len(before)-labelReach):] }
 
 func (w word) aloneOnLine() bool {
-	restOfLine, _, _ := strings.Cut(w.after, "\n")
-	return strings.TrimSpace(w.before[strings.LastIndexByte(w.before, '\n')+1:]+restOfLine) == ""
+	return w.endsLine() && strings.TrimSpace(w.before[strings.LastIndexByte(w.before, '\n')+1:]) == ""
 }

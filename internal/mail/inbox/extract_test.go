@@ -36,6 +36,14 @@ func TestOneTimeCodesAreToldFromOtherNumbers(t *testing.T) {
 		{text: "您的验证码是582913，请勿泄露", want: "582913"},
 		{html: "<td>Code</td><td><b>12</b><span>34</span>56</td><td>10 minutes</td>", want: "123456"},
 		{text: "Your code is 777123." + strings.Repeat(" Thanks.", 20) + " Springfield 62704", want: "777123"},
+		{text: "Your code is a7k9p2.", want: "a7k9p2"},
+		{text: "Your code is abc123", want: "abc123"},
+		{subject: "abc123 is your login code", want: "abc123"},
+		{text: "Enter x7k9-p2qa within 10min", want: "x7k9-p2qa"},
+		{text: "Your code is Xk4fT9, and is case-sensitive", want: "Xk4fT9"},
+		{text: "Your login code:\n\nwopeka\n\nThanks", want: "wopeka"},
+		{text: "Your code is xkqpzt.", want: "xkqpzt"},
+		{text: "Your code is ready. The code is single-use, works with oauth2 and lasts 24hours.\nYour code is below"},
 		{text: "Flight BA2490 is ON TIME"},
 		{text: "No code here: $1500, 2500 €, USD 3000, 1234.50, 12,345, 100 000 kr"},
 		{text: "In 2026, on 2026-01-02 or 02/01/2026, order #48213, call +1 555 123 4567 or 555-123-4567"},
@@ -60,7 +68,7 @@ func FuzzExtract(f *testing.F) {
 			}
 		}
 		for _, code := range codes {
-			if len(code) < 4 || strings.Trim(code, "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
+			if len(code) < 4 || strings.Trim(strings.ToUpper(code), "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
 				t.Errorf("%q cannot be typed as a code", code)
 			}
 		}
