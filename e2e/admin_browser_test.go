@@ -43,6 +43,8 @@ func retryInBrowser(b tab) {
 
 	b.open(m.url + "/admin/failed")
 	b.click(`//li[.//a[.="The address does not exist"]]//button`)
+	b.sees("Retry 3 failed messages?")
+	b.click("#confirm")
 	b.sees("Queued 3 messages again.", "1 message that mailq gave up on")
 	m.drain()
 	expectDelivered(b.t, relay, "full2@example.org", "gone1@example.org", "gone2@example.org", "gone3@example.org")

@@ -145,8 +145,8 @@ func TestAdminExportHasARowForEachFailedRecipientAndNoFormula(t *testing.T) {
 		t.Fatalf("%v, rows %q", err, rows)
 	}
 	for i, want := range [][]string{
-		{"gone@example.org", "app@example.com", `'=SUM(1,2) "Zoë"`, "1", "rejected", "The address does not exist", noSuchUser},
-		{"full@example.org", "app@example.com", `'=SUM(1,2) "Zoë"`, "1", "rejected", "The mailbox is full", mailboxFull},
+		{"gone@example.org", "app@example.com", `'=SUM(1,2) "Zoë"`, "1", "rejected", "The address does not exist", noSuchUser, "app"},
+		{"full@example.org", "app@example.com", `'=SUM(1,2) "Zoë"`, "1", "rejected", "The mailbox is full", mailboxFull, "app"},
 	} {
 		if row := rows[i+1]; row[0] != id || !slices.Equal(row[2:], want) {
 			t.Errorf("row %q, want %q", row, want)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/pprof"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -63,6 +64,7 @@ type service struct {
 
 	submission       submission
 	httpsCertificate renewable
+	lastReload       atomic.Pointer[environment]
 }
 
 // run returns after ctx has ended and everything in flight has finished.
@@ -129,6 +131,7 @@ func (s *service) reloadOnHangup(ctx context.Context) {
 func (s *service) reload() {
 	env := &environment{}
 	fresh := s.loadFiles(env)
+	s.lastReload.Store(env)
 	if err := env.err(); err != nil {
 		s.log.Error("not reloaded: keeping the old templates and keys", "error", err)
 		return
@@ -139,4 +142,11 @@ func (s *service) reload() {
 	s.httpsCertificate.Store(fresh.https)
 	s.setPasswords(fresh.passwords)
 	s.log.Info("reloaded templates and keys")
+}
+
+func (s *service) reloadFailure() error {
+	if env := s.lastReload.Load(); env != nil {
+		return env.err()
+	}
+	return nil
 }

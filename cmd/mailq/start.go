@@ -68,7 +68,7 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	services := api.Services{Chats: c.notify.chats, Services: admin.Services{
 		Queue: s.queue, Intake: s.intake, Outbox: sent, Bulk: s.bulk, Composer: c.composer,
 		Apps: s.apps, DNS: c.dnsChecker(), Sessions: apps.Sessions{Keys: s.apps.Keys, Store: s.store, Now: s.queue.Now}, Log: c.log,
-		Inbox: outbox.NewInbox(sent, s.store, testInbox), Dev: c.dev,
+		Inbox: outbox.NewInbox(sent, s.store, testInbox), Dev: c.dev, ReloadFailure: s.reloadFailure,
 	}}
 	services.Links = &apps.Links{Store: s.store, Now: s.queue.Now}
 	if c.dev && c.Templates != "" {

@@ -73,9 +73,13 @@ func (j *Jobs) Get(ctx context.Context, caller apps.Caller, id queue.ID) (Job, e
 	return job, err
 }
 
-// List returns up to limit jobs, newest first, and older than after unless that is zero.
-func (j *Jobs) List(ctx context.Context, after queue.ID, limit int) ([]Job, error) {
-	return j.store.ListBulk(ctx, after, limit)
+// List returns up to limit jobs that the caller sees, newest first. Of the filter, App and After count.
+func (j *Jobs) List(ctx context.Context, caller apps.Caller, f queue.Filter, limit int) ([]Job, error) {
+	f, err := caller.Narrow(f)
+	if err != nil {
+		return nil, err
+	}
+	return j.store.ListBulk(ctx, f, limit)
 }
 
 // Cancel stops a job and all its mail that no sender holds. A job with nothing left to stop stays as it is.

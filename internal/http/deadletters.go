@@ -2,12 +2,13 @@ package http
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
+	"net/url"
 
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
-	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -16,6 +17,12 @@ type deadLetterChoice struct {
 	IDs    []string `json:"ids" max:"1000"`
 	All    bool     `json:"all"`
 	Q      string   `json:"q"`
+	App    *string  `json:"app"`
+	Bulk   string   `json:"bulk"`
+	From   string   `json:"from"`
+	Tag    string   `json:"tag"`
+	Since  string   `json:"since"`
+	Until  string   `json:"until"`
 	Reason string   `json:"reason"`
 	Lane   string   `json:"lane"`
 }
@@ -29,18 +36,35 @@ type retried struct {
 	Skipped int `json:"skipped"`
 }
 
-// deadLetterFilter takes each filter from the body or else from the query, so that neither place is silently ignored.
-func (s *server) deadLetterFilter(c echo.Context, choice deadLetterChoice) (queue.Filter, error) {
-	filter := queue.Filter{
-		Lane:   queue.Lane(cmp.Or(choice.Lane, c.QueryParam("lane"), string(queue.Mail))),
-		Reason: queue.Reason(cmp.Or(choice.Reason, c.QueryParam("reason"))),
+// addTo puts the body's filters beside the query's, so that neither place is silently ignored.
+func (choice deadLetterChoice) addTo(query url.Values) error {
+	given := map[string]string{
+		"q": choice.Q, "bulk": choice.Bulk, "from": choice.From, "tag": choice.Tag, "since": choice.Since, "until": choice.Until,
+		"reason": choice.Reason, "lane": choice.Lane,
 	}
-	err := cmp.Or(oneOf("reason", filter.Reason, queue.Reasons()), oneOf("lane", filter.Lane, s.Queue.Lanes()))
-	return outbox.Search(filter, cmp.Or(choice.Q, c.QueryParam("q"))), err
+	maps.DeleteFunc(given, func(_, value string) bool { return value == "" })
+	if choice.App != nil {
+		given["app"] = *choice.App
+	}
+	for name, value := range given {
+		if query.Has(name) && query.Get(name) != value {
+			return invalid("%s is given twice: in the query and in the body", name)
+		}
+		query.Set(name, value)
+	}
+	return nil
+}
+
+func (s *server) deadLetterFilter(c echo.Context) (queue.Filter, error) {
+	filter := queue.Filter{Lane: cmp.Or(queue.Lane(c.QueryParam("lane")), queue.Mail), Reason: queue.Reason(c.QueryParam("reason"))}
+	if err := cmp.Or(oneOf("reason", filter.Reason, queue.Reasons()), oneOf("lane", filter.Lane, s.Queue.Lanes())); err != nil {
+		return filter, err
+	}
+	return s.filtered(c, filter)
 }
 
 func (s *server) listDeadLetters(c echo.Context) error {
-	filter, err := s.deadLetterFilter(c, deadLetterChoice{})
+	filter, err := s.deadLetterFilter(c)
 	if err != nil {
 		return err
 	}
@@ -49,20 +73,23 @@ func (s *server) listDeadLetters(c echo.Context) error {
 
 func (s *server) chosenDeadLetters(c echo.Context) (filter queue.Filter, err error) {
 	choice, err := decode[deadLetterChoice](c)
+	if err == nil {
+		err = choice.addTo(c.QueryParams())
+	}
 	switch {
 	case err != nil:
 		return filter, err
 	case choice.All && len(choice.IDs) > 0:
 		return filter, invalid("ids and all: give only one of them")
 	case choice.All:
-		if filter, err = s.deadLetterFilter(c, choice); err != nil {
-			return filter, err
-		}
-		return callerOf(c).Narrow(filter)
+		return s.deadLetterFilter(c)
 	case len(choice.IDs) == 0:
 		return filter, missing(`ids: name the dead letters, or say "all": true`)
-	case cmp.Or(choice.Q, choice.Reason, c.QueryParam("q"), c.QueryParam("reason")) != "":
-		return filter, invalid(`q and reason go with "all": true, not with ids`)
+	}
+	for name := range c.QueryParams() {
+		if name != "lane" && (name == "app" || c.QueryParam(name) != "") {
+			return filter, invalid(`filters such as %s go with "all": true, not with ids`, name)
+		}
 	}
 	for i, text := range choice.IDs {
 		id, err := queue.ParseID(text)
@@ -71,7 +98,7 @@ func (s *server) chosenDeadLetters(c echo.Context) (filter queue.Filter, err err
 		}
 		filter.IDs = append(filter.IDs, id)
 	}
-	return callerOf(c).Narrow(filter)
+	return filter, nil
 }
 
 func (s *server) retryDeadLetters(c echo.Context) error {
@@ -79,11 +106,11 @@ func (s *server) retryDeadLetters(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	count, skipped, err := s.Queue.RetryDead(c.Request().Context(), filter)
+	count, skipped, err := s.Outbox.RetryDead(c.Request().Context(), callerOf(c), filter)
 	if err != nil {
 		return err
 	}
-	s.audit(c, apps.RetriedDeadLetters, apps.Of(apps.Messages(count), filter.Owner))
+	s.audit(c, apps.RetriedDeadLetters, apps.Of(apps.Messages(count), callerOf(c).App()))
 	return answer(c, http.StatusOK, retried{count, skipped})
 }
 
@@ -92,10 +119,10 @@ func (s *server) deleteDeadLetters(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	count, err := s.Queue.DeleteDead(c.Request().Context(), filter)
+	count, err := s.Outbox.DeleteDead(c.Request().Context(), callerOf(c), filter)
 	if err != nil {
 		return err
 	}
-	s.audit(c, apps.DeletedDeadLetters, apps.Of(apps.Messages(count), filter.Owner))
+	s.audit(c, apps.DeletedDeadLetters, apps.Of(apps.Messages(count), callerOf(c).App()))
 	return answer(c, http.StatusOK, counted{count})
 }

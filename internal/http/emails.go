@@ -21,6 +21,7 @@ import (
 type listedEmail struct {
 	ID queue.ID `json:"id"`
 	mail.Summary
+	App           string          `json:"app"`
 	CreatedAt     time.Time       `json:"created_at"`
 	ScheduledAt   *time.Time      `json:"scheduled_at"`
 	LastEvent     queue.Status    `json:"last_event"`
@@ -55,7 +56,7 @@ type changedEmail struct {
 
 func listed(r outbox.Record) listedEmail {
 	e := listedEmail{
-		ID: r.ID, Summary: r.Summary, CreatedAt: r.CreatedAt.UTC(), ScheduledAt: orNull(r.ScheduledAt.UTC()), LastEvent: r.Status,
+		ID: r.ID, Summary: r.Summary, App: r.Owner, CreatedAt: r.CreatedAt.UTC(), ScheduledAt: orNull(r.ScheduledAt.UTC()), LastEvent: r.Status,
 		Priority: mail.Priority(r.Priority).String(), Recipients: []recipient{}, Attempts: orEmpty(r.Attempts),
 		Reason: orNull(r.Reason), Cause: orNull(r.Cause), NextAttemptAt: orNull(r.DueAt.UTC()),
 	}
@@ -122,7 +123,11 @@ func (s *server) listEmails(c echo.Context) error {
 	if err := oneOf("status", status, queue.Statuses()); err != nil {
 		return err
 	}
-	return s.list(c, outbox.Search(queue.Filter{Lane: queue.Mail, Status: status}, c.QueryParam("q")), s.Outbox.List)
+	filter, err := s.filtered(c, queue.Filter{Lane: queue.Mail, Status: status})
+	if err != nil {
+		return err
+	}
+	return s.list(c, filter, s.Outbox.List)
 }
 
 // oneOf lets an empty value pass.

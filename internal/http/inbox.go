@@ -78,7 +78,7 @@ func (s *server) rawMail(c echo.Context) error {
 }
 
 func (s *server) clearInbox(c echo.Context) error {
-	if err := s.Inbox.Clear(c.Request().Context(), callerOf(c)); err != nil {
+	if err := s.Inbox.Clear(c.Request().Context(), callerOf(c), outbox.InboxSearch{}); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)

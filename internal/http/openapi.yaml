@@ -39,6 +39,12 @@ paths:
       parameters:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
         - $ref: "#/components/parameters/Search"
+        - $ref: "#/components/parameters/ByApp"
+        - $ref: "#/components/parameters/ByBulk"
+        - $ref: "#/components/parameters/ByFrom"
+        - $ref: "#/components/parameters/ByTag"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/After"
         - $ref: "#/components/parameters/Before"
@@ -261,6 +267,12 @@ paths:
       summary: List what has failed, newest first
       parameters:
         - $ref: "#/components/parameters/Search"
+        - $ref: "#/components/parameters/ByApp"
+        - $ref: "#/components/parameters/ByBulk"
+        - $ref: "#/components/parameters/ByFrom"
+        - $ref: "#/components/parameters/ByTag"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
         - $ref: "#/components/parameters/Reason"
         - $ref: "#/components/parameters/Lane"
         - $ref: "#/components/parameters/Limit"
@@ -573,7 +585,17 @@ components:
       in: header
       description: For at least 24 hours, the same request gets the same answer and a different one 409.
       schema: {type: string, maxLength: 256}
-    Search: {name: q, in: query, description: "An id, a whole address, or part of a subject or address.", schema: {type: string}}
+    Search:
+      name: q
+      in: query
+      description: An id, a recipient's whole address, a Message-ID, the relay's id, or part of a subject, name or address.
+      schema: {type: string, maxLength: 998}
+    ByApp: {name: app, in: query, allowEmptyValue: true, description: "An app's name; empty for the admin key's own mail.", schema: {type: string}}
+    ByBulk: {name: bulk, in: query, description: The id of a bulk job., schema: {type: string}}
+    ByFrom: {name: from, in: query, description: "The address in From, or its domain.", schema: {type: string}}
+    ByTag: {name: tag, in: query, description: "name:value, or a name alone for any value.", schema: {type: string}}
+    Since: {name: since, in: query, description: "Accepted at or after this RFC 3339 time, or the start of this day in UTC.", schema: {type: string}}
+    Until: {name: until, in: query, description: Accepted before this time or day., schema: {type: string}}
     Reason: {name: reason, in: query, schema: {$ref: "#/components/schemas/Reason"}}
     Lane: {name: lane, in: query, schema: {$ref: "#/components/schemas/Lane"}}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
@@ -592,6 +614,12 @@ components:
               ids: {type: array, maxItems: 1000, items: {type: string}}
               all: {type: boolean}
               q: {type: string}
+              app: {type: string}
+              bulk: {type: string}
+              from: {type: string}
+              tag: {type: string}
+              since: {type: string}
+              until: {type: string}
               reason: {$ref: "#/components/schemas/Reason"}
               lane: {$ref: "#/components/schemas/Lane"}
 
@@ -758,11 +786,12 @@ components:
     Email:
       description: Lists leave out object, html and text.
       type: object
-      required: [id, message_id, from, to, cc, bcc, reply_to, subject, tags, created_at, scheduled_at, last_event, priority,
+      required: [id, app, message_id, from, to, cc, bcc, reply_to, subject, tags, created_at, scheduled_at, last_event, priority,
         recipients, attempts, reason, cause, next_attempt_at]
       properties:
         object: {type: string, enum: [email]}
         id: {type: string}
+        app: {type: string, description: "The app that sent it; empty for the admin key."}
         message_id: {type: string}
         from: {type: string}
         to: {$ref: "#/components/schemas/Strings"}

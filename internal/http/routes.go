@@ -44,7 +44,7 @@ func (s *server) routes() *echo.Echo {
 
 	e.POST("/emails", s.sendEmail, sender, s.metrics.timeAccept)
 	e.POST("/emails/batch", s.sendBatch, sender, large, s.metrics.timeAccept)
-	e.GET("/emails", s.listEmails, looker, large, takes("q", "status", "limit", "after", "before"))
+	e.GET("/emails", s.listEmails, looker, large, takesFilters("status", "limit", "after", "before"))
 	e.GET("/emails/:id", s.withRoomForEmail(s.getEmail), looker, large)
 	e.PATCH("/emails/:id", s.rescheduleEmail, sender)
 	e.POST("/emails/:id/cancel", s.cancelEmail, sender)
@@ -58,9 +58,9 @@ func (s *server) routes() *echo.Echo {
 	e.POST("/bulk/:id/cancel", s.cancelBulk, composer)
 	e.GET("/bulk/:id/rejected.csv", s.getBulkRejections, composer)
 
-	e.GET("/dead-letters", s.listDeadLetters, retrier, large, takes("q", "reason", "lane", "limit", "after", "before"))
-	e.POST("/dead-letters/retry", s.retryDeadLetters, retrier, takes("q", "reason", "lane"))
-	e.POST("/dead-letters/delete", s.deleteDeadLetters, s.require(apps.Delete), takes("q", "reason", "lane"))
+	e.GET("/dead-letters", s.listDeadLetters, retrier, large, takesFilters("reason", "lane", "limit", "after", "before"))
+	e.POST("/dead-letters/retry", s.retryDeadLetters, retrier, takesFilters("reason", "lane"))
+	e.POST("/dead-letters/delete", s.deleteDeadLetters, s.require(apps.Delete), takesFilters("reason", "lane"))
 	e.POST("/queue/pause", s.pauseQueue, admin)
 	e.POST("/queue/resume", s.resumeQueue, admin)
 	e.POST("/queue/flush", s.flushQueue, admin)

@@ -39,7 +39,7 @@ func (in *Inbox) showsCaptured(apps.Caller) bool { return in.captured != nil }
 
 // filters returns a search as the store and the relay take it.
 func (in *Inbox) filters(ctx context.Context, caller apps.Caller, search InboxSearch) (queue.Filter, inbox.Filter, error) {
-	stored, err := caller.Narrow(queue.Filter{Address: search.To, Text: search.Text})
+	stored, err := caller.Narrow(queue.Filter{Address: search.To, Text: search.Text, OutcomeBy: search.ReceivedBy})
 	if err != nil || search.EmailID == "" {
 		return stored, search.Filter, err
 	}
@@ -158,14 +158,28 @@ func (o *Outbox) Source(r Record, message *mail.Message) ([]byte, error) {
 	return source.Bytes(), err
 }
 
-// Clear empties the inbox that a caller sees. The records of the mail stay.
-func (in *Inbox) Clear(ctx context.Context, caller apps.Caller) error {
-	f, err := caller.Narrow(queue.Filter{})
+// Count returns how many mails List would have without a limit, and the newest of them.
+func (in *Inbox) Count(ctx context.Context, caller apps.Caller, search InboxSearch) (count int, newest []inbox.Mail, err error) {
+	const limit = 1000 // as many as the relay of `mailq dev` keeps, some of which may be stored too
+	newest, more, err := in.List(ctx, caller, search, limit)
+	if err != nil || !more {
+		return len(newest), newest, err
+	}
+	ofStored, _, err := in.filters(ctx, caller, search)
+	if err == nil {
+		count, err = in.store.CountInbox(ctx, ofStored)
+	}
+	return count + len(newest) - limit, newest, err
+}
+
+// Clear takes the mail that a search's To, Text and ReceivedBy match out of the inbox that a caller sees. Its records stay.
+func (in *Inbox) Clear(ctx context.Context, caller apps.Caller, search InboxSearch) error {
+	ofStored, ofCaptured, err := in.filters(ctx, caller, search)
 	if err != nil {
 		return err
 	}
 	if in.showsCaptured(caller) {
-		in.captured.Clear()
+		in.captured.Clear(ofCaptured)
 	}
-	return in.store.ClearInbox(ctx, f)
+	return in.store.ClearInbox(ctx, ofStored)
 }

@@ -4,7 +4,6 @@ package outbox
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"mailq/internal/apps"
 	"mailq/internal/mail"
@@ -33,20 +32,6 @@ func newRecord(caller apps.Caller, stored queue.Record) Record {
 	r := Record{Record: stored, readable: caller.May(apps.ReadBodies)}
 	_ = json.Unmarshal(stored.Summary, &r.Summary) // we wrote it
 	return r
-}
-
-// Search narrows a filter by what a person typed: an id or a whole address, which an index finds, or else
-// part of a subject or address.
-func Search(f queue.Filter, typed string) queue.Filter {
-	typed = strings.TrimSpace(typed)
-	if id, err := queue.ParseID(typed); err == nil {
-		f.IDs = []queue.ID{id}
-	} else if address, err := mail.ParseAddress(typed); err == nil && strings.Contains(mail.Domain(address.Spec), ".") {
-		f.Address = address.Spec
-	} else {
-		f.Text = typed
-	}
-	return f
 }
 
 // List returns up to limit records, newest first, and whether there are more in the direction of the paging.

@@ -17,6 +17,16 @@ func (q *EmailQueue) Problems(ctx context.Context, lane Lane, since, until time.
 	return q.store.Problems(ctx, lane, since, until)
 }
 
+// Causes groups the matching dead letters, the largest group first. One that has several causes counts under each.
+func (q *EmailQueue) Causes(ctx context.Context, f Filter) ([]Problem, error) {
+	return q.store.Causes(ctx, f)
+}
+
+// CountDead says what a retry or a deletion would touch.
+func (q *EmailQueue) CountDead(ctx context.Context, f Filter) (DeadCount, error) {
+	return q.store.CountDead(ctx, f)
+}
+
 // RetryDead sends dead letters again, to the recipients that failed, with attempts and age afresh. Unless the
 // filter names ids, it skips mail that is past its own expires_in.
 func (q *EmailQueue) RetryDead(ctx context.Context, f Filter) (retried, skipped int, err error) {

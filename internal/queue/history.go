@@ -23,6 +23,7 @@ type Recipient struct {
 	Status  Status `json:"status"`
 	Reply   string `json:"reply"`
 	Cause   string `json:"cause,omitempty"`
+	Reason  Reason `json:"reason,omitempty"` // if Failed
 	// Withheld is set if test mode keeps the message from this address.
 	Withheld bool `json:"withheld,omitempty"`
 }
@@ -121,12 +122,48 @@ func (h *history) excuse(recipients ...*progress) {
 	h.Tries = max(h.Tries-most, 0)
 }
 
+// fail ends the recipients that wait, and returns the failures that differ from the verdict's. Unless the whole
+// message was given up on, each keeps the cause that goes with its own last reply.
+func (h *history) fail(v verdict) (others []store.Failure) {
+	gaveUp := len(h.waiting()) > 0
+	for i := range h.Recipients {
+		r := &h.Recipients[i]
+		switch {
+		case r.waits():
+			if r.Status, r.Reason = Failed, v.reason; r.Cause == "" || v.reply == "" {
+				r.Cause = v.cause
+			}
+		case r.Status != Failed:
+			continue
+		case r.Cause == v.cause && !gaveUp:
+			r.Reason = v.reason
+		default:
+			r.Reason = r.ownReason()
+		}
+		if own := (store.Failure{Reason: r.Reason, Cause: r.Cause}); own != (store.Failure{Reason: v.reason, Cause: v.cause}) && !slices.Contains(others, own) {
+			others = append(others, own)
+		}
+	}
+	return others
+}
+
+// ownReason is for a recipient that failed without the whole message being given up on.
+func (r *progress) ownReason() Reason {
+	if r.Unconfirmed >= maxUnconfirmed {
+		return Unconfirmed
+	}
+	return Rejected
+}
+
 // recipients shows those that still wait with the status of their message.
 func (h *history) recipients(waiting Status) []Recipient {
 	shown := make([]Recipient, len(h.Recipients))
 	for i, r := range h.Recipients {
 		if shown[i] = r.Recipient; !r.Status.Final() {
 			shown[i].Status = waiting
+		}
+		if r.Withheld && waiting == Failed { // only others can have failed
+			shown[i].Status = Sent
 		}
 	}
 	return shown

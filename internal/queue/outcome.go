@@ -131,11 +131,8 @@ func (h *history) ending() verdict {
 		r.Status = Sent
 	}
 	for _, r := range h.Recipients {
-		switch {
-		case r.Status == Failed && r.Unconfirmed >= maxUnconfirmed:
-			return verdict{action: fail, reason: Unconfirmed, cause: r.Cause, reply: r.Reply}
-		case r.Status == Failed:
-			return verdict{action: fail, reason: Rejected, cause: r.Cause, reply: r.Reply}
+		if r.Status == Failed {
+			return verdict{action: fail, reason: r.ownReason(), cause: r.Cause, reply: r.Reply}
 		}
 	}
 	return verdict{action: deliver}

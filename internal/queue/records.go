@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -27,6 +28,11 @@ func newRecord(stored store.Record) Record {
 	if r.Lane == Mail { // other jobs name recipients only so that erasure finds them
 		r.Recipients = h.recipients(r.Status)
 	}
+	for i, to := range r.Recipients {
+		if to.Status == Failed && to.Reason == "" { // its message has not ended, or did so in an earlier release
+			r.Recipients[i].Reason = cmp.Or(r.Reason, h.Recipients[i].ownReason())
+		}
+	}
 	return r
 }
 
@@ -38,11 +44,11 @@ func (r Record) track() store.Track {
 	return store.Track{Lane: r.Lane, Route: r.Domain}
 }
 
-// Reply is the words that best explain the record's status: a failed recipient's, or else the last attempt's.
+// Reply is the words that go with the record's Cause, or else those of the last attempt.
 func (r Record) Reply() string {
-	for _, recipient := range r.Recipients {
-		if recipient.Status == Failed && recipient.Reply != "" {
-			return recipient.Reply
+	for _, to := range r.Recipients {
+		if to.Status == Failed && to.Cause == r.Cause && to.Reply != "" {
+			return to.Reply
 		}
 	}
 	if len(r.Attempts) == 0 {
@@ -62,6 +68,11 @@ func (q *EmailQueue) List(ctx context.Context, f Filter, limit int) (records []R
 		records[i] = newRecord(stored[i])
 	}
 	return records, more, err
+}
+
+// Count returns how many records match, but stops at limit.
+func (q *EmailQueue) Count(ctx context.Context, f Filter, limit int) (int, error) {
+	return q.store.Count(ctx, f, limit)
 }
 
 // Get returns one record of any lane.

@@ -28,6 +28,7 @@ const (
 	postpone        // costs nothing, since the fault was not the job's
 	goOn            // costs nothing and is no delay: elsewhere, or with its other recipients
 	fail
+	cancel
 )
 
 // An Event is news of a job as Config.Hook sees it, before the commit.
@@ -62,9 +63,9 @@ func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Settlement 
 		result.Status = Sent
 	case fail:
 		result.Status, result.Reason, result.Cause = Failed, v.reason, v.cause
-		for _, r := range h.waiting() {
-			r.Status, r.Cause = Failed, v.cause
-		}
+		result.OtherFailures = h.fail(v)
+	case cancel:
+		result.Status, news = Canceled, false
 	case retry, postpone:
 		news, h.Delayed = !h.Delayed, true
 	case goOn:

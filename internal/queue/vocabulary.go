@@ -18,6 +18,7 @@ type (
 	Filter          = store.Filter
 	Feedback        = store.Feedback
 	Problem         = store.Problem
+	DeadCount       = store.DeadCount
 	Period          = store.Period
 	Retention       = store.Retention
 	Day             = store.Day
@@ -35,6 +36,7 @@ const (
 	Sent      = store.Sent
 	Failed    = store.Failed
 	Canceled  = store.Canceled
+	Pending   = store.Pending
 
 	Delivered  = store.Delivered
 	Bounced    = store.Bounced

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -54,7 +55,7 @@ func scanBulk(scan scanner, j *BulkJob) error {
 
 // Bulk returns a job that has been started. An empty owner stands for any.
 func (s *Store) Bulk(ctx context.Context, owner string, id ID) (BulkJob, error) {
-	jobs, err := s.bulkJobs(ctx, owner, `id = ?`, id, 1)
+	jobs, err := s.bulkJobs(ctx, owner, 1, `id = ?`, int64(id))
 	if err != nil {
 		return BulkJob{}, err
 	}
@@ -64,17 +65,18 @@ func (s *Store) Bulk(ctx context.Context, owner string, id ID) (BulkJob, error) 
 	return jobs[0], nil
 }
 
-// ListBulk returns up to limit jobs, newest first, and older than after unless that is zero.
-func (s *Store) ListBulk(ctx context.Context, after ID, limit int) ([]BulkJob, error) {
-	if after == 0 {
-		after = 1<<63 - 1
+// ListBulk returns up to limit jobs, newest first. Of the filter, Owner, App and After count.
+func (s *Store) ListBulk(ctx context.Context, f Filter, limit int) ([]BulkJob, error) {
+	after := int64(cmp.Or(f.After, 1<<63-1))
+	if f.App != nil {
+		return s.bulkJobs(ctx, f.Owner, limit, `id < ? AND owner = ?`, after, findable(*f.App))
 	}
-	return s.bulkJobs(ctx, "", `id < ?`, after, limit)
+	return s.bulkJobs(ctx, f.Owner, limit, `id < ?`, after)
 }
 
-func (s *Store) bulkJobs(ctx context.Context, owner, condition string, id ID, limit int) ([]BulkJob, error) {
+func (s *Store) bulkJobs(ctx context.Context, owner string, limit int, condition string, args ...any) ([]BulkJob, error) {
 	jobs, err := collect(s.query(ctx, `SELECT `+bulkColumns+` FROM bulk_jobs
-		WHERE `+condition+` AND status <> 'staged' AND ? IN ('', owner) ORDER BY id DESC LIMIT ?`, int64(id), owner, limit), scanBulk)
+		WHERE `+condition+` AND status <> 'staged' AND ? IN ('', owner) ORDER BY id DESC LIMIT ?`, append(args, owner, limit)...), scanBulk)
 	if err != nil {
 		return nil, err
 	}

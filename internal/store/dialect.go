@@ -36,6 +36,7 @@ func sqliteDialect() dialect {
 			"{id}", "INTEGER", "{bytes}", "BLOB", "{store_payloads_as_they_are}", "",
 			"{clustered}", "WITHOUT ROWID", "{then_id}", "", // every SQLite index ends in the id
 			"{lock}", "", "{lock_free_jobs}", "", "{lock_against_deletion}", "", "{lock_against_writers}", "", "{position}", "instr",
+			"{summary_text}", "CAST(m.summary AS TEXT)", "{history_text}", "CAST(r.history AS TEXT)", "{like_in_any_case}", "LIKE",
 			// Promising to abort the whole transaction spares SQLite a journal for each statement.
 			"{or_abort}", "OR ROLLBACK",
 		),
@@ -71,6 +72,8 @@ func postgresDialect() dialect {
 				ALTER TABLE payload_tails ALTER payload SET STORAGE EXTERNAL;`,
 			"{clustered}", "", "{then_id}", ", id",
 			"{lock}", "FOR UPDATE", "{lock_free_jobs}", "FOR UPDATE OF j SKIP LOCKED", "{position}", "strpos",
+			"{summary_text}", "convert_from(m.summary, 'UTF8')", "{history_text}", "convert_from(r.history, 'UTF8')",
+			"{like_in_any_case}", `COLLATE "C" ILIKE`,
 			"{lock_against_deletion}", "FOR KEY SHARE", "{lock_against_writers}", "FOR NO KEY UPDATE",
 			"{or_abort}", "",
 		),

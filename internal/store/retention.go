@@ -74,6 +74,9 @@ func (tx *txn) deleteMessages(ids []ID) (int, error) {
 	if _, err := tx.exec(`DELETE FROM test_mail`+these, args...); err != nil {
 		return 0, err
 	}
+	if err := tx.deleteFailures(ids); err != nil {
+		return 0, err
+	}
 	type message struct {
 		id, segment int64
 		recipients  string

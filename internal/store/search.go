@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -24,101 +23,10 @@ type Record struct {
 	Status      Status
 	Reason      Reason
 	Cause       string
+	MaybeSent   bool // as of its last outcome, somebody may have received it
 	Recipients  []string
 	Summary     []byte
 	History     []byte
-}
-
-// A Filter picks messages. Zero fields pick everything.
-type Filter struct {
-	IDs     []ID
-	Lane    Lane
-	Owner   string
-	Bulk    ID
-	Status  Status
-	Reason  Reason
-	Cause   string
-	Address string // a whole recipient address, in any letter case
-	Text    string // part of a subject or address; this one reads every candidate
-	After   ID     // older than this
-	Before  ID     // newer than this
-}
-
-// A selection is a query being put together. Its tables are m (messages), r (results) and j (jobs).
-type selection struct {
-	from       string
-	id         string // the id column of the table that leads
-	below      ID     // where inBatches starts, unless that is at the newest
-	conditions []string
-	args       []any
-}
-
-func (s *selection) where(condition string, args ...any) {
-	s.conditions, s.args = append(s.conditions, condition), append(s.args, args...)
-}
-
-func (s *selection) sql() string {
-	return ` FROM ` + s.from + ` WHERE ` + strings.Join(s.conditions, ` AND `)
-}
-
-// selection leads with the table whose index narrows the search most. CROSS JOIN holds SQLite to that order.
-func (f Filter) selection(now time.Time) *selection {
-	const results, jobs = ` LEFT JOIN results r ON r.id = m.id`, ` LEFT JOIN jobs j ON j.id = m.id`
-	s := &selection{from: `messages m` + results + jobs, id: `m.id`}
-	lane := `m.lane`
-	switch {
-	case f.IDs != nil:
-		s.where(`m.id IN `+placeholders(len(f.IDs)+1), append(idArgs(f.IDs), int64(0))...)
-	case f.Address != "":
-		s.from, s.id = `(`+idsByAddress+`) a CROSS JOIN `+s.from, `a.id`
-		s.args = append(s.args, shortHash(f.Address))
-	case f.Bulk != 0:
-	case f.Status == Failed, f.Status == Canceled, f.Status == Delayed:
-		s.from, s.id, lane = `results r CROSS JOIN messages m`+jobs, `r.id`, `r.lane`
-	case f.Status == Queued, f.Status == Scheduled:
-		s.from, s.id = `jobs j CROSS JOIN messages m`+results, `j.id`
-	}
-	s.where(`m.id = ` + s.id)
-	if f.Address != "" {
-		s.where(`{position}(m.search || ?, ?) > 0`, "\n", "\n"+searchable(f.Address)+"\n")
-	}
-	if f.Text != "" {
-		s.where(`{position}(m.search, ?) > 0`, searchable(f.Text))
-	}
-	if f.Bulk != 0 {
-		s.where(`m.bulk_id <> 0 AND m.bulk_id = ?`, int64(f.Bulk))
-	}
-	for _, equal := range [][2]string{{lane, string(f.Lane)}, {`m.owner`, f.Owner}, {`r.reason`, string(f.Reason)}, {`r.cause`, f.Cause}} {
-		if equal[1] != "" {
-			s.where(equal[0]+` = ?`, storable(equal[1]))
-		}
-	}
-	if f.After != 0 {
-		s.where(s.id+` < ?`, int64(f.After))
-	}
-	if f.Before != 0 {
-		s.where(s.id+` > ?`, int64(f.Before))
-	}
-	s.whereStatus(f.Status, micros(now))
-	return s
-}
-
-// whereStatus spells out the conditions of the partial indexes, which a placeholder would hide.
-func (s *selection) whereStatus(status Status, now int64) {
-	switch status {
-	case Sent:
-		s.where(`r.status = 'sent'`)
-	case Failed:
-		s.where(`r.status <> 'sent' AND r.status = 'failed'`)
-	case Canceled:
-		s.where(`r.status <> 'sent' AND r.status = 'canceled'`)
-	case Delayed:
-		s.where(`r.status <> 'sent' AND r.status = 'delivery_delayed' AND j.first_due_at + 0 <= ?`, now)
-	case Queued:
-		s.where(`j.first_due_at + 0 <= ? AND coalesce(r.status, '') <> 'delivery_delayed'`, now)
-	case Scheduled:
-		s.where(`j.first_due_at > ?`, now)
-	}
 }
 
 // List returns up to limit messages, newest first. With Before, they are the ones nearest to it.
@@ -130,14 +38,14 @@ func (s *Store) List(ctx context.Context, f Filter, limit int) ([]Record, error)
 	}
 	records, err := collect(s.query(ctx, `
 		SELECT m.id, m.lane, m.owner, m.domain, m.bulk_id, m.priority, m.size, m.created_at, m.scheduled_at, m.recipients, m.summary, j.due_at, j.first_due_at,
-			coalesce(r.status, 'queued'), coalesce(r.reason, ''), coalesce(r.cause, ''), r.at, r.history`+
-		found.sql()+` ORDER BY `+found.id+order+` LIMIT ?`, append(found.args, limit)...),
+			coalesce(r.status, 'queued'), coalesce(r.reason, ''), coalesce(r.cause, ''), coalesce(r.maybe_sent, FALSE), r.at, r.history`+
+		found.sql()+found.orderBy(order)+` LIMIT ?`, append(found.args, limit)...),
 		func(scan scanner, r *Record) error {
 			var recipients string
 			var fresh time.Time
 			err := scan((*int64)(&r.ID), &r.Lane, &r.Owner, &r.Domain, (*int64)(&r.Bulk), &r.Priority, &r.Size,
 				asTime(&r.CreatedAt), asTime(&r.ScheduledAt), &recipients, &r.Summary,
-				asTime(&r.DueAt), asTime(&fresh), &r.Status, &r.Reason, &r.Cause, asTime(&r.UpdatedAt), &r.History)
+				asTime(&r.DueAt), asTime(&fresh), &r.Status, &r.Reason, &r.Cause, &r.MaybeSent, asTime(&r.UpdatedAt), &r.History)
 			if r.Recipients = lines(recipients); fresh.After(now) {
 				r.Status = Scheduled
 			}
@@ -147,6 +55,13 @@ func (s *Store) List(ctx context.Context, f Filter, limit int) ([]Record, error)
 		slices.Reverse(records)
 	}
 	return records, err
+}
+
+// Count returns how many messages match, but stops at limit.
+func (s *Store) Count(ctx context.Context, f Filter, limit int) (count int, err error) {
+	found := f.selection(s.Now())
+	err = s.query(ctx, `SELECT count(*) FROM (SELECT 1`+found.sql()+` LIMIT ?) matches`, append(found.args, limit)...).one(&count)
+	return count, err
 }
 
 // A long job changes only so much in one commit, so that accepts never wait long behind it. Bytes count since

@@ -12,6 +12,8 @@ type Settlement struct {
 	History   []byte
 	MaybeSent bool    // somebody may have received it
 	Then      []Draft // further messages, stored if and only if the outcome is
+	// OtherFailures are those of its recipients that differ from Reason and Cause.
+	OtherFailures []Failure
 
 	// Settle sets these.
 	Recorded bool      // false if the job was erased, or another claim had replaced this one
@@ -78,6 +80,9 @@ func (tx *txn) record(o *Settlement) {
 		`ON CONFLICT (id) DO UPDATE SET status = excluded.status, reason = excluded.reason, cause = excluded.cause,
 			maybe_sent = excluded.maybe_sent, at = excluded.at, history = coalesce(excluded.history, results.history)`,
 		int64(o.Job.ID), string(o.Job.Lane), string(o.Status), string(o.Reason), storable(o.Cause), o.MaybeSent, micros(tx.now), o.History)
+	if o.Status == Failed {
+		tx.recordFailures(o)
+	}
 	if o.Status.Final() {
 		tx.countFinished(o.Job, o.Status)
 	}

@@ -52,6 +52,13 @@ func (s *Store) Inbox(ctx context.Context, f Filter, subject string, limit int) 
 	return s.query(ctx, `SELECT `+found.id+found.sql()+` ORDER BY `+found.id+` DESC LIMIT ?`, append(found.args, limit)...).ids()
 }
 
+// CountInbox returns how many test mails have arrived.
+func (s *Store) CountInbox(ctx context.Context, f Filter) (count int, err error) {
+	found := arrived(f, s.Now())
+	err = s.query(ctx, `SELECT count(*)`+found.sql(), found.args...).one(&count)
+	return count, err
+}
+
 // ClearInbox takes mail out of the inbox, and leaves its records.
 func (s *Store) ClearInbox(ctx context.Context, f Filter) error {
 	_, err := s.inBatches(ctx, arrived(f, s.Now()), func(tx *txn, ids []ID) (int, error) {

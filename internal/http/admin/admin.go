@@ -36,6 +36,8 @@ type Services struct {
 	Log      *slog.Logger
 	Inbox    *outbox.Inbox
 	Dev      bool // this is `mailq dev`
+	// ReloadFailure is why the files were last not reloaded, or nil.
+	ReloadFailure func() error
 }
 
 // A Gate holds the limits on clients that the pages share with the API.
@@ -48,9 +50,10 @@ type Gate interface {
 
 type site struct {
 	Services
-	gate   Gate
-	pages  pages
-	assets assets
+	gate    Gate
+	pages   pages
+	assets  assets
+	repeats repeats
 }
 
 // Mount adds the pages to e.
@@ -83,12 +86,14 @@ func (s *site) routes(needs func(apps.Right) routes) {
 	needs(apps.SignIn).GET("", s.home)
 	needs(apps.Operate).POST("/pause", s.pause)
 	needs(apps.Operate).POST("/resume", s.resume)
-	needs(apps.Operate).POST("/flush", s.flush)
+	needs(apps.Operate).POST("/flush", s.tryNow)
 
 	needs(apps.Retry).GET("/failed", s.failedSends)
 	needs(apps.Export).GET("/failed/export.csv", s.exportFailed)
-	needs(apps.Retry).POST("/failed/retry", s.retryFailed)
-	needs(apps.Delete).POST("/failed/delete", s.deleteFailed)
+	needs(apps.Retry).GET("/failed/retry", s.askToRetry)
+	needs(apps.Retry).POST("/failed/retry", s.act(s.retryFailed))
+	needs(apps.Delete).GET("/failed/delete", s.askToDelete)
+	needs(apps.Delete).POST("/failed/delete", s.act(s.deleteFailed))
 
 	needs(apps.LookUp).GET("/mail", s.allMail)
 	needs(apps.LookUp).GET("/mail/:id", s.message, s.gate.Spooled)
@@ -105,7 +110,8 @@ func (s *site) routes(needs func(apps.Right) routes) {
 	read := needs(apps.ReadBodies)
 	read.GET("/inbox", s.inbox, s.gate.Spooled)
 	read.GET("/inbox/:id", s.inbox, s.gate.Spooled)
-	needs(apps.Delete).POST("/inbox/clear", s.clearInbox)
+	needs(apps.Delete).GET("/inbox/clear", s.askToClearInbox)
+	needs(apps.Delete).POST("/inbox/clear", s.act(s.clearInbox))
 	serveParts(read, "/inbox/:id", s.openCaptured, s.gate.Spooled)
 }
 

@@ -50,6 +50,14 @@ type bulkProgress struct{ bulk.Job }
 // Finished counts the rows that nothing more will happen to.
 func (p bulkProgress) Finished() int { return p.Rejected + p.Queued - p.Mail.Unsent }
 
+// Unfinished counts the others.
+func (p bulkProgress) Unfinished() int {
+	if p.Status == bulk.Failed { // its other rows will never be read
+		return p.Mail.Unsent
+	}
+	return p.Rows - p.Finished()
+}
+
 func (p bulkProgress) Active() bool {
 	return p.Status == bulk.Waiting || p.Status == bulk.Running || p.Mail.Unsent > 0
 }
@@ -84,6 +92,7 @@ func (p bulkProgress) Badge() badge {
 type bulkJobsView struct {
 	listing
 	Jobs      []bulkProgress
+	Apps      appMenu
 	Templates []string
 	Typed     map[string]string // of a refused upload
 	Refused   string
@@ -92,18 +101,21 @@ type bulkJobsView struct {
 func (s *site) bulkJobs(c echo.Context) error { return s.showBulkJobs(c, nil, &refusal{}) }
 
 func (s *site) showBulkJobs(c echo.Context, typed map[string]string, refused *refusal) error {
-	after, _ := queue.ParseID(c.QueryParam("after")) // what is not an id gives the first page
-	jobs, err := s.Bulk.List(c.Request().Context(), after, pageSize+1)
-	if err != nil {
+	app, filter := c.QueryParam("app"), queue.Filter{}
+	filter.After, _ = queue.ParseID(c.QueryParam("after")) // what is not an id gives the first page
+	filter.App = ownerWanted(app)
+	jobs, jobsErr := s.Bulk.List(c.Request().Context(), callerOf(c), filter, pageSize+1)
+	menu, menuErr := s.appMenu(c, app)
+	if err := errors.Join(jobsErr, menuErr); err != nil {
 		return err
 	}
-	view := bulkJobsView{Templates: s.Composer.Templates().Names(), Typed: typed, Refused: refused.Message}
-	if after != 0 {
-		view.Newer = "/admin/bulk"
+	view := bulkJobsView{Apps: menu, Templates: s.Composer.Templates().Names(), Typed: typed, Refused: refused.Message}
+	if filter.After != 0 {
+		view.Newer = link("/admin/bulk", "app", app)
 	}
 	if len(jobs) > pageSize {
 		jobs = jobs[:pageSize]
-		view.Older = link("/admin/bulk", "after", jobs[pageSize-1].ID.String())
+		view.Older = link("/admin/bulk", "app", app, "after", jobs[pageSize-1].ID.String())
 	}
 	for _, job := range jobs {
 		view.Jobs = append(view.Jobs, bulkProgress{job})

@@ -1,124 +1,186 @@
 package admin
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
-	"mailq/internal/outbox"
+	"mailq/internal/apps"
 	"mailq/internal/queue"
 )
 
 // A choice is the dead letters that a form names: one row's button, all that match a search, or the ticked ones.
+// It leaves out what has failed, or failed again, since the form was shown.
 type choice struct {
-	queue.Filter
+	query
+	queue.DeadCount
 	form url.Values
 }
 
-func readChoice(c echo.Context) (choice, error) {
-	form, err := readForm(c)
+func (s *site) readChoice(c echo.Context, form url.Values) (chosen choice, err error) {
+	if form.Has("all") && !form.Has("only") {
+		chosen.query, err = s.queryOf(c, readSearch(form))
+	} else {
+		chosen.search = readSearch(form)
+		chosen.filter.IDs, err = chosenIDs(form)
+	}
 	if err != nil {
-		return choice{}, err
+		return chosen, err
 	}
-	if form.Has("all") {
-		return choice{readSearch(form).filter(), form}, nil
-	}
-	ids := form["id"]
+	chosen.form, chosen.filter.Status, chosen.filter.OutcomeBy = form, queue.Failed, readStamp(form.Get(asOfField))
+	chosen.DeadCount, err = s.Outbox.CountDead(c.Request().Context(), callerOf(c), chosen.filter)
+	chosen.filter.OutcomeBy = chosen.Latest
+	return chosen, err
+}
+
+func chosenIDs(form url.Values) (ids []queue.ID, err error) {
+	texts := form["id"]
 	if form.Has("only") {
-		ids = form["only"]
+		texts = form["only"]
 	}
-	if len(ids) == 0 || len(ids) > pageSize {
-		return choice{}, &refusal{http.StatusBadRequest, "Tick some of the messages on the page first."}
+	if len(texts) == 0 || len(texts) > pageSize {
+		return nil, &refusal{http.StatusBadRequest, "Tick some of the messages on the page first."}
 	}
-	chosen := choice{queue.Filter{Status: queue.Failed}, form}
-	for _, text := range ids {
-		id, err := queue.ParseID(text)
-		if err != nil {
-			return choice{}, err
+	ids = make([]queue.ID, len(texts))
+	for i, text := range texts {
+		if ids[i], err = queue.ParseID(text); err != nil {
+			return nil, err
 		}
-		chosen.IDs = append(chosen.IDs, id)
 	}
-	return chosen, nil
+	return ids, nil
 }
 
-// back is where to go afterwards. A search that was dealt with whole has nothing left to show.
-func (c choice) back() string {
-	if c.form.Has("all") || !c.form.Has("back") {
-		return readSearch(c.form).Whole().At("/admin/failed")
+// origin is the page that the choice was made on.
+func (c choice) origin() string { return ownPage(cmp.Or(c.form.Get("back"), c.At("/admin/failed"))) }
+
+// afterwards is where to go when it is done. A search that was dealt with whole has nothing left to show.
+func (c choice) afterwards() string {
+	if c.form.Has("all") {
+		return search{Lane: c.Lane, App: c.App, Bulk: c.Bulk}.At("/admin/failed")
 	}
-	return ownPage(c.form.Get("back"))
+	return c.origin()
 }
 
-func (s *site) retryFailed(c echo.Context) error {
-	chosen, err := readChoice(c)
+func (c choice) nothingLeft() ending {
+	return ending{c.afterwards(), warning("Nothing was changed: what you chose has been retried or deleted already.")}
+}
+
+func (c choice) retriable() int { return c.All - c.Skipped }
+
+func (c choice) whySkipped() string {
+	if c.filter.IDs != nil {
+		return "whose body was erased."
+	}
+	return "whose body was erased, or that the sender set to expire by now: tick expired ones to send them anyway."
+}
+
+// auditChoice also records the part of an action that was done before an error.
+func (s *site) auditChoice(c echo.Context, action apps.Action, chosen choice, count int) {
+	what := apps.Messages(count)
+	if len(chosen.filter.IDs) == 1 {
+		what = chosen.filter.IDs[0].String()
+	}
+	if count > 0 {
+		s.audit(c, action, apps.Of(what, cmp.Or(callerOf(c).App(), ownerOf(chosen.App))))
+	}
+}
+
+func (s *site) retryFailed(c echo.Context, form url.Values) (ending, error) {
+	chosen, err := s.readChoice(c, form)
+	switch {
+	case err != nil:
+		return ending{}, err
+	case chosen.All == 0:
+		return chosen.nothingLeft(), nil
+	case chosen.All > 1 && chosen.retriable() > 0 && !isConfirmed(form, chosen.retriable()):
+		return toQuestion(c, form), nil
+	}
+	retried, skipped, err := s.Outbox.RetryDead(c.Request().Context(), callerOf(c), chosen.filter)
+	s.auditChoice(c, apps.RetriedDeadLetters, chosen, retried)
+	said := "Queued " + counted(retried, "message") + " again."
+	switch {
+	case skipped > 0:
+		return ending{chosen.origin(), warning(said + " Left " + number(skipped) + " " + chosen.whySkipped())}, err
+	case retried == 0:
+		return chosen.nothingLeft(), err
+	default:
+		return ending{chosen.afterwards(), goodNews(said)}, err
+	}
+}
+
+func (s *site) deleteFailed(c echo.Context, form url.Values) (ending, error) {
+	chosen, err := s.readChoice(c, form)
+	switch {
+	case err != nil:
+		return ending{}, err
+	case chosen.All == 0:
+		return chosen.nothingLeft(), nil
+	case !isConfirmed(form, chosen.All):
+		return toQuestion(c, form), nil
+	}
+	deleted, err := s.Outbox.DeleteDead(c.Request().Context(), callerOf(c), chosen.filter)
+	s.auditChoice(c, apps.DeletedDeadLetters, chosen, deleted)
+	end := ending{chosen.afterwards(), goodNews("Deleted " + counted(deleted, "message") + ".")}
+	switch {
+	case deleted == 0:
+		end = chosen.nothingLeft()
+	case len(chosen.filter.IDs) == 1 && end.target == messagePath(chosen.filter.IDs[0]):
+		end.target = chosen.At("/admin/failed")
+	}
+	return end, err
+}
+
+func (s *site) askToRetry(c echo.Context) error {
+	return s.askAboutFailed(c, func(chosen choice) question {
+		n := chosen.retriable()
+		q := question{
+			Title: "Retry " + counted(n, "failed message") + "?", Count: n, Yes: "Retry " + number(n), No: "Cancel",
+			Note: "Each goes again to all its recipients that failed, and to no others.",
+		}
+		if chosen.Skipped > 0 {
+			q.Note += " This leaves " + number(chosen.Skipped) + " more " + chosen.whySkipped()
+		}
+		return q
+	})
+}
+
+func (s *site) askToDelete(c echo.Context) error {
+	return s.askAboutFailed(c, func(chosen choice) question {
+		return question{
+			Title: "Delete " + counted(chosen.All, "failed message") + "?", Count: chosen.All, Yes: "Delete for good", No: "Keep", Danger: true,
+			Note: "Content and history are deleted for good. This cannot be undone.",
+		}
+	})
+}
+
+func (s *site) askAboutFailed(c echo.Context, word func(choice) question) error {
+	chosen, err := s.readChoice(c, c.QueryParams())
 	if err != nil {
 		return err
 	}
-	retried, skipped, err := s.Queue.RetryDead(c.Request().Context(), chosen.Filter)
-	if err != nil {
-		return err
+	if chosen.All == 0 {
+		return ending{target: chosen.afterwards()}.follow(c) // Back has led here
 	}
-	notice := "Queued " + counted(retried, "message") + " again."
-	if skipped > 0 {
-		notice += " Left " + number(skipped) + " whose body was erased, or that the sender set to expire by now: tick expired ones to send them anyway."
+	q := word(chosen)
+	if q.Back = chosen.origin(); chosen.form.Has("all") {
+		q.addFact("Search", chosen.Q)
+		q.addFact("Cause", cmp.Or(chosen.Cause, explain(chosen.Reason).Name))
+		q.addFact("Bulk job", chosen.Bulk)
+		if chosen.App != "" {
+			q.addFact("App", appName(chosen.App))
+		}
 	}
-	return done(c, chosen.back(), notice)
-}
-
-type deletionView struct {
-	Count  int // 0 if unknown
-	Sample []outbox.Record
-	More   bool
-	Search search
-	Fields url.Values
-	Back   string
-}
-
-// deleteFailed asks first, since nothing brings a message back.
-func (s *site) deleteFailed(c echo.Context) error {
-	chosen, err := readChoice(c)
-	if err != nil {
-		return err
-	}
-	newest, err := queue.ParseID(chosen.form.Get("confirmed_up_to"))
-	if err != nil {
-		return s.confirmDeletion(c, chosen)
-	}
-	chosen.After = newest + 1 // newer mail that failed while the question was open is not part of the answer
-	deleted, err := s.Queue.DeleteDead(c.Request().Context(), chosen.Filter)
-	if err != nil {
-		return err
-	}
-	return done(c, chosen.back(), "Deleted "+counted(deleted, "message")+".")
-}
-
-func (s *site) confirmDeletion(c echo.Context, chosen choice) error {
-	const sampleSize = 5
-	ctx := c.Request().Context()
-	records, more, err := s.Outbox.List(ctx, callerOf(c), chosen.Filter, pageSize)
-	if err != nil {
-		return err
-	}
-	if len(records) == 0 {
-		return done(c, chosen.back(), "There was nothing left to delete.")
-	}
-	view := deletionView{
-		Count: len(records), Sample: records[:min(len(records), sampleSize)], More: len(records) > sampleSize,
-		Fields: chosen.form, Back: chosen.back(),
-	}
-	if chosen.form.Has("all") {
-		view.Search = readSearch(chosen.form)
-		view.Back = view.Search.At("/admin/failed")
-	}
-	if more {
-		problems, err := s.Queue.Problems(ctx, chosen.Lane, time.Time{}, time.Time{})
+	if q.Count == chosen.All { // or the sample might name one that is left
+		chosen.filter.ByFailure = true
+		sample, _, err := s.Outbox.List(c.Request().Context(), callerOf(c), chosen.filter, sampleSize)
 		if err != nil {
 			return err
 		}
-		view.Count = view.Search.count(problems)
+		for _, record := range sample {
+			q.Sample = append(q.Sample, headline(addresses(query{}.failures(record)), record.Summary.Subject))
+		}
 	}
-	view.Fields.Set("confirmed_up_to", records[0].ID.String())
-	return show(s, c, page{File: "delete", Title: "Delete for good?", Section: "failed"}, view)
+	return s.ask(c, "failed", q, chosen.Latest)
 }

@@ -2,11 +2,16 @@ package admin
 
 import (
 	"errors"
+	"html/template"
 	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/outbox"
@@ -14,6 +19,7 @@ import (
 )
 
 type inboxView struct {
+	viewer
 	Q       string
 	Mails   []inbox.Mail
 	More    bool
@@ -26,9 +32,13 @@ type inboxView struct {
 
 const inboxInView = 200
 
+func inboxSearch(form url.Values) outbox.InboxSearch {
+	return outbox.InboxSearch{Filter: inbox.Filter{Text: strings.TrimSpace(form.Get("q")), ReceivedBy: readStamp(form.Get(asOfField))}}
+}
+
 func (s *site) inbox(c echo.Context) (err error) {
-	view := inboxView{Q: strings.TrimSpace(c.QueryParam("q")), Follows: c.Param("id") == "", Origin: originOf(c)}
-	search := outbox.InboxSearch{Filter: inbox.Filter{Text: view.Q}}
+	view := inboxView{viewer: viewerOf(c), Q: strings.TrimSpace(c.QueryParam("q")), Follows: c.Param("id") == "", Origin: originOf(c)}
+	search := inboxSearch(c.QueryParams())
 	found, more, err := s.Inbox.List(c.Request().Context(), callerOf(c), search, inboxInView)
 	if err != nil {
 		return err
@@ -43,7 +53,7 @@ func (s *site) inbox(c echo.Context) (err error) {
 		return err
 	}
 	if view.Open.ID != "" {
-		l, err := s.readCaptured(view.Open)
+		l, err := readCaptured(view.Open)
 		view.Preview = newPreview(c, "/admin/inbox/"+view.Open.ID, l, err)
 	}
 	return show(s, c, page{File: "inbox", Title: "Inbox", Section: "inbox", Live: true}, view)
@@ -62,25 +72,76 @@ func (s *site) openCaptured(c echo.Context) (letter, error) {
 	if err != nil {
 		return letter{}, err
 	}
-	return s.readCaptured(captured)
+	return readCaptured(captured)
 }
 
-func (s *site) readCaptured(captured inbox.Mail) (letter, error) {
-	l := letter{mail.Content{HTML: captured.HTML, Text: captured.Text}, func() ([]byte, error) { return captured.Raw, nil }}
-	if len(captured.Attachments) == 0 {
-		return l, nil
-	}
-	// The inbox keeps the files' content only as part of the raw message.
-	message, err := s.Composer.AcceptRaw("", captured.To, captured.Raw, captured.ReceivedAt)
-	if err == nil {
-		l.Content, err = message.Content()
+func readCaptured(captured inbox.Mail) (l letter, err error) {
+	l = letter{mail.Content{HTML: captured.HTML, Text: captured.Text}, func() ([]byte, error) { return captured.Raw, nil }}
+	if len(captured.Attachments) > 0 { // the inbox keeps their content only as part of the raw message
+		l.Attachments, err = mail.Files(captured.Raw)
 	}
 	return l, err
 }
 
-func (s *site) clearInbox(c echo.Context) error {
-	if err := s.Inbox.Clear(c.Request().Context(), callerOf(c)); err != nil {
-		return err
+// A mailLink is a link that was found in a mail.
+type mailLink struct {
+	Text string
+	URL  template.URL // empty unless it is safe to open from these pages
+}
+
+var (
+	urlScheme      = regexp.MustCompile(`^[a-z][a-z0-9+.-]*:`)
+	browserSchemes = []string{"javascript:", "vbscript:", "data:", "blob:", "file:", "filesystem:", "about:", "view-source:"}
+)
+
+// Links are those of the open mail. An app's own scheme, which html/template would blank, is what a test wants to follow.
+func (v inboxView) Links() (links []mailLink) {
+	for _, text := range v.Open.Links {
+		found := mailLink{Text: text}
+		if scheme := urlScheme.FindString(strings.ToLower(text)); scheme != "" && !slices.Contains(browserSchemes, scheme) {
+			found.URL = template.URL(text) //nolint:gosec // its scheme runs nothing here
+		}
+		links = append(links, found)
 	}
-	return done(c, "/admin/inbox", "")
+	return links
+}
+
+func inboxPath(form url.Values) string { return link("/admin/inbox", "q", form.Get("q")) }
+
+func (s *site) clearInbox(c echo.Context, form url.Values) (ending, error) {
+	search := inboxSearch(form)
+	count, newest, err := s.Inbox.Count(c.Request().Context(), callerOf(c), search)
+	switch {
+	case err != nil:
+		return ending{}, err
+	case count == 0:
+		return ending{inboxPath(form), warning("Nothing was changed: that mail has gone already.")}, nil
+	case count > 1 && !isConfirmed(form, count):
+		return toQuestion(c, form), nil
+	}
+	search.ReceivedBy = newest[0].ReceivedAt
+	if err := s.Inbox.Clear(c.Request().Context(), callerOf(c), search); err != nil {
+		return ending{}, err
+	}
+	s.audit(c, apps.ClearedInbox, apps.Of(apps.Messages(count), callerOf(c).App()))
+	return ending{"/admin/inbox", goodNews("Deleted " + counted(count, "mail") + " from the inbox.")}, nil
+}
+
+func (s *site) askToClearInbox(c echo.Context) error {
+	search := inboxSearch(c.QueryParams())
+	count, newest, err := s.Inbox.Count(c.Request().Context(), callerOf(c), search)
+	if err != nil {
+		return err
+	} else if count == 0 {
+		return ending{target: "/admin/inbox"}.follow(c) // Back has led here
+	}
+	q := question{
+		Title: "Delete " + counted(count, "mail") + " from the inbox?", Count: count, Yes: "Delete " + number(count), No: "Keep", Danger: true,
+		Note: "What became of each stays under All mail.", Back: inboxPath(c.QueryParams()),
+	}
+	q.addFact("Search", search.Text)
+	for _, m := range newest[:min(len(newest), sampleSize)] {
+		q.Sample = append(q.Sample, headline(readable(strings.Join(m.To, ", ")), m.Subject))
+	}
+	return s.ask(c, "inbox", q, newest[0].ReceivedAt)
 }

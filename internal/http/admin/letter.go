@@ -123,5 +123,5 @@ func (p preview) With(name, value string) string {
 	query := p.here.Query()
 	query.Set(name, value)
 	p.here.RawQuery = query.Encode()
-	return p.here.RequestURI()
+	return p.here.RequestURI() + "#preview"
 }

@@ -2,27 +2,44 @@ package admin
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
-	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
 type mailView struct {
 	listing
-	Q        string
-	Status   queue.Status
+	viewer
+	Search   query
+	Apps     appMenu
 	Statuses []queue.Status
+	Count    int
+	MoreThan bool // there are more than Count
 }
 
+// countAtMost keeps a search that matches most of a long history as quick as its first page.
+const countAtMost = 10_000
+
 func (s *site) allMail(c echo.Context) (err error) {
-	view := mailView{Q: strings.TrimSpace(c.QueryParam("q")), Statuses: queue.Statuses()}
-	if status := queue.Status(c.QueryParam("status")); slices.Contains(view.Statuses, status) {
-		view.Status = status
+	view := mailView{viewer: viewerOf(c), Statuses: slices.Concat([]queue.Status{queue.Pending}, queue.Statuses())}
+	wanted := readSearch(c.QueryParams())
+	if wanted.Lane = queue.Mail; !slices.Contains(view.Statuses, wanted.Status) {
+		wanted.Status = ""
 	}
-	if view.listing, err = s.list(c, outbox.Search(queue.Filter{Lane: queue.Mail, Status: view.Status}, view.Q)); err != nil {
+	if view.Search, err = s.lookUp(c, wanted.WithStatus(wanted.Status)); err != nil {
+		return err
+	}
+	if view.listing, err = s.list(c, view.Search); err != nil {
+		return err
+	}
+	if view.Count = len(view.Rows); !view.isWhole() {
+		if view.Count, err = s.Outbox.Count(c.Request().Context(), callerOf(c), view.Search.filter, countAtMost+1); err != nil {
+			return err
+		}
+		view.Count, view.MoreThan = min(view.Count, countAtMost), view.Count > countAtMost
+	}
+	if view.Apps, err = s.appMenu(c, wanted.App); err != nil {
 		return err
 	}
 	return show(s, c, page{File: "mail", Title: "All mail", Section: "mail"}, view)

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/budget"
 	"mailq/internal/mail"
 	"mailq/internal/outbox"
@@ -16,23 +18,28 @@ import (
 
 type messageView struct {
 	outbox.Record
+	viewer
+	Fates   fates
 	Path    string
 	IsMail  bool
 	Urgency mail.Priority
 	Preview preview
 	// Health is set while mail waits, to say what for.
-	Health *queue.Health
-	Pauses []queue.RelayPause
+	Health  *queue.Health
+	Pauses  []queue.RelayPause
+	AppWait queue.AppWait
 }
 
-// Holdup is why the first recipient that is still waiting was put off.
-func (v messageView) Holdup() string {
-	for _, to := range v.Recipients {
-		if !to.Status.Final() {
-			return to.Cause
-		}
-	}
-	return ""
+// RelaysOut reports whether the message's relays take no mail at all, rather than none of its kind.
+func (v messageView) RelaysOut() bool {
+	return !slices.ContainsFunc(v.Pauses, func(p queue.RelayPause) bool {
+		return slices.ContainsFunc(v.Health.Relays, func(r queue.RelayHealth) bool { return r.Name == p.Relay && r.Up() })
+	})
+}
+
+// PartlySent reports whether canceling comes too late for some recipients.
+func (v messageView) PartlySent() bool {
+	return slices.ContainsFunc(v.Fates, func(f fate) bool { return f.Status == queue.Sent })
 }
 
 // message shows a record of any lane.
@@ -41,7 +48,7 @@ func (s *site) message(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	view := messageView{Record: record, Path: messagePath(record.ID), IsMail: record.Lane == queue.Mail, Urgency: mail.Priority(record.Priority)}
+	view := messageView{Record: record, viewer: viewerOf(c), Fates: fatesOf(record), Path: messagePath(record.ID), IsMail: record.Lane == queue.Mail, Urgency: mail.Priority(record.Priority)}
 	p := page{File: "message", Title: cmp.Or(record.Summary.Subject, "Message"), Section: "failed", Live: !record.Status.Final()}
 	if !view.IsMail {
 		return show(s, c, p, view)
@@ -56,9 +63,21 @@ func (s *site) message(c echo.Context) error {
 		if err != nil {
 			return err
 		}
-		view.Health, view.Pauses = &health, s.Queue.PausesHolding(record.Record)
+		view.Health, view.Pauses, view.AppWait = &health, s.pausesHolding(callerOf(c), record), s.Queue.AppWait(record.Record)
 	}
 	return show(s, c, p, view)
+}
+
+// pausesHolding leaves out the words that a relay may have said of another app's mail, unless the caller sees all apps.
+func (s *site) pausesHolding(caller apps.Caller, record outbox.Record) []queue.RelayPause {
+	pauses := s.Queue.PausesHolding(record.Record)
+	for i, p := range pauses {
+		if p.Group == "" && !caller.May(apps.Oversee) {
+			pauses[i].Fault = new(*p.Fault)
+			pauses[i].Fault.Reply = p.Fault.Code
+		}
+	}
+	return pauses
 }
 
 func messagePath(id queue.ID) string { return "/admin/mail/" + id.String() }
@@ -84,6 +103,8 @@ func (s *site) open(ctx context.Context, record outbox.Record) (letter, error) {
 	context.AfterFunc(ctx, release)
 	message, err := s.Outbox.Message(ctx, record)
 	switch {
+	case errors.Is(err, apps.ErrForbidden):
+		return letter{}, &refusal{http.StatusForbidden, "Your role does not show content."}
 	case errors.Is(err, outbox.ErrRemoved):
 		return letter{}, &refusal{http.StatusGone, "The content has been removed. MAILQ_KEEP_BODIES sets how long it is kept."}
 	case errors.Is(err, mail.ErrUnreadable):
@@ -99,16 +120,16 @@ func (s *site) open(ctx context.Context, record outbox.Record) (letter, error) {
 }
 
 func (s *site) cancel(c echo.Context) error {
-	return s.changeMail(c, "Canceled. Nobody gets it.", s.Queue.Cancel)
+	return s.changeMail(c, apps.CanceledEmail, "Canceled. Nothing more is sent.", s.Queue.CancelWaiting)
 }
 
 func (s *site) sendNow(c echo.Context) error {
-	return s.changeMail(c, "It is due now.", func(ctx context.Context, id queue.ID) error {
+	return s.changeMail(c, apps.RescheduledEmail, "It is due now.", func(ctx context.Context, id queue.ID) error {
 		return s.Queue.Reschedule(ctx, id, s.Queue.Now())
 	})
 }
 
-func (s *site) changeMail(c echo.Context, notice string, apply func(context.Context, queue.ID) error) error {
+func (s *site) changeMail(c echo.Context, action apps.Action, said string, apply func(context.Context, queue.ID) error) error {
 	record, err := s.mailOf(c)
 	if err != nil {
 		return err
@@ -116,5 +137,6 @@ func (s *site) changeMail(c echo.Context, notice string, apply func(context.Cont
 	if err := apply(c.Request().Context(), record.ID); err != nil {
 		return err
 	}
-	return done(c, messagePath(record.ID), notice)
+	s.audit(c, action, apps.Of(record.ID.String(), record.Owner))
+	return done(c, messagePath(record.ID), said)
 }

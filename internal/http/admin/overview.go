@@ -1,19 +1,23 @@
 package admin
 
 import (
+	"math"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/queue"
 )
 
 type overviewView struct {
 	queue.Health
-	Charts     []chart
-	HasDelayed bool
-	Unused     bool   // nothing was ever sent, as far as history knows
-	Origin     string // for the example call
+	viewer
+	Charts  []chart
+	Delayed int // of Pending
+	Try     *try
+	Unused  bool   // nothing was ever sent, as far as history knows
+	Origin  string // for the example call
 }
 
 func (s *site) overview(c echo.Context) error {
@@ -30,19 +34,25 @@ func (s *site) overview(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	delayed, _, err := s.Queue.List(ctx, queue.Filter{Lane: queue.Mail, Status: queue.Delayed}, 1)
+	delayed, err := s.Outbox.Count(ctx, callerOf(c), queue.Filter{Lane: queue.Mail, Status: queue.Delayed}, math.MaxInt)
+	if err != nil {
+		return err
+	}
+	try, err := s.tryOf(c, health.Relays)
 	if err != nil {
 		return err
 	}
 	return show(s, c, page{File: "overview", Title: "Overview", Section: "overview", Live: true}, overviewView{
 		Health: health,
+		viewer: viewerOf(c),
 		Charts: []chart{
 			chart{Title: "Last hour", Began: "1 h ago", Per: "a minute"}.of(hour),
 			chart{Title: "Last day", Began: "24 h ago", Per: "in 30 min"}.of(day),
 		},
-		HasDelayed: len(delayed) > 0,
-		Unused:     health.Pending+health.Scheduled+health.Sent+health.Dead == 0,
-		Origin:     originOf(c),
+		Delayed: delayed,
+		Try:     try,
+		Unused:  health.Pending+health.Scheduled+health.Sent+health.Dead == 0,
+		Origin:  originOf(c),
 	})
 }
 
@@ -52,6 +62,7 @@ func (s *site) pause(c echo.Context) error {
 	if err := s.Queue.Pause(); err != nil {
 		return err
 	}
+	s.audit(c, apps.PausedQueue, "")
 	return done(c, "/admin", "")
 }
 
@@ -59,13 +70,6 @@ func (s *site) resume(c echo.Context) error {
 	if err := s.Queue.Resume(); err != nil {
 		return err
 	}
+	s.audit(c, apps.ResumedQueue, "")
 	return done(c, "/admin", "")
-}
-
-func (s *site) flush(c echo.Context) error {
-	count, err := s.Queue.Flush(c.Request().Context())
-	if err != nil {
-		return err
-	}
-	return done(c, "/admin", "Probing paused relays, and trying "+counted(count, "delayed message")+" now.")
 }

@@ -6,11 +6,11 @@ import (
 	"embed"
 	"html/template"
 	"io/fs"
+	"math"
 	"net/http"
 	"net/url"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -49,10 +49,10 @@ type frame[View any] struct {
 	Nav           navigation
 	SignedIn, Dev bool
 	Failed        int
-	Notice        string
+	Notice        notice
+	// PostedFrom is set in the answer to a POST. It takes that one's place in the history, since a browser cannot go back to a POST.
+	PostedFrom string
 }
-
-const noticeCookie = "mailq_notice"
 
 // show answers with a page, whose "main" template gets view.
 func show[View any](s *site, c echo.Context, p page, view View) error {
@@ -62,21 +62,14 @@ func show[View any](s *site, c echo.Context, p page, view View) error {
 			f.Failed += lane.Count
 		}
 	}
-	if cookie, err := c.Cookie(noticeCookie); err == nil {
-		f.Notice, _ = url.QueryUnescape(cookie.Value)
-		dropCookie(c, noticeCookie)
+	if f.Notice = takeNotice(c); c.Request().Method == http.MethodPost {
+		f.PostedFrom = ownPage(c.Request().Referer())
 	}
 	var html bytes.Buffer
 	if err := s.pages[p.File].Execute(&html, f); err != nil {
 		return err
 	}
 	return c.HTMLBlob(cmp.Or(p.Status, http.StatusOK), html.Bytes())
-}
-
-// done ends a change: it leads to a page, which shows notice once, if there is one.
-func done(c echo.Context, target, notice string) error {
-	setCookie(c, noticeCookie, url.QueryEscape(notice), time.Minute)
-	return c.Redirect(http.StatusSeeOther, ownPage(target))
 }
 
 type laneCount struct {
@@ -87,14 +80,28 @@ type laneCount struct {
 // laneCounts counts dead letters. It leaves errors to the page's own queries, so that an error page can be shown.
 func (s *site) laneCounts(c echo.Context) (counts []laneCount) {
 	for _, lane := range s.Queue.Lanes() {
-		totals, _ := s.Queue.Totals(c.Request().Context(), lane)
-		if count := (laneCount{lane, totals.Failed}); lane == queue.Mail {
+		if count := (laneCount{lane, s.failedIn(c, lane)}); lane == queue.Mail {
 			counts = append([]laneCount{count}, counts...)
 		} else {
 			counts = append(counts, count)
 		}
 	}
 	return counts
+}
+
+func (s *site) failedIn(c echo.Context, lane queue.Lane) int {
+	ctx, caller := c.Request().Context(), callerOf(c)
+	switch {
+	case caller.May(apps.Oversee):
+		totals, _ := s.Queue.Totals(ctx, lane)
+		return totals.Failed
+	case lane == queue.Mail:
+		totals, _ := s.Queue.AppTotals(ctx)
+		return totals[caller.App()].Failed
+	default:
+		count, _ := s.Outbox.Count(ctx, caller, queue.Filter{Lane: lane, Status: queue.Failed}, math.MaxInt)
+		return count
+	}
 }
 
 // link builds a URL from a path and name, value, …. It leaves out empty values.

@@ -21,6 +21,7 @@ type trial struct {
 	*template.Template
 	Locale string
 	JSON   string // the variables as typed, or else the template's example
+	Edited string // JSON, if it is not the example
 }
 
 func (s *site) trialOf(c echo.Context) (trial, error) {
@@ -30,8 +31,10 @@ func (s *site) trialOf(c echo.Context) (trial, error) {
 	if t.Template, err = templates.Find(cmp.Or(c.QueryParam("name"), templates.Names()[0]), t.Locale); err != nil {
 		return t, &refusal{http.StatusNotFound, err.Error()}
 	}
-	if t.JSON == "" {
-		t.JSON = exampleJSON(t.Template)
+	if example := exampleJSON(t.Template); t.JSON == "" {
+		t.JSON = example
+	} else if strings.ReplaceAll(t.JSON, "\r\n", "\n") != strings.TrimSpace(example) {
+		t.Edited = t.JSON
 	}
 	return t, nil
 }
@@ -52,7 +55,7 @@ func exampleJSON(t *template.Template) string {
 }
 
 func (t trial) variables() (variables template.Variables, err error) {
-	if err := variables.UnmarshalJSON([]byte(t.JSON)); err != nil {
+	if err := json.Unmarshal([]byte(t.JSON), &variables); err != nil {
 		return nil, &refusal{http.StatusUnprocessableEntity, "The variables are not a JSON object: " + err.Error()}
 	}
 	return variables, nil
@@ -86,6 +89,12 @@ type templatesView struct {
 	Preview  preview
 	To, From string
 	Refused  string // why the test was not sent
+	Stale    error  // why the last edit is not in use
+}
+
+// In is this page in another language.
+func (v templatesView) In(locale string) string {
+	return link("/admin/templates", "name", v.Name, "locale", locale, "variables", v.Edited, "to", v.To, "from", v.From)
 }
 
 func (s *site) templates(c echo.Context) error { return s.showTemplates(c, &refusal{}) }
@@ -96,6 +105,9 @@ func (s *site) showTemplates(c echo.Context, refused *refusal) error {
 		return err
 	}
 	view := templatesView{trial: t, Names: s.Composer.Templates().Names(), To: c.QueryParam("to"), From: c.QueryParam("from"), Refused: refused.Message}
+	if s.ReloadFailure != nil {
+		view.Stale = s.ReloadFailure()
+	}
 	subject, l, err := t.render()
 	view.Subject, view.Preview = subject, newPreview(c, "/admin/templates", l, err)
 	view.Preview.here.Path = "/admin/templates" // a refused test is answered at another

@@ -1,12 +1,15 @@
 package admin
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/net/idna"
 
 	"mailq/internal/queue"
 )
@@ -14,22 +17,26 @@ import (
 // functions are what the pages may call.
 func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
-		"asset":   s.assets.url,
-		"link":    link,
-		"join":    strings.Join,
-		"number":  number,
-		"short":   short,
-		"counted": counted,
-		"size":    func(bytes int) string { return humanize.Bytes(uint64(bytes)) },
-		"span":    span,
-		"ago":     func(t time.Time) string { return relative(t, s.Queue.Now()) },
-		"due":     func(t time.Time) string { return due(t.Sub(s.Queue.Now())) },
-		"iso":     iso,
-		"status":  statusName,
-		"reason":  explain,
-		"lane":    laneName,
-		"holds":   queue.Describe,
-		"failed":  failedRecipients,
+		"asset":     s.assets.url,
+		"link":      link,
+		"join":      strings.Join,
+		"number":    number,
+		"short":     short,
+		"counted":   counted,
+		"size":      func(bytes int) string { return humanize.Bytes(uint64(bytes)) },
+		"span":      span,
+		"ago":       func(t time.Time) string { return relative(t, s.Queue.Now()) },
+		"due":       func(t time.Time) string { return due(t.Sub(s.Queue.Now())) },
+		"iso":       iso,
+		"status":    statusName,
+		"reason":    explain,
+		"lane":      laneName,
+		"holds":     queue.Describe,
+		"stamp":     stamp,
+		"readable":  readable,
+		"addresses": addresses,
+		"app":       appName,
+		"appValue":  appValue,
 	}
 }
 
@@ -88,6 +95,35 @@ func capitalized(word string) string { return strings.ToUpper(word[:1]) + word[1
 
 func statusName(status queue.Status) string {
 	return capitalized(strings.TrimPrefix(string(status), "delivery_"))
+}
+
+var punycodeLabel = regexp.MustCompile(`(?i)\bxn--[a-z0-9-]+`)
+
+// readable spells the domains in a text as their owners do.
+func readable(text string) string {
+	return punycodeLabel.ReplaceAllStringFunc(text, func(label string) string {
+		if decoded, err := idna.Display.ToUnicode(label); err == nil {
+			return decoded
+		}
+		return label
+	})
+}
+
+// addresses names the first recipient, and counts the others.
+func addresses(all fates) string {
+	switch len(all) {
+	case 0:
+		return ""
+	case 1:
+		return readable(all[0].Address)
+	default:
+		return fmt.Sprintf("%s +%d", readable(all[0].Address), len(all)-1)
+	}
+}
+
+// headline names a message in one line.
+func headline(to, subject string) string {
+	return strings.TrimPrefix(to+" · "+cmp.Or(subject, "(no subject)"), " · ")
 }
 
 func laneName(lane queue.Lane) string { return capitalized(string(lane)) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/emersion/go-smtp"
 )
@@ -51,12 +52,17 @@ func (in *Inbox) Close() error {
 	return in.server.Close()
 }
 
-// Clear forgets all mail, and who has been deferred.
-func (in *Inbox) Clear() {
+// Clear forgets the matching mail and, if that leaves none, who has been deferred.
+func (in *Inbox) Clear(filter Filter) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.entries, in.bytes = nil, 0
-	clear(in.deferrals)
+	in.entries, in.bytes = slices.DeleteFunc(in.entries, func(e *entry) bool { return filter.matches(&e.summary) }), 0
+	for _, e := range in.entries {
+		in.bytes += len(e.summary.Raw)
+	}
+	if len(in.entries) == 0 {
+		clear(in.deferrals)
+	}
 }
 
 // Get returns a mail whole.
@@ -109,15 +115,17 @@ func (in *Inbox) capture(e *entry) {
 
 // Filter selects mail. An empty field matches everything.
 type Filter struct {
-	To        string // a whole envelope address, in any case
-	Subject   string // a part of the subject, in any case
-	Text      string // a part of the subject or of an address, likewise
-	MessageID string // with or without angle brackets
+	To         string    // a whole envelope address, in any case
+	Subject    string    // a part of the subject, in any case
+	Text       string    // a part of the subject or of an address, likewise
+	MessageID  string    // with or without angle brackets
+	ReceivedBy time.Time // to the microsecond
 }
 
 func (f Filter) matches(m *Mail) bool {
 	return (f.To == "" || slices.ContainsFunc(m.To, func(to string) bool { return strings.EqualFold(to, f.To) })) &&
 		(f.Subject == "" || strings.Contains(strings.ToLower(m.Subject), strings.ToLower(f.Subject))) &&
 		(f.Text == "" || strings.Contains(strings.ToLower(m.Subject+"\n"+strings.Join(m.To, "\n")), strings.ToLower(f.Text))) &&
+		(f.ReceivedBy.IsZero() || m.ReceivedAt.UnixMicro() <= f.ReceivedBy.UnixMicro()) &&
 		(f.MessageID == "" || strings.Trim(m.MessageID, "<>") == strings.Trim(f.MessageID, "<>"))
 }

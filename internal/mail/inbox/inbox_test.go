@@ -93,7 +93,7 @@ func TestMailIsReadBackDecoded(t *testing.T) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 
-	in.Clear()
+	in.Clear(Filter{})
 	if _, found := in.Get(got.ID); found {
 		t.Error("the mail outlived Clear")
 	}

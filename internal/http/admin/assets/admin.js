@@ -12,10 +12,14 @@ function showLocalTimes(root) {
   }
 }
 
-// swap replaces a part of the page, but not under the reader's selection, and keeps focus and scroll position.
+// swap replaces a part of the page, and keeps focus and scroll position. It spares a part in which the reader has
+// selected text, or that holds live parts of its own,
+// unless the value of data-live says that the part is now about something else.
 function swap(old, fresh) {
+  if (!fresh || !old.isConnected || old.isEqualNode(fresh)) return;
   const selection = getSelection();
-  if (!fresh || old.isEqualNode(fresh) || (!selection.isCollapsed && old.contains(selection.anchorNode))) return;
+  const spared = "holdsLive" in old.dataset || (!selection.isCollapsed && old.contains(selection.anchorNode));
+  if (spared && old.dataset.live === fresh.dataset.live) return;
   const focused = old.contains(document.activeElement) && document.activeElement;
   const { scrollTop, scrollLeft } = old;
   old.replaceWith(fresh);
@@ -27,7 +31,7 @@ function swap(old, fresh) {
 async function keepCurrent() {
   let goOn = true;
   if (!document.hidden) {
-    const answer = await fetch(location.href, { signal: AbortSignal.timeout(10000) }).catch(() => null);
+    const answer = await fetch(location.href, { headers: { "X-Keeps-Current": "1" }, signal: AbortSignal.timeout(10000) }).catch(() => null);
     if (answer?.status === 401 || answer?.status === 404) return location.reload();
     const html = answer?.ok && (await answer.text().catch(() => null));
     document.getElementById("stale").hidden = Boolean(html);
@@ -51,26 +55,77 @@ function enableTickAll(master) {
   });
 }
 
-// Keys: / searches, j and k move through rows, x ticks one. Enter in a field presses the button that it names.
+// Keys: / searches, j and k move through rows, x ticks one, and r retries the ticked. Enter on a tick box opens its
+// row, and in a field presses the button that the field names.
 function onKey(event) {
-  if (event.key === "Enter" && event.target.dataset.enterClicks) {
+  const { key, target } = event;
+  if (key === "Enter" && (target.dataset.enterClicks || (event.repeat && target.matches("button")))) {
     event.preventDefault();
-    document.getElementById(event.target.dataset.enterClicks).click();
+    if (!event.repeat) document.getElementById(target.dataset.enterClicks).click();
   }
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("textarea, select, input:not([type=checkbox])")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("textarea, select, input:not([type=checkbox])")) return;
   const rows = all("[data-row]");
-  const row = event.target.closest("tr, li");
+  const row = target.closest("tr, li");
   const at = rows.indexOf(row?.querySelector("[data-row]"));
-  const target = { "/": document.querySelector("[type=search]"), j: rows[at + 1], k: rows[at - 1] }[event.key];
-  if (target) {
+  const next = { "/": document.querySelector("[type=search]"), j: rows[at + 1], k: rows[at - 1] }[key];
+  if (next) {
     event.preventDefault();
-    target.focus();
-  } else if (event.key === "x") {
+    next.focus();
+  } else if (key === "x") {
     row?.querySelector("[name=id]")?.click();
+  } else if (key === "r" && document.querySelector("[name=id]:checked")) {
+    document.getElementById("retry-selected")?.focus();
+  } else if (key === "Enter" && target.matches("[type=checkbox]")) {
+    rows[at]?.click();
   }
 }
 
-showLocalTimes(document);
-all("[data-ticks-all]").forEach(enableTickAll);
+// The second half of a double click must do nothing, even if the answer to the first has put another button under it.
+function dropSecondClick(event) {
+  if (!event.detail) return; // a key, or a script
+  const click = { x: event.clientX, y: event.clientY, at: Date.now() };
+  const last = JSON.parse(sessionStorage.getItem("posted"));
+  if (last && click.at - last.at < 500 && Math.hypot(click.x - last.x, click.y - last.y) < 8) return event.preventDefault();
+  const button = event.target.closest("button");
+  if (button?.form && (button.formMethod || button.form.method) === "post") {
+    if (event.detail > 1) return event.preventDefault();
+    sessionStorage.setItem("posted", JSON.stringify(click));
+  }
+}
+
+// A page posts once. It may again after a while, since the answer may have been a download, or never have come.
+let postedAt = -Infinity;
+function postOnce(event) {
+  if ((event.submitter?.formMethod || event.target.method) !== "post") return;
+  if (event.timeStamp - postedAt < 5000) return event.preventDefault();
+  postedAt = event.timeStamp;
+}
+
+// carryFields has a link take along what was typed into the form that it names.
+function carryFields({ target }) {
+  const link = target.closest("a[data-carries]");
+  if (!link) return;
+  const url = new URL(link.href);
+  for (const field of all("textarea, input:not([type=hidden])", document.getElementById(link.dataset.carries))) {
+    if (field.value !== field.defaultValue) url.searchParams.set(field.name, field.value);
+  }
+  link.href = url;
+}
+
+// These listen before the page is drawn.
+document.addEventListener("click", dropSecondClick);
+document.addEventListener("click", carryFields);
+document.addEventListener("submit", postOnce);
 document.addEventListener("keydown", onKey);
-if ("keepsCurrent" in document.body.dataset) setTimeout(keepCurrent, 500);
+addEventListener("pageshow", ({ persisted }) => persisted && (postedAt = -Infinity));
+
+document.addEventListener("DOMContentLoaded", () => {
+  const { dataset } = document.body;
+  showLocalTimes(document);
+  all("[data-ticks-all]").forEach(enableTickAll);
+  if (dataset.postedFrom) history.replaceState(null, "", dataset.postedFrom);
+  if ("keepsCurrent" in dataset) {
+    setTimeout(keepCurrent, 500);
+    setTimeout(() => document.querySelector(".notice")?.remove(), 8000); // the page has moved on from it
+  }
+});

@@ -1,0 +1,60 @@
+package http
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"mailq/internal/input"
+	"mailq/internal/outbox"
+	"mailq/internal/queue"
+)
+
+// filterNames are the filters that every list of mail takes.
+var filterNames = []string{"q", "app", "bulk", "from", "tag", "since", "until"}
+
+func takesFilters(others ...string) echo.MiddlewareFunc {
+	return takes(slices.Concat(filterNames, others)...)
+}
+
+// filtered narrows a filter by those in the query.
+func (s *server) filtered(c echo.Context, f queue.Filter) (_ queue.Filter, err error) {
+	query := c.QueryParams()
+	if query.Has("app") { // the admin key's own mail has the empty name
+		f.App = new(query.Get("app"))
+	}
+	if id := query.Get("bulk"); id != "" && f.Bulk.UnmarshalText([]byte(id)) != nil {
+		return f, invalid("bulk: %s is not the id of a bulk job", input.Excerpt(id))
+	}
+	for name, narrow := range map[string]func(queue.Filter, string) (queue.Filter, error){"from": outbox.From, "tag": outbox.Tagged} {
+		if typed := query.Get(name); typed != "" {
+			if f, err = narrow(f, typed); err != nil {
+				return f, err
+			}
+		}
+	}
+	search, err := outbox.ParseSearch(query.Get("q"))
+	if err = cmp.Or(err, readMoment(c, "since", &f.Since), readMoment(c, "until", &f.Until)); err != nil {
+		return f, err
+	}
+	return s.Outbox.Find(c.Request().Context(), callerOf(c), f, search)
+}
+
+// readMoment takes an RFC 3339 time, or a day for its start in UTC.
+func readMoment(c echo.Context, name string, into *time.Time) error {
+	text := c.QueryParam(name)
+	if text == "" {
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		// A zone's + arrives as a space unless it was escaped.
+		if at, err := time.Parse(layout, strings.ReplaceAll(text, " ", "+")); err == nil {
+			*into = time.UnixMicro(max(at.UnixMicro(), 1)) // a zero time would be no bound at all
+			return nil
+		}
+	}
+	return invalid(`%s: %s is neither a time with its zone, such as "2030-01-31T09:00:00Z", nor a day, such as "2030-01-31"`, name, input.Excerpt(text))
+}
