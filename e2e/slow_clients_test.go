@@ -75,6 +75,9 @@ func TestStalledAndIdleClientsHoldUpNoOtherApp(t *testing.T) {
 		length := []int{megabyte, 8000}[i%2]
 		stallOn(t, m.url, &sending, requestHead("POST /admin/sign-in", "", length, formType), filler[:length-1])
 	}
+	for range 2000 {
+		stallOn(t, m.url, &sending, "GET / HTTP/1.1\r\nX: ", filler[:15_000])
+	}
 	for range 600 {
 		stallOn(t, m.smtpAddress(), &sending)
 	}
@@ -97,6 +100,7 @@ func TestStalledAndIdleClientsHoldUpNoOtherApp(t *testing.T) {
 			t.Error("that is over 2 s")
 		}
 	}
+	m.call(otherKey, "POST /emails", plain("ada@example.org", fields{"text": filler[:20*megabyte]})).expect(http.StatusAccepted)
 	for _, socket := range unread {
 		_ = socket.SetReadDeadline(time.Now().Add(testenv.Patience))
 		answer, err := http.ReadResponse(bufio.NewReader(socket), nil)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/bulk"
 	api "mailq/internal/http"
 	"mailq/internal/intake"
@@ -36,6 +37,9 @@ func (serveCommand) Run(ctx context.Context) error {
 	c, err := loadConfig(false)
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		budget.LimitGarbage()
 	}
 	s, err := openService(ctx, c, nil)
 	if err != nil && ctx.Err() != nil {
