@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,8 +10,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
@@ -98,7 +101,12 @@ func TestADiskThatAnotherFileFillsCostsNoMailAndRepeatsNone(t *testing.T) {
 
 func TestOnASmallDiskBulkWaitsLoginCodesGoAndTheOperatorHears(t *testing.T) {
 	t.Parallel()
-	relay := smtptest.Start(t, smtptest.Options{})
+	relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
+		if step.Stage == smtptest.RCPT && strings.HasPrefix(step.Recipient, "c") {
+			return smtptest.Reply{Line: "451 4.7.1 Not so many"} // so that the job's mail stays
+		}
+		return smtptest.Reply{}
+	}})
 	discord, alerting := withDiscord(t)
 	m := newMailq(t, via(relay), alerting, bulkTemplates(t), settings{"DATABASE": filepath.Join(smallDisk(t, 20), "mailq.db")}).released().start()
 	loginCode := func() { m.waitFor(m.send(plain("ana@example.org", fields{"priority": "high"})), "sent") }
@@ -113,10 +121,16 @@ func TestOnASmallDiskBulkWaitsLoginCodesGoAndTheOperatorHears(t *testing.T) {
 		}
 	}
 
-	job := parse[email](m.postBulk(customerList(20_000), strings.Replace(bulkLetter, "{", `{"scheduled_at":"in 1 day",`, 1)).expect(http.StatusAccepted)).ID
-	testenv.Eventually(t, "the job to wait", func() bool {
-		return strings.Contains(m.admin("GET /bulk/"+job, "").body, `"waiting_for":"disk"`)
-	})
+	untilItWaits := func(letter string) string {
+		job := parse[email](m.postBulk(customerList(20_000), letter).expect(http.StatusAccepted)).ID
+		testenv.Eventually(t, "the job to wait", func() bool {
+			return strings.Contains(m.admin("GET /bulk/"+job, "").body, `"waiting_for":"disk"`)
+		})
+		return job
+	}
+	untilItWaits(strings.Replace(bulkLetter, "{", `{"scheduled_at":"in 1 day",`, 1))
+	m.expectBulk(m.startBulk("email,first name\nnext@example.org,N\n"), bulkJob{Status: "done", Rows: 1, Queued: 1, Sent: 1})
+	job := untilItWaits(bulkLetter)
 	shows("GET /metrics", `mailq_disk_refusing{mail="bulk"} 1`, `mailq_disk_refusing{mail="ordinary"} 0`, "mailq_disk_used_bytes")
 	m.waitFor(m.send(plain("ordinary@example.org")), "sent")
 	loginCode()
@@ -142,6 +156,23 @@ func TestOnASmallDiskBulkWaitsLoginCodesGoAndTheOperatorHears(t *testing.T) {
 	m.admin("POST /bulk/"+job+"/cancel", "")
 	testenv.Eventually(t, "room", func() bool { return m.health().Accepting })
 	m.send(plain("ana@example.org", later))
+}
+
+func TestTemporaryFilesLeaveRoomForLoginCodes(t *testing.T) {
+	t.Parallel()
+	folder := smallDisk(t, 20)
+	m := newMailq(t, via(smtptest.Start(t, smtptest.Options{})), settings{"DATABASE": filepath.Join(folder, "mailq.db")}).released()
+	m.tempFolder = folder
+	m.start()
+	// What it sends would fit on the disk, and stay there.
+	var sending sync.WaitGroup
+	upload := stallOn(t, m.url, &sending, requestHead("POST /emails", appKey, 30<<20, ""), strings.Repeat(" ", 18<<20))
+	sending.Wait()
+	must(t, upload.SetReadDeadline(time.Now().Add(testenv.Patience)))
+	if status, _ := bufio.NewReader(upload).ReadString('\n'); !strings.Contains(status, "503") {
+		t.Errorf("the upload got %q", status)
+	}
+	m.waitFor(m.send(plain("ana@example.org", fields{"priority": "high"})), "sent")
 }
 
 func TestDroppingStopsWhileOtherMailStillHasRoom(t *testing.T) {

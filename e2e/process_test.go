@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"os"
 	"os/exec"
@@ -30,11 +31,12 @@ type settings map[string]string
 
 // A mailq is a process of the real binary. It is killed when its test ends.
 type mailq struct {
-	t        *testing.T
-	binary   string
-	command  string
-	settings settings
-	url      string
+	tempFolder string // if it is not to be one of its own
+	t          *testing.T
+	binary     string
+	command    string
+	settings   settings
+	url        string
 
 	process *exec.Cmd
 	output  *lockedBuffer
@@ -80,7 +82,7 @@ func (m *mailq) exec(args ...string) *exec.Cmd {
 	command := exec.Command(m.binary, args...)
 	command.Dir = m.t.TempDir()
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "MAILQ_") })
-	command.Env = append(command.Env, "TMPDIR="+command.Dir, "GORACE=atexit_sleep_ms=0")
+	command.Env = append(command.Env, "TMPDIR="+cmp.Or(m.tempFolder, command.Dir), "GORACE=atexit_sleep_ms=0")
 	for name, value := range m.settings {
 		command.Env = append(command.Env, "MAILQ_"+name+"="+value)
 	}

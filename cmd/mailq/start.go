@@ -51,6 +51,9 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	if s.store, err = s.waitForStore(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close())
 	}
+	if s.store.SharesDiskWith(os.TempDir()) {
+		budget.GuardTempFiles(s.store.RoomForTempFile)
+	}
 	if s.apps, err = apps.Open(ctx, s.store, c.environment(), c.log); err != nil {
 		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close(), s.store.Close())
 	}

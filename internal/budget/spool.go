@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"sync"
 )
 
@@ -20,16 +18,13 @@ const (
 	largestMailOnWire = 42 << 20
 )
 
-// ErrNoTempSpace wraps a failure to keep bytes in the temporary folder.
-var ErrNoTempSpace = errors.New("the temporary folder is full or cannot be written")
-
 // A Spool holds bytes on their way from or to a client. They take memory as they come while the app's share has
 // room, and else move to a temporary file.
 type Spool struct {
 	account Account
 	size    int64
-	chunks  []chunk  // what follows the bytes in file
-	file    *os.File // nil until it is needed
+	chunks  []chunk   // what follows the bytes in file
+	file    *TempFile // nil until it is needed
 	inFile  int64
 
 	reserved  int64 // on disk
@@ -156,14 +151,14 @@ func (s *Spool) moveToDisk(whole int64, take taker) (err error) {
 		s.reserved = upTo
 	}
 	if s.file == nil {
-		if s.file, err = TempFile(); err != nil {
+		if s.file, err = NewTempFile(); err != nil {
 			s.overdrawn = true
 			return s.keep(take(s.account.buffers.overdraft, 1))
 		}
 	}
 	for _, c := range s.chunks {
 		if _, err := s.file.Write(c.bytes); err != nil {
-			return fmt.Errorf("%w: %w", ErrNoTempSpace, err)
+			return err
 		}
 	}
 	kept := *s.last()
@@ -187,7 +182,7 @@ func (s *Spool) Size() int64 { return s.size }
 func (s *Spool) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < s.inFile {
 		if n, err = s.file.ReadAt(p[:min(int64(len(p)), s.inFile-offset)], offset); err != nil {
-			return n, fmt.Errorf("%w: %w", ErrNoTempSpace, err)
+			return n, noTempSpace(err)
 		}
 	}
 	skip := max(offset-s.inFile, 0)
@@ -204,9 +199,7 @@ func (s *Spool) ReadAt(p []byte, offset int64) (n int, err error) {
 
 // Close gives back all that the spool holds.
 func (s *Spool) Close() {
-	if s.file != nil {
-		_ = s.file.Close()
-	}
+	s.file.Close()
 	for _, c := range s.chunks {
 		c.release()
 	}

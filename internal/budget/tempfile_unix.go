@@ -7,8 +7,8 @@ import (
 	"os"
 )
 
-// TempFile returns a file in the temporary folder that has no name, so that not even a kill leaves its bytes behind.
-func TempFile() (*os.File, error) {
+// namelessFile returns a file in the temporary folder that has no name, so that not even a kill leaves its bytes behind.
+func namelessFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "mailq-spool-")
 	if err != nil {
 		return nil, err

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// TempFile returns a file in the temporary folder that the system deletes once it is closed, by a kill too.
-func TempFile() (*os.File, error) {
+// namelessFile returns a file in the temporary folder that the system deletes once it is closed, by a kill too.
+func namelessFile() (*os.File, error) {
 	name := filepath.Join(os.TempDir(), "mailq-spool-"+rand.Text())
 	return os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL|windows.O_FILE_FLAG_DELETE_ON_CLOSE, 0o600)
 }

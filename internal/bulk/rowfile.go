@@ -5,9 +5,8 @@ import (
 	"compress/gzip"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"io"
-	"os"
+	"math"
 
 	"mailq/internal/budget"
 	"mailq/internal/input"
@@ -24,16 +23,16 @@ type storedRow struct {
 
 // A rowWriter makes a row file in the temporary folder. It keeps its first failure.
 type rowWriter struct {
-	file    *os.File
+	file    *budget.TempFile
 	packed  *gzip.Writer
 	encoder *gob.Encoder
 	err     error
 }
 
 func newRowWriter() (*rowWriter, error) {
-	file, err := budget.TempFile()
+	file, err := budget.NewTempFile()
 	if err != nil {
-		return nil, noTempSpace(err)
+		return nil, err
 	}
 	packed, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // the level is valid
 	return &rowWriter{file: file, packed: packed, encoder: gob.NewEncoder(packed)}, nil
@@ -45,26 +44,15 @@ func (w *rowWriter) writeHeader(sheet string, cells []string) {
 
 func (w *rowWriter) write(r row) error {
 	w.err = cmp.Or(w.err, w.encoder.Encode(storedRow{Number: r.number, Cells: r.cells, Hidden: r.hidden, Erased: r.erased}))
-	return noTempSpace(w.err)
+	return w.err
 }
 
 // finish returns the file's content.
 func (w *rowWriter) finish() (io.Reader, error) {
-	err := w.packed.Close()
-	if err == nil {
-		_, err = w.file.Seek(0, io.SeekStart)
-	}
-	return w.file, noTempSpace(err)
+	return io.NewSectionReader(w.file, 0, math.MaxInt64), w.packed.Close()
 }
 
-func (w *rowWriter) close() { _ = w.file.Close() }
-
-func noTempSpace(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", budget.ErrNoTempSpace, err)
-}
+func (w *rowWriter) close() { w.file.Close() }
 
 func openRowFile(file io.Reader) (*sheet, error) {
 	unpacked, err := gzip.NewReader(file)

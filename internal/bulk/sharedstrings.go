@@ -2,7 +2,6 @@ package bulk
 
 import (
 	"bytes"
-	"os"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -16,7 +15,7 @@ const maxSharedStrings, sharedInMemory = 5_000_000, 8 << 20
 // sharedStrings are the texts that cells refer to by number. All but the last few megabytes are in a file.
 type sharedStrings struct {
 	ends    []uint32 // where each text ends
-	file    *os.File
+	file    *budget.TempFile
 	spilled int // the bytes in the file
 	recent  []byte
 }
@@ -38,7 +37,7 @@ func (s *sharedStrings) read(x *xmlReader) error {
 
 func (s *sharedStrings) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = budget.TempFile(); err != nil {
+		if s.file, err = budget.NewTempFile(); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 
@@ -15,7 +14,7 @@ import (
 
 // A workbook is an XLSX file. Its parts are found by their links, as Excel finds them, and not by their names.
 type workbook struct {
-	file    *os.File
+	file    *budget.TempFile
 	parts   archive
 	tabs    []tab
 	shared  sharedStrings
@@ -71,7 +70,7 @@ func openWorkbook(ctx context.Context, file io.Reader, options Options, checked 
 }
 
 func (w *workbook) open(ctx context.Context, content io.Reader, checked bool) (err error) {
-	if w.file, err = budget.TempFile(); err != nil {
+	if w.file, err = budget.NewTempFile(); err != nil {
 		return err
 	}
 	size, err := io.Copy(w.file, content)
@@ -149,5 +148,6 @@ func (w *workbook) weigh(t tab, left allowance) error {
 }
 
 func (w *workbook) close() {
-	_, _ = w.file.Close(), w.shared.file.Close() // either may be nil
+	w.file.Close()
+	w.shared.file.Close()
 }

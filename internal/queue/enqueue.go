@@ -33,7 +33,7 @@ type Request struct {
 
 // Enqueue returns once the messages are on disk. A repeat of a request with Once gets the first one's receipt.
 func (q *EmailQueue) Enqueue(ctx context.Context, r Request) (Receipt, error) {
-	a := store.Acceptance{Drafts: r.Drafts, Once: r.Once, Note: r.Note, Checkpoint: r.Checkpoint, Rung: rungOf(r)}
+	a := store.Acceptance{Drafts: r.Drafts, Once: r.Once, Note: r.Note, Checkpoint: r.Checkpoint, Rung: q.rungOf(r)}
 	a.Limits = q.limitsOf(r)
 	receipt, err := q.accept(ctx, a)
 	if !errors.Is(err, ErrFull) || r.Background {

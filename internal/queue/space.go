@@ -52,8 +52,10 @@ func (s Space) Advice() string {
 }
 
 // rungOf goes by a request's least urgent draft.
-func rungOf(r Request) store.Rung {
+func (q *EmailQueue) rungOf(r Request) store.Rung {
 	switch {
+	case r.Background && len(r.Drafts) > 0 && r.Drafts[0].ScheduledAt.After(q.Now()):
+		return store.EarlyBulkMail
 	case r.Background:
 		return store.BulkMail
 	case leastUrgent(r.Drafts) != High:

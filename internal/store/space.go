@@ -12,8 +12,10 @@ var ErrDiskFull = fmt.Errorf("%w: its disk is nearly full, or it is near its siz
 type Rung int
 
 const (
+	// EarlyBulkMail is scheduled for later. It keeps its room for days, so it leaves some to the jobs that follow.
+	EarlyBulkMail Rung = iota - 3
 	// Uploads are bulk jobs' files. They stop before BulkMail, so that a job whose file was taken can start.
-	Uploads Rung = iota - 2
+	Uploads
 	BulkMail
 	OrdinaryMail
 	HighMail
@@ -24,6 +26,8 @@ const (
 // margin is the room that a rung leaves to those above it: a share of a small disk, and a fixed amount of a large one.
 func (r Rung) margin(size int64) int64 {
 	switch r {
+	case EarlyBulkMail:
+		return min(size/2, 5000e6)
 	case Uploads:
 		return min(size/4, 2500e6)
 	case BulkMail:
@@ -114,7 +118,7 @@ type gauge struct {
 func (g *gauge) spaces() (spaces []Space) {
 	outcomes := g.unsent * g.outcomeSize
 	if g.diskSize > 0 {
-		kept := min(reserve, g.diskSize/3)
+		kept := g.reserve()
 		spaces = append(spaces, Space{Size: g.diskSize - kept, Room: g.diskFree + g.reusable - kept - outcomes, forLog: g.diskFree})
 	}
 	if g.limit > 0 {
@@ -131,6 +135,16 @@ func (g *gauge) fits(n need) bool {
 	}
 	return true
 }
+
+// fitsTempFile reports whether bytes beside the database leave high mail its room. Free pages are of no use to a
+// file, but they let it have as much of the margin.
+func (g *gauge) fitsTempFile(bytes int64) bool {
+	disk := *g
+	disk.limit = 0
+	return disk.fits(need{rung: OrdinaryMail, files: bytes}) && g.diskFree-bytes >= g.reserve()
+}
+
+func (g *gauge) reserve() int64 { return min(reserve, g.diskSize/3) }
 
 // take counts a write that is not measured yet.
 func (g *gauge) take(n need) {

@@ -66,6 +66,21 @@ func (s *Store) RoomFor(ctx context.Context, rung Rung, drafts []Draft) error {
 	return err
 }
 
+// SharesDiskWith reports whether a folder is on the database's disk, as far as their sizes tell.
+func (s *Store) SharesDiskWith(folder string) bool {
+	_, size, err := diskSpace(folder)
+	return err == nil && size > 0 && size == s.gauge().diskSize
+}
+
+// RoomForTempFile fails with ErrDiskFull if so many more bytes on the database's disk would be at high mail's cost.
+func (s *Store) RoomForTempFile(bytes int) error {
+	fits := func() bool { g := s.gauge(); return g.fitsTempFile(int64(bytes)) }
+	if fits() || s.makeRoom(context.Background(), need{rung: OrdinaryMail, files: int64(bytes)}) == nil && fits() {
+		return nil
+	}
+	return ErrDiskFull
+}
+
 // TendSpace measures the database, and makes room if ordinary mail has none. It is for after a commit.
 func (s *Store) TendSpace(ctx context.Context) error {
 	if !s.Shared() {
@@ -83,7 +98,7 @@ func (s *Store) TendSpace(ctx context.Context) error {
 	return nil
 }
 
-// makeRoom frees bodies until n fits, or fails with ErrDiskFull.
+// makeRoom frees bodies until n fits, or fails with ErrDiskFull. It frees none for mail that can as well wait.
 func (s *Store) makeRoom(ctx context.Context, n need) error {
 	ctx, cancel := context.WithTimeout(ctx, longestFreeing)
 	defer cancel()
@@ -92,7 +107,7 @@ func (s *Store) makeRoom(ctx context.Context, n need) error {
 	if err := s.measure(ctx, false); err != nil {
 		return err
 	}
-	if g := s.gauge(); !g.fits(n) && g.couldEverFit(n) && s.freeing.searches.due() {
+	if g := s.gauge(); !g.fits(n) && n.rung > EarlyBulkMail && g.couldEverFit(n) && s.freeing.searches.due() {
 		if err := s.freeBodies(ctx, n, g.tightest(time.Now()).Size); err != nil {
 			return err
 		}
