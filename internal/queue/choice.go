@@ -12,42 +12,46 @@ import (
 
 // A choice is a track that could be claimed from now, and where its jobs would go.
 type choice struct {
-	track    store.Track
+	track    *track
 	outlet   *outlet
 	most     int           // jobs, unless 0
 	channel  int           // the priority that its jobs travel with
 	hold     *breaker.Hold // set if only a probe may go
+	troubled bool          // it is a probe, or its group yields
 	newcomer bool          // the track has untried mail that is worth a probe
 }
 
-// choose returns the most urgent track that is due and whose outlet has room; equals take turns. Probes and tracks
-// that yield get every other claim at most. If there is none, next is when time alone will change that.
-func (d *dispatcher) choose(now time.Time) (chosen *choice, next time.Time) {
-	var troubled []*choice
-	for track, due := range d.due.entries() {
-		if due.After(now) {
-			next = earlier(next, due)
-			continue
-		}
-		if wait := time.Until(d.appAllows[track.Owner]); wait > 0 {
-			next = earlier(next, now.Add(wait))
-			continue
-		}
-		c, wait := d.route(track)
+// choose returns the track whose turn it is, at some outlet with room. Probes and tracks that yield get every other
+// claim at most. If there is none, next is when time alone will change that.
+func (d *dispatcher) choose(now time.Time, withTroubled bool) (chosen *choice, next time.Time) {
+	candidates, next := d.candidates(now, withTroubled)
+	var ready, troubled []*choice
+	for _, t := range candidates {
+		c, wait := d.route(t.Track)
 		if wait > 0 {
 			next = earlier(next, now.Add(wait))
 		}
-		switch {
-		case c == nil || c.outlet.room(track.Priority) <= 0:
+		if c == nil {
+			continue
+		}
+		c.track, t.appTurn = t, t.share.turn
+		switch c.troubled = c.hold != nil || c.outlet.breaker.Yields(t.Group); {
 		case time.Until(c.outlet.rateAllows) > 0:
 			next = earlier(next, now.Add(time.Until(c.outlet.rateAllows)))
-		case c.hold != nil || c.outlet.breaker.Yields(track.Group):
+		case !c.troubled:
+			ready = append(ready, c)
+		case c.room() > 0:
 			troubled = append(troubled, c)
-		case chosen == nil || cmp.Or(track.Priority-chosen.track.Priority, d.byTurn(c, chosen)) < 0:
-			chosen = c
 		}
 	}
-	if c := d.chooseTroubled(troubled, chosen); c != nil && (chosen == nil || !d.troubledWentLast) {
+	chosen, wait := firstInTurn(ready)
+	if wait > 0 {
+		next = earlier(next, now.Add(wait))
+	}
+	if !withTroubled {
+		return chosen, next
+	}
+	if c := chooseTroubled(troubled, chosen); c != nil && (chosen == nil || !d.troubledWentLast) {
 		d.troubledWentLast = true
 		return c, next
 	}
@@ -55,20 +59,44 @@ func (d *dispatcher) choose(now time.Time) (chosen *choice, next time.Time) {
 	return chosen, next
 }
 
-// chooseTroubled goes by turn, not by priority: else one bad urgent message would be every probe.
-func (d *dispatcher) chooseTroubled(troubled []*choice, rival *choice) *choice {
-	leastUrgent := Low
-	if rival != nil {
-		leastUrgent = rival.track.Priority
+// firstInTurn lets a choice that waits for room keep its place at its outlet. High jobs pass it only if they are few,
+// or if the other senders are stuck, which wait is the time until.
+func firstInTurn(ready []*choice) (_ *choice, wait time.Duration) {
+	slices.SortFunc(ready, func(a, b *choice) int { return byTurn(a.track, b.track) })
+	var full []*outlet
+	for _, c := range ready {
+		switch {
+		case c.room() <= 0:
+			if !slices.Contains(full, c.outlet) {
+				full = append(full, c.outlet)
+			}
+		case !slices.Contains(full, c.outlet) || c.track.kind().mayPass:
+			return c, 0
+		case c.track.Priority == High:
+			if wait = c.outlet.untilStuck(); wait <= 0 {
+				return c, 0
+			}
+		}
 	}
+	return nil, wait
+}
+
+func (c *choice) room() int { return c.outlet.room(c.channel, c.track.Owner) }
+
+// chooseTroubled goes by turn, not by priority: else one bad urgent message would be every probe.
+func chooseTroubled(troubled []*choice, rival *choice) *choice {
 	troubled = slices.DeleteFunc(troubled, func(c *choice) bool {
+		leastUrgent := Low
+		if rival != nil {
+			leastUrgent, c.most = rival.track.Priority, 1 // each may take long to be refused
+			if rival.track.Owner != c.track.Owner {
+				leastUrgent = max(leastUrgent, Normal)
+			}
+		}
 		if c.hold == nil {
 			c.channel = leastUrgent // in a more urgent channel, its jobs would pass the rival's after all
 		}
-		if rival != nil {
-			c.most = 1 // each may take long to be refused
-		}
-		return c.track.Priority > leastUrgent || c.outlet.room(c.channel) <= 0
+		return c.track.Priority > leastUrgent || c.room() <= 0
 	})
 	if len(troubled) == 0 {
 		return nil
@@ -80,10 +108,18 @@ func (d *dispatcher) chooseTroubled(troubled []*choice, rival *choice) *choice {
 		}
 		return math.MaxInt
 	}
-	return slices.MinFunc(troubled, func(a, b *choice) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), d.byTurn(a, b)) })
+	return slices.MinFunc(troubled, func(a, b *choice) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.track.lastClaim, b.track.lastClaim))
+	})
 }
 
-func (d *dispatcher) byTurn(a, b *choice) int { return cmp.Compare(d.turns[a.track], d.turns[b.track]) }
+// isTroubled reports whether a breaker treats a track otherwise than the rest of its route. An outlet that cannot be
+// reached treats all alike.
+func (d *dispatcher) isTroubled(track store.Track) bool {
+	free, held := d.outletsFor(track)
+	return free != nil && free.outlet.breaker.Yields(track.Group) ||
+		slices.ContainsFunc(held, func(c *choice) bool { return !c.hold.NextProbe.IsZero() || !c.hold.FailsOver })
+}
 
 // route finds the most preferred outlet that would take a track's jobs, or a probe from it. Else, or for a more
 // preferred one, wait is how long it is until a probe.
@@ -122,7 +158,7 @@ func (d *dispatcher) outletsFor(track store.Track) (free *choice, held []*choice
 		if !o.serves(track.Route) {
 			continue
 		}
-		c := &choice{track: track, outlet: o, channel: track.Priority, hold: o.breaker.Hold(track.Group, track.Priority == Low)}
+		c := &choice{outlet: o, channel: track.Priority, hold: o.breaker.Hold(track.Group, track.Priority == Low)}
 		if c.hold == nil {
 			return c, held
 		}

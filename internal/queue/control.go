@@ -27,7 +27,7 @@ func (q *EmailQueue) setPause(pause store.Pause) error {
 
 // holds reports whether the queue or the app is paused.
 func (q *EmailQueue) holds(track store.Track) bool {
-	return track.Lane == Mail && (store.Pause(q.pause.Load()) != store.Running || q.policies.holds(track.Owner))
+	return track.Lane == Mail && store.Pause(q.pause.Load()) != store.Running || q.holdsApp(track)
 }
 
 // Flush probes paused relays, and makes jobs that are backing off due now. It returns how many those were.

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -17,7 +16,7 @@ import (
 type dispatcher struct {
 	queue    *EmailQueue
 	outlets  []*outlet
-	due      *dueTimes[store.Track]
+	due      *tracks
 	local    localState
 	claiming *semaphore.Weighted // a lock that a shutdown need not wait for
 	stopping chan struct{}       // the queue's, unless it serves a route that can be closed
@@ -26,21 +25,35 @@ type dispatcher struct {
 
 	// The dispatching goroutine's alone.
 	claims           int64
-	turns            map[store.Track]int64 // the number of each track's last claim
-	appAllows        map[string]time.Time
+	rests            map[string]appRest
 	troubledWentLast bool
 }
 
+// An appRest is how long an app's rate holds its jobs, by our own clock.
+type appRest struct {
+	until   time.Time
+	spacing time.Duration // of the rate that it follows from
+}
+
+// A turn is a choice that is being claimed from.
+type turn struct {
+	*choice
+	demand   store.Demand
+	lastTurn int64 // its app's before this one
+}
+
 func newDispatcher(q *EmailQueue) *dispatcher {
-	return &dispatcher{queue: q, stopping: q.stopping, due: newDueTimes[store.Track](), claiming: semaphore.NewWeighted(1), turns: map[store.Track]int64{}, appAllows: map[string]time.Time{}}
+	return &dispatcher{queue: q, stopping: q.stopping, due: newTracks(), claiming: semaphore.NewWeighted(1), rests: map[string]appRest{}}
 }
 
 func (d *dispatcher) dispatch(ctx context.Context) {
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && d.claiming.Acquire(ctx, 1) == nil {
 		now := d.queue.Now()
-		if chosen, next := d.choose(now); chosen != nil {
-			d.claim(ctx, chosen)
-		} else {
+		turns, next := d.nextTurns(now)
+		if len(turns) > 0 {
+			d.claim(ctx, turns)
+		}
+		if d.claiming.Release(1); len(turns) == 0 {
 			d.due.changed.wait(ctx, now, next)
 		}
 	}
@@ -50,64 +63,115 @@ func (d *dispatcher) serves(domain string) bool {
 	return slices.ContainsFunc(d.outlets, func(o *outlet) bool { return o.serves(domain) })
 }
 
-func (d *dispatcher) maxRecipients() (most int) {
-	for o := range d.queue.outlets {
-		most = max(most, o.MaxRecipients)
+// nextTurns returns as many turns of different apps as one outlet has room for, so that they share a commit.
+func (d *dispatcher) nextTurns(now time.Time) (turns []turn, next time.Time) {
+	d.due.mu.Lock()
+	defer d.due.mu.Unlock()
+	first, next := d.choose(now, true)
+	if first == nil {
+		return nil, next
 	}
-	return most
+	o, rota := first.outlet, first.track.share.rota
+	apps := rota.waiting
+	if len(first.track.share.inLine) == 0 {
+		apps++
+	}
+	var promised [Low + 1]int
+	for c := first; ; {
+		room := max(c.room(), 1) - promised[c.channel]
+		jobs := c.turnLength(apps, room)
+		if jobs > room && c != first {
+			break
+		}
+		turns, promised[c.channel] = append(turns, d.begin(c, min(jobs, room))), promised[c.channel]+min(jobs, room)
+		if apps == 1 || c.troubled {
+			break
+		}
+		c, _ = d.choose(now, false)
+		if c == nil || c.outlet != o || c.track.share.rota != rota || slices.ContainsFunc(turns, func(t turn) bool { return t.track.share == c.track.share }) {
+			break
+		}
+	}
+	return turns, next
 }
 
-func (d *dispatcher) claim(ctx context.Context, c *choice) {
-	if d.claiming.Acquire(ctx, 1) != nil {
-		return
-	}
-	defer d.claiming.Release(1)
-	q, o := d.queue, c.outlet
-	demand := store.Demand{Track: c.track, From: d.due.take(c.track), Jobs: cmp.Or(c.most, max(o.room(c.channel), 1)), Rate: o.rate()}
-	demand.AppSpacing, demand.AppMaxRecipients = q.spacingOf(c.track), d.maxRecipients()
-	if c.hold != nil {
-		demand.Probe = o.doubts
+// begin takes a track out of line, and sends its app to the back.
+func (d *dispatcher) begin(c *choice, jobs int) turn {
+	t, q := c.track, d.queue
+	demand := store.Demand{Track: t.Track, From: t.due, Jobs: jobs, Rate: c.outlet.rate(), AppSpacing: q.spacingOf(t.Track)}
+	if demand.AppSpacing > 0 {
+		for o := range q.outlets {
+			demand.AppMaxRecipients = max(demand.AppMaxRecipients, o.MaxRecipients)
+		}
 	}
 	if !d.calm() {
 		demand.Regroup = func(claimed *store.JobRow) breaker.Group { return d.groupOf(&Job{JobRow: claimed}) }
 	}
 	if c.hold != nil {
-		d.probed.Store(c.track, nil) // first, so that a job that comes during the claim undoes it
+		demand.Probe = c.outlet.doubts
+		d.probed.Store(t.Track, nil) // first, so that a job that comes during the claim undoes it
 	} else {
-		d.probed.Delete(c.track)
+		d.probed.Delete(t.Track)
+	}
+	begun := turn{c, demand, t.share.turn}
+	d.claims++
+	d.due.move(t, nil)
+	t.due, t.lastClaim = time.Time{}, d.claims
+	if !c.troubled { // those have turns of their own, which must not cost the app's other mail its place
+		t.share.setTurn(d.claims)
+	}
+	return begun
+}
+
+func (d *dispatcher) claim(ctx context.Context, turns []turn) {
+	q, o := d.queue, turns[0].outlet
+	demands := make([]store.Demand, len(turns))
+	for i, t := range turns {
+		demands[i] = t.demand
 	}
 	q.persist(ctx, "claim jobs", func() error {
 		asked := time.Now()
-		claims, err := q.store.Claim(demand)
+		claims, err := q.store.Claim(demands...)
 		if err != nil {
 			return err
 		}
-		claim := claims[0]
-		if claim.AppWait > 0 && !claim.Next.IsZero() {
-			d.appAllows[c.track.Owner] = time.Now().Add(claim.AppWait)
-		}
-		d.noteClaim(c, claim)
-		o.held.Add(int64(len(claim.Jobs)))
-		for _, claimed := range claim.Jobs {
-			job := &Job{JobRow: claimed, spacing: demand.AppSpacing, isProbe: c.hold != nil}
-			q.leases.Keep(claimed, asked, nil)
-			o.jobs[c.channel] <- job
-		}
-		if c.channel == High {
-			o.wakeReserve.raise()
+		for i, t := range turns {
+			d.end(t, claims[i])
+			d.noteClaim(t.choice, claims[i])
+			o.held.Add(int64(len(claims[i].Jobs)))
+			for _, claimed := range claims[i].Jobs {
+				q.leases.Keep(claimed, asked, nil)
+				o.put(t.channel, &Job{JobRow: claimed, spacing: t.demand.AppSpacing, isProbe: t.hold != nil})
+			}
+			if t.channel == High {
+				o.wakeReserve.raise()
+			}
 		}
 		return nil
 	})
 }
 
-// noteClaim takes in what a claim has shown of the store.
-func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
-	d.due.note(c.track, claim.Next)
-	if d.claims++; claim.Next.IsZero() {
-		delete(d.turns, c.track)
-	} else {
-		d.turns[c.track] = d.claims
+// end puts a track back in line. An app that got nothing keeps its place.
+func (d *dispatcher) end(t turn, claim store.Claim) {
+	if delete(d.rests, t.track.Owner); claim.AppWait > 0 {
+		d.rests[t.track.Owner] = appRest{time.Now().Add(claim.AppWait), t.demand.AppSpacing}
 	}
+	d.due.mu.Lock()
+	defer d.due.mu.Unlock()
+	if len(claim.Jobs)+len(claim.SetApart) == 0 {
+		t.track.share.setTurn(t.lastTurn)
+	}
+	t.track.backlogged = !claim.Next.IsZero() && !claim.Next.After(d.queue.Now())
+	if claim.Next.IsZero() {
+		t.track.lastClaim = 0
+	}
+	if d.due.noteLocked(t.track.Track, claim.Next); t.track.due.IsZero() {
+		delete(d.due.all, t.track.Track)
+	}
+}
+
+// noteClaim takes in what a claim has shown of the outlet.
+func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
 	if len(claim.SetApart) > 0 {
 		d.queue.expect(claim.SetApart)
 	} else {
@@ -125,7 +189,7 @@ func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
 		return len(job.History) > 0 || !job.FirstDueAt.After(c.hold.Since) && c.hold.Fault.Blame != breaker.Unclear
 	}
 	if claim.Next.IsZero() || c.newcomer && !slices.ContainsFunc(claim.Jobs, isOld) {
-		d.probed.Delete(c.track)
+		d.probed.Delete(c.track.Track)
 	}
 }
 
@@ -158,7 +222,7 @@ func (q *EmailQueue) expectAt(job *store.JobRow, due time.Time) {
 	if lane := q.dispatcherOf(job.Track); lane != nil {
 		lane.due.note(job.Track, due)
 	}
-	q.overdue.note(struct{}{}, q.deadline(job))
+	q.overdue.note(q.deadline(job))
 }
 
 // Serves reports whether some relay takes mail from a sender domain.

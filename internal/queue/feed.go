@@ -100,7 +100,7 @@ func (f *Feed) take() (job *Job) {
 	switch o := f.outlet; {
 	case f.reserve == nil:
 		if job == nil {
-			job = take(o.jobs[:])
+			job = o.next()
 		}
 		if job != nil {
 			o.taken.Add(1)

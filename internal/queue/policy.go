@@ -39,7 +39,7 @@ func (q *EmailQueue) changePolicies(change func(*policies)) {
 	q.policies.mu.Unlock()
 	for _, o := range q.everyOutlet() {
 		if o.Lane == Mail {
-			o.lane.due.changed.raise()
+			o.lane.due.policiesChanged()
 		}
 	}
 }
@@ -56,10 +56,10 @@ func (q *EmailQueue) holdApp(app string) (release func()) {
 	}
 }
 
-func (p *policies) holds(app string) bool {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return p.byApp[app].Paused || p.held[app] > 0
+func (q *EmailQueue) holdsApp(track store.Track) bool {
+	q.policies.mu.RLock()
+	defer q.policies.mu.RUnlock()
+	return track.Lane == Mail && (q.policies.byApp[track.Owner].Paused || q.policies.held[track.Owner] > 0)
 }
 
 // spacingOf is zero unless the app's rate limits a track.

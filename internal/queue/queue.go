@@ -47,7 +47,7 @@ type EmailQueue struct {
 	metrics  *metrics
 	builders *semaphore.Weighted // see Feed.Build
 
-	overdue   *dueTimes[struct{}] // when a job may next be too old
+	overdue   dueTime // when a job may next be too old
 	policies  policies
 	repoll    signal
 	roomMade  signal
@@ -61,7 +61,7 @@ type EmailQueue struct {
 func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 	q := &EmailQueue{
 		config: config, store: db, log: log, lanes: map[Lane]*dispatcher{}, leases: lease.NewKeeper(db.Lease(), db.Renew),
-		overdue: newDueTimes[struct{}](), repoll: newSignal(), roomMade: newSignal(), stopping: make(chan struct{}),
+		overdue: dueTime{changed: newSignal()}, repoll: newSignal(), roomMade: newSignal(), stopping: make(chan struct{}),
 	}
 	q.metrics, q.builders, q.startedAt = newMetrics(), semaphore.NewWeighted(everyBuilder), time.Now()
 	for _, o := range config.Outlets {

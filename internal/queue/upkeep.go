@@ -51,7 +51,7 @@ func (q *EmailQueue) pollOnce(ctx context.Context) error {
 		}
 		// Where this runs each second, mail that is merely scheduled must not cost a commit each time.
 		if !q.store.Shared() || head.DueAt.Before(q.Now()) {
-			q.overdue.note(struct{}{}, q.Now())
+			q.overdue.note(q.Now())
 		}
 	}
 	return nil
@@ -69,16 +69,15 @@ func expired() verdict {
 // expire makes dead letters of jobs that are too old, whatever is paused.
 func (q *EmailQueue) expire(ctx, settling context.Context) {
 	for ctx.Err() == nil {
-		now, next := q.Now(), q.overdue.entries()[struct{}{}]
-		if next.IsZero() || next.After(now) {
+		now := q.Now()
+		if due, next := q.overdue.take(now); !due {
 			q.overdue.changed.wait(ctx, now, next)
 			continue
 		}
-		q.overdue.take(struct{}{})
 		q.persist(ctx, "look for expired jobs", func() error {
 			claim, err := q.store.ClaimOverdue(q.config.MaxAge)
 			if err == nil {
-				q.overdue.note(struct{}{}, claim.Next)
+				q.overdue.note(claim.Next)
 				q.failAll(settling, claim.Jobs, expired())
 			}
 			return err

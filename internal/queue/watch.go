@@ -28,9 +28,7 @@ func (q *EmailQueue) LocalState(lane Lane) LocalState {
 		return LocalState{}
 	}
 	s := LocalState{Accepted: d.local.accepted.Load(), LastDeath: *d.local.lastDeath.Load()}
-	for _, due := range d.due.entries() {
-		s.Busy = s.Busy || !due.After(q.Now())
-	}
+	s.Busy = d.due.anyDue(q.Now())
 	for _, o := range d.outlets {
 		s.Busy = s.Busy || o.held.Load() > 0
 	}
@@ -50,11 +48,14 @@ func (q *EmailQueue) noteDeath(lane Lane) {
 }
 
 // Stalled reports whether mail has awaited its turn for some whole minutes in which none was sent. A long line
-// that moves is no stall, nor is mail that backs off or that a relay's pause holds.
+// that moves is no stall, nor is mail that backs off, or that a relay's pause or its app's pause or rate holds.
 func (q *EmailQueue) Stalled(ctx context.Context, span time.Duration) (bool, error) {
 	poll, err := q.store.Poll(ctx)
 	overdue := false
 	for _, head := range poll.Heads {
+		if q.holdsApp(head.Track) || q.spacingOf(head.Track) > 0 {
+			continue
+		}
 		overdue = overdue || head.Lane == Mail && q.Now().Sub(head.DueAt) > span && q.lanes[Mail].hasOutletFor(head.Track)
 	}
 	if err != nil || !overdue {

@@ -1,0 +1,80 @@
+package queue
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+	"strings"
+)
+
+// A rota is the apps that take turns at one outlet, with their low jobs or with their others. The app whose last turn
+// is longest ago goes first, so one that was idle passes those with a backlog.
+type rota struct {
+	shares  map[string]*share
+	waiting int // the shares that have a track in line
+}
+
+// A share is an app's place in a rota.
+type share struct {
+	rota   *rota
+	turn   int64    // the number of its last claim
+	inLine []*track // those that wait for nothing but their turn
+}
+
+func (r *rota) shareOf(app string) *share {
+	if r.shares == nil {
+		r.shares = map[string]*share{}
+	}
+	if r.shares[app] == nil {
+		r.shares[app] = &share{rota: r}
+	}
+	return r.shares[app]
+}
+
+func (s *share) join(t *track) {
+	if s.inLine = append(s.inLine, t); len(s.inLine) == 1 {
+		s.rota.waiting++
+	}
+}
+
+func (s *share) leave(t *track) {
+	if i := slices.Index(s.inLine, t); i >= 0 {
+		if s.inLine = slices.Delete(s.inLine, i, i+1); len(s.inLine) == 0 {
+			s.rota.waiting--
+		}
+	}
+}
+
+func (s *share) setTurn(turn int64) {
+	s.turn = turn
+	for _, t := range s.inLine {
+		t.appTurn = turn
+		heap.Fix(t.line, t.index)
+	}
+}
+
+// byTurn puts low jobs last. Before and among those, apps take turns, and each offers its most urgent.
+func byTurn(a, b *track) int {
+	if order := cmp.Or(a.Priority/Low-b.Priority/Low, cmp.Compare(a.appTurn, b.appTurn)); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.Owner, b.Owner), a.Priority-b.Priority, cmp.Compare(a.lastClaim, b.lastClaim))
+}
+
+// shortestTurn is the fewest jobs that an app is given at once. Each turn costs a query, and pages of its own to write.
+const shortestTurn = 4
+
+// turnLength is how many jobs of a choice to claim, where its channel has room. It does not depend on that room while
+// apps compete, or some would get more than others.
+func (c *choice) turnLength(apps, room int) int {
+	switch length := max(cap(c.outlet.jobs[c.channel])/2/max(apps, 1), shortestTurn); {
+	case c.most > 0:
+		return c.most
+	case apps <= 1:
+		return room
+	case c.track.Priority == High && !c.track.backlogged:
+		return max(length, c.outlet.Senders) // a few login codes at once are no backlog
+	default:
+		return length
+	}
+}
