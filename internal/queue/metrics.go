@@ -13,35 +13,46 @@ import (
 type metrics struct {
 	accepted, sent, retried, dead *prometheus.CounterVec
 	delivery                      *prometheus.HistogramVec
+	apps                          *appMetrics
+}
+
+func newCounter(name, help string, labels ...string) *prometheus.CounterVec {
+	return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 }
 
 func newMetrics() *metrics {
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
-	}
-	m := &metrics{
-		accepted: counter("mailq_accepted_total", "Messages accepted.", "lane"),
-		sent:     counter("mailq_sent_total", "Messages sent.", "lane"),
-		retried:  counter("mailq_retried_total", "Attempts that were put off and will be repeated.", "lane"),
-		dead:     counter("mailq_dead_total", "Messages that became dead letters.", "lane", "reason"),
+	return &metrics{
+		apps:     newAppMetrics(),
+		accepted: newCounter("mailq_accepted_total", "Messages accepted.", "lane"),
+		sent:     newCounter("mailq_sent_total", "Messages sent.", "lane"),
+		retried:  newCounter("mailq_retried_total", "Attempts that were put off and will be repeated.", "lane"),
+		dead:     newCounter("mailq_dead_total", "Messages that became dead letters.", "lane", "reason"),
 		delivery: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "mailq_delivery_seconds", Help: "Time from when a message was first due until it was sent.",
 			Buckets: prometheus.ExponentialBuckets(0.005, 4, 13),
 		}, []string{"lane"}),
 	}
-	// A series that starts at zero shows its first increase.
-	for _, vec := range []*prometheus.CounterVec{m.accepted, m.sent, m.retried} {
-		vec.WithLabelValues(string(Mail))
-	}
-	for _, reason := range Reasons() {
-		m.dead.WithLabelValues(string(Mail), string(reason))
-	}
-	return m
 }
 
+// addLane starts a lane's series at zero, so that they show their first increase.
+func (m *metrics) addLane(lane Lane) {
+	for _, vec := range []*prometheus.CounterVec{m.accepted, m.sent, m.retried} {
+		vec.WithLabelValues(string(lane))
+	}
+	for _, reason := range Reasons() {
+		m.dead.WithLabelValues(string(lane), string(reason))
+	}
+	m.delivery.WithLabelValues(string(lane))
+}
+
+// countAccepted takes the jobs of one request or outcome, and their follow-ups.
 func (m *metrics) countAccepted(jobs []*store.JobRow) {
 	for _, job := range jobs {
 		m.accepted.WithLabelValues(string(job.Lane)).Inc()
+		m.countAccepted(job.FollowUps)
+	}
+	if len(jobs) > 0 && jobs[0].Lane == Mail {
+		m.apps.of(jobs[0].Owner).accepted.Add(float64(len(jobs)))
 	}
 }
 
@@ -55,12 +66,17 @@ func (m *metrics) countVerdict(job *Job, v verdict, now time.Time) {
 	case fail:
 		m.dead.WithLabelValues(lane, string(v.reason)).Inc()
 	}
+	if job.Lane == Mail && v.action == deliver {
+		m.apps.of(job.Owner).sent.Inc()
+	} else if job.Lane == Mail && v.action == fail {
+		m.apps.of(job.Owner).dead.Inc()
+	}
 }
 
 // Collectors are the queue's Prometheus metrics.
 func (q *EmailQueue) Collectors() []prometheus.Collector {
 	m := q.metrics
-	return []prometheus.Collector{m.accepted, m.sent, m.retried, m.dead, m.delivery, gauges{q}}
+	return []prometheus.Collector{m.accepted, m.sent, m.retried, m.dead, m.delivery, m.apps.accepted, m.apps.sent, m.apps.dead, gauges{q}}
 }
 
 // gauges reads the queue's state at each scrape.
@@ -97,4 +113,15 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	gauge("mailq_queue_limit", "The most unsent mail that the queue takes.", float64(health.Limit), nil)
 	gauge("mailq_queue_oldest_pending_seconds", "How long the oldest pending mail has been due.", health.OldestPending.Seconds(), nil)
 	gauge("mailq_queue_paused", "Whether sending is paused.", flag[health.Paused], nil)
+	for _, lane := range g.queue.Lanes() {
+		if totals, err := g.queue.Totals(ctx, lane); err == nil {
+			gauge("mailq_lane_unsent", "Messages that the lane has still to send.", float64(totals.Unsent), prometheus.Labels{"lane": string(lane)})
+			gauge("mailq_lane_dead", "The lane's dead letters.", float64(totals.Failed), prometheus.Labels{"lane": string(lane)})
+		}
+	}
+	apps, _ := g.queue.AppTotals(ctx) // the database has just answered; failing now, it leaves these out
+	for label, totals := range g.queue.metrics.apps.byLabel(apps) {
+		gauge("mailq_app_pending", "An app's mail that is due or backing off.", float64(totals.Pending), prometheus.Labels{"app": label})
+		gauge("mailq_app_scheduled", "An app's mail that is not due yet.", float64(totals.Scheduled), prometheus.Labels{"app": label})
+	}
 }

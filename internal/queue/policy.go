@@ -2,6 +2,7 @@ package queue
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ type policies struct {
 // SetPolicies replaces every app's policy on this node, at once. The admin key's mail is the app "".
 func (q *EmailQueue) SetPolicies(byApp map[string]Policy) {
 	q.changePolicies(func(p *policies) { p.byApp = maps.Clone(byApp) })
+	q.metrics.apps.add(slices.Sorted(maps.Keys(byApp)))
 }
 
 // Policy is what SetPolicies last gave an app.

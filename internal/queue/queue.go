@@ -79,6 +79,7 @@ func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 func (q *EmailQueue) addLane(lane Lane) *dispatcher {
 	if q.lanes[lane] == nil {
 		q.lanes[lane] = newDispatcher(q)
+		q.metrics.addLane(lane)
 		q.noteDeath(lane) // an earlier run may have left some that nobody was told of
 	}
 	return q.lanes[lane]

@@ -138,6 +138,7 @@ func (q *EmailQueue) settle(ctx context.Context, outcomes ...store.Settlement) {
 	}
 	for _, o := range outcomes {
 		q.expect(o.Added)
+		q.metrics.countAccepted(o.Added)
 		if o.Status == Failed {
 			q.noteDeath(o.Job.Lane)
 		}
