@@ -106,9 +106,10 @@ func (tx *txn) accept(accepts []*accepting) error {
 	}
 	for _, a := range accepts {
 		a.receipt, a.jobs, a.refusal = Receipt{Note: a.Note}, nil, nil
-		if !space.fits(a.need()) {
-			a.refusal = ErrDiskFull
-		} else if a.refusal, err = limits.check(a); err != nil {
+		if a.refusal, err = limits.checkSpace(a, &space); a.refusal == nil && err == nil {
+			a.refusal, err = limits.check(a)
+		}
+		if err != nil {
 			return err
 		}
 		if err := tx.acceptOne(a); err != nil {

@@ -99,6 +99,30 @@ func (l *limiter) check(a *accepting) (refusal, err error) {
 	return ErrFull, err
 }
 
+// checkSpace lets ordinary mail use half of the space that is kept for high mail, if its app then holds less than half
+// of an equal share of the unsent bytes. So the app that filled the disk is refused first.
+func (l *limiter) checkSpace(a *accepting, space *gauge) (refusal, err error) {
+	n := a.need()
+	if space.fits(n) {
+		return nil, nil
+	}
+	if n.rung != OrdinaryMail || len(a.Drafts) == 0 || a.Drafts[0].Lane != Mail {
+		return ErrDiskFull, nil
+	}
+	for _, s := range space.spaces() {
+		halfway := n
+		halfway.rung, halfway.files = HighMail, n.files+OrdinaryMail.margin(s.Size)/2
+		if !s.fits(halfway, recordSize+space.outcomeSize) {
+			return ErrDiskFull, nil
+		}
+	}
+	own, bytes, apps, err := l.shareOf(a.Drafts[0].Owner)
+	if 2*apps*(own.unsentBytes+int(n.bytes+n.files)) < bytes {
+		return nil, err
+	}
+	return ErrDiskFull, err
+}
+
 // shareOf returns what an app holds, the bytes that all hold, and how many apps hold any, always counting this one.
 func (l *limiter) shareOf(app string) (own appTally, bytes, apps int, err error) {
 	if l.holdings == nil {
