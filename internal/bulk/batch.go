@@ -82,12 +82,16 @@ func (b *batch) add(job queue.ID, m *merge, next row) {
 	b.drafts, b.rows, b.bytes = append(b.drafts, draft), append(b.rows, next.number), b.bytes+len(draft.Payload)
 }
 
-// commit waits for as long as the queue or the disk has no room for bulk mail.
+// commit waits for as long as the queue, the disk or the daily limit has no room for bulk mail.
 func (r *run) commit(ctx context.Context, b *batch) error {
 	for w := (waiter{run: r, batch: b}); ctx.Err() == nil; {
 		b.forget(mail.Erased{Is: r.claim.Erased})
 		err := r.enqueue(ctx, b)
-		switch {
+		switch limit, limited := errors.AsType[*queue.DailyLimitError](err); {
+		case limited && limit.Left > 0:
+			err = r.commit(ctx, b.cut(limit.Left))
+		case limited:
+			err = w.wait(ctx, ForDailyLimit)
 		case errors.Is(err, queue.ErrFull):
 			err = w.wait(ctx, ForRoom)
 		case errors.Is(err, queue.ErrDiskFull):
@@ -106,10 +110,23 @@ func (r *run) commit(ctx context.Context, b *batch) error {
 }
 
 func (r *run) enqueue(ctx context.Context, b *batch) error {
+	if err := r.committing.Acquire(ctx, 1); err != nil {
+		return context.Cause(ctx)
+	}
+	defer r.committing.Release(1)
 	_, err := r.queue.Enqueue(ctx, queue.Request{
 		Drafts: b.drafts, Background: true, Checkpoint: r.claim.Advance(b.lastRow, len(b.drafts), b.rejected),
 	})
 	return err
+}
+
+// cut moves the first n drafts, and the rejected rows among them, to a batch of their own.
+func (b *batch) cut(n int) *batch {
+	head := &batch{drafts: b.drafts[:n:n], rows: b.rows[:n:n], lastRow: b.rows[n-1]}
+	inHead := func(r Rejection) bool { return r.Row <= head.lastRow }
+	head.rejected = slices.DeleteFunc(slices.Clone(b.rejected), func(r Rejection) bool { return !inHead(r) })
+	b.drafts, b.rows, b.rejected = b.drafts[n:], b.rows[n:], slices.DeleteFunc(b.rejected, inHead)
+	return head
 }
 
 func (b *batch) scheduledAt() time.Time {

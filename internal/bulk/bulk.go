@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -32,9 +33,10 @@ const (
 	Canceled = store.BulkCanceled
 	Failed   = store.BulkFailed
 
-	ForRoom     = store.BulkWaitsForRoom
-	ForDisk     = store.BulkWaitsForDisk
-	ForRecovery = store.BulkWaitsForRecovery
+	ForRoom       = store.BulkWaitsForRoom
+	ForDisk       = store.BulkWaitsForDisk
+	ForDailyLimit = store.BulkWaitsForDailyLimit
+	ForRecovery   = store.BulkWaitsForRecovery
 )
 
 // maxReaders bounds the uploads being read at once, and so their memory.
@@ -52,14 +54,19 @@ type Jobs struct {
 	readers *semaphore.Weighted
 	leases  *lease.Keeper[*store.BulkClaim]
 
-	recovery   time.Duration
-	unreleased queue.ID // a job whose last run ended here while the database was away
+	running runningApps
+	// committing lets one batch at a time into the queue, so that jobs take turns, and other mail waits behind one at most.
+	committing *semaphore.Weighted
+
+	recovery, shortestTurn time.Duration
+	unreleased             sync.Map // the jobs whose last run ended here while the database was away
 }
 
 // New makes Jobs that feed a queue.
 func New(db *store.Store, q *queue.EmailQueue, in *intake.Intake, composer *mail.Composer, log *slog.Logger) *Jobs {
 	j := &Jobs{store: db, queue: q, intake: in, composer: composer, log: log, wake: make(chan struct{}, 1), readers: semaphore.NewWeighted(maxReaders)}
-	j.recovery = recoveryTime()
+	j.running.apps, j.committing = map[string]bool{}, semaphore.NewWeighted(1)
+	j.recovery, j.shortestTurn = recoveryTime(), shortestTurn
 	j.leases = lease.NewKeeper(db.Lease(), j.renew)
 	return j
 }

@@ -18,7 +18,7 @@ func recoveryTime() time.Duration { return 30*time.Second + rand.N(time.Minute) 
 
 // begin counts the run before its work starts, since a crash leaves no chance to.
 func (r *run) begin(ctx context.Context) error {
-	if r.unreleased == r.claim.ID {
+	if _, ok := r.unreleased.Load(r.claim.ID); ok {
 		r.claim.Crashes = max(r.claim.Crashes-1, 0) // this process lived through the last one
 	}
 	switch crashes := r.claim.Crashes; {
@@ -31,7 +31,7 @@ func (r *run) begin(ctx context.Context) error {
 			return err
 		}
 	}
-	r.unreleased = 0
+	r.unreleased.Delete(r.claim.ID)
 	return r.store.BeginBulk(r.claim)
 }
 

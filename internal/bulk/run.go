@@ -3,7 +3,6 @@ package bulk
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,38 +13,13 @@ import (
 	"mailq/internal/store"
 )
 
-// Run does one job at a time, until ctx ends.
-func (j *Jobs) Run(ctx context.Context) {
-	removeOldScratch()
-	defer time.AfterFunc(scratchAge, removeOldScratch).Stop() // for what is too young now
-	for ctx.Err() == nil {
-		claim, err := j.store.ClaimBulk(ctx)
-		if claim != nil {
-			if err = j.runClaimed(ctx, claim); err == nil {
-				continue
-			}
-		}
-		var again <-chan time.Time
-		if err != nil && ctx.Err() == nil {
-			j.log.Error("cannot run bulk jobs; trying until it works", "error", err)
-			again = time.After(5 * time.Second)
-		} else if j.store.Shared() {
-			again = time.After(time.Second) // other nodes add jobs, or die holding one
-		}
-		select {
-		case <-j.wake:
-		case <-again:
-		case <-ctx.Done():
-		}
-	}
-}
-
 // A run is this node's turn at a job.
 type run struct {
 	*Jobs
-	claim    *store.BulkClaim
-	reading  atomic.Bool // the file, as opposed to waiting for a batch to be committed
-	endAlone func()      // lets uploads be read again
+	claim           *store.BulkClaim
+	reading         atomic.Bool // the file, as opposed to waiting for a batch to be committed
+	endAlone        func()      // lets uploads be read again
+	began, turnEnds time.Time
 }
 
 // runClaimed returns an error if the job is still to be done, by this node or another.
@@ -54,14 +28,11 @@ func (j *Jobs) runClaimed(ctx context.Context, claim *store.BulkClaim) error {
 	j.leases.Keep(claim, time.Now(), func() { stop(store.ErrBulkLost) })
 	j.log.Info("bulk job running", "id", claim.ID, "after_row", claim.LastRow)
 
-	var renewal sync.WaitGroup
-	renewal.Go(func() { j.leases.Run(running) })
-	err := (&run{Jobs: j, claim: claim, endAlone: func() {}}).work(running)
+	err := (&run{Jobs: j, claim: claim, endAlone: func() {}, began: time.Now()}).work(running)
 	if running.Err() != nil {
 		err = context.Cause(running)
 	}
 	stop(nil)
-	renewal.Wait()
 	j.leases.Forget(claim)
 
 	// The cause of a failure may quote the file, so it stays out of the log.
@@ -81,7 +52,7 @@ func (j *Jobs) runClaimed(ctx context.Context, claim *store.BulkClaim) error {
 	if err := j.store.ReleaseBulk(claim); errors.Is(err, store.ErrBulkLost) {
 		return nil
 	} else if err != nil {
-		j.unreleased = claim.ID
+		j.unreleased.Store(claim.ID, nil)
 	}
 	return err
 }
@@ -124,6 +95,9 @@ func (r *run) work(ctx context.Context) error {
 	both.Go(func() error {
 		for b := range batches {
 			if err := r.commit(ctx, b); err != nil {
+				return err
+			}
+			if err := r.makeWay(ctx); err != nil {
 				return err
 			}
 		}

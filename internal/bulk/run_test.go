@@ -59,6 +59,10 @@ func (r rig) run() (stop func()) {
 }
 
 func (r rig) submit(rows int, scheduledAt string) queue.ID {
+	return r.submitAs("app", rows, scheduledAt)
+}
+
+func (r rig) submitAs(app string, rows int, scheduledAt string) queue.ID {
 	var list strings.Builder
 	list.WriteString("email\n")
 	for i := range rows {
@@ -66,7 +70,7 @@ func (r rig) submit(rows int, scheduledAt string) queue.ID {
 	}
 	id, err := r.Submit(r.t.Context(), Upload{
 		Options: Options{Email: fmt.Appendf(nil, `{"subject": "s", "text": "t", "scheduled_at": %q}`, scheduledAt)},
-		Caller:  apps.Sender("app"), File: io.NewSectionReader(strings.NewReader(list.String()), 0, int64(list.Len())),
+		Caller:  apps.Sender(app), File: io.NewSectionReader(strings.NewReader(list.String()), 0, int64(list.Len())),
 	}, nil)
 	ok(r.t, err)
 	return id
@@ -110,6 +114,40 @@ func TestScheduledJobsThatWaitForRoomLetLaterOnesPass(t *testing.T) {
 		ok(r.t, r.Cancel(r.t.Context(), r.expect(tomorrow, Running, ForRoom, 0)))
 		r.expect(tomorrow, Canceled, "", 0)
 		r.expect(nextWeek, Running, ForRoom, 10)
+	})
+}
+
+func TestJobsOfDifferentAppsDoNotWaitForEachOther(t *testing.T) {
+	onDatabases(t, func(r rig) {
+		r.shortestTurn = 0
+		r.run()
+		hog := r.submit(100, "")
+		r.expect(hog, Running, ForRoom, 20)
+		second := r.submit(1, "")
+		for i := range maxRuns {
+			r.expect(r.submitAs(fmt.Sprint("stuck", i), 100, ""), Running, ForRoom, 10)
+		}
+		r.expect(r.submitAs("small", 5, ""), Done, "", 5)
+		r.expect(second, Waiting, "", 0)
+
+		canceled, err := r.queue.CancelAll(r.t.Context(), "app")
+		if canceled != 20 || err != nil {
+			r.t.Errorf("canceled %d: %v", canceled, err)
+		}
+		r.expect(hog, Canceled, "", 20)
+		r.expect(second, Canceled, "", 0)
+		r.expect(r.submit(1, ""), Done, "", 1)
+	})
+}
+
+func TestJobUsesUpTheDailyLimitAndWaitsUntilThatIsRaised(t *testing.T) {
+	onDatabases(t, func(r rig) {
+		r.queue.SetPolicies(map[string]queue.Policy{"app": {DailyLimit: 13}})
+		r.run()
+		id := r.submit(18, "")
+		r.expect(id, Running, ForDailyLimit, 13)
+		r.queue.SetPolicies(map[string]queue.Policy{"app": {DailyLimit: 18}})
+		r.expect(id, Done, "", 18)
 	})
 }
 

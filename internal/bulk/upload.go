@@ -97,10 +97,7 @@ func (j *Jobs) Stage(ctx context.Context, u Upload) (queue.ID, error) {
 // Start puts a staged job in line, and returns it or the one that once started before.
 func (j *Jobs) Start(staged queue.ID, once *queue.Once) (queue.ID, error) {
 	id, err := j.store.StartBulk(staged, once)
-	select {
-	case j.wake <- struct{}{}:
-	default:
-	}
+	j.wakeUp()
 	return id, err
 }
 

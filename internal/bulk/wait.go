@@ -17,7 +17,7 @@ type waiter struct {
 	rested   bool
 }
 
-// wait returns store.ErrBulkLost if the job has let another one pass.
+// wait returns store.ErrBulkLost if the job has let another one pass, or was canceled.
 func (w *waiter) wait(ctx context.Context, reason Wait) error {
 	if w.pause = min(max(2*w.pause, 2*time.Millisecond), time.Second); w.pause > briefWait {
 		if err := w.report(ctx, reason); err != nil {
@@ -43,9 +43,15 @@ func (w *waiter) report(ctx context.Context, reason Wait) error {
 		w.reported = reason
 	}
 	if at := w.batch.scheduledAt(); at.After(w.queue.Now()) {
-		return w.store.YieldBulk(ctx, w.claim, at)
+		if err := w.store.YieldBulk(ctx, w.claim, at); err != nil {
+			return err
+		}
 	}
-	return nil
+	// A job that waits makes no checkpoint, which is where it would learn that it was canceled.
+	if err := w.store.CheckBulk(ctx, w.claim); err != nil {
+		return err
+	}
+	return w.makeWay(ctx)
 }
 
 func sleep(ctx context.Context, span time.Duration) error {

@@ -658,7 +658,7 @@ components:
               created_at: {type: string, format: date-time}
               status: {type: string, enum: [waiting, running, done, canceled, failed]}
               cause: {type: string, nullable: true}
-              waiting_for: {type: string, nullable: true, enum: [room, disk, recovery, null]}
+              waiting_for: {type: string, nullable: true, enum: [room, disk, daily_limit, recovery, null]}
               rows: {type: integer}
               queued: {type: integer}
               rejected: {type: integer}

@@ -24,8 +24,9 @@ const (
 type BulkWait string
 
 const (
-	BulkWaitsForRoom BulkWait = "room"
-	BulkWaitsForDisk BulkWait = "disk"
+	BulkWaitsForRoom       BulkWait = "room"
+	BulkWaitsForDisk       BulkWait = "disk"
+	BulkWaitsForDailyLimit BulkWait = "daily_limit"
 	// BulkWaitsForRecovery means that the job was in hand at several crashes, and is about to be tried alone.
 	BulkWaitsForRecovery BulkWait = "recovery"
 )

@@ -1,11 +1,9 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"time"
 )
 
 var (
@@ -22,37 +20,6 @@ type BulkClaim struct {
 	token    int64
 	erasures int
 	erased   map[int64]bool
-}
-
-// nextBulk selects the running job, or else the oldest waiting one. Those that are scheduled for after a time come last.
-const nextBulk = ` FROM bulk_jobs WHERE status IN ('running', 'waiting')
-	ORDER BY status, CASE WHEN scheduled_at > ? THEN scheduled_at ELSE 0 END, id LIMIT 1`
-
-// ClaimBulk leases the job whose turn it is. It returns nil if there is none, or another node is running it.
-func (s *Store) ClaimBulk(ctx context.Context) (claim *BulkClaim, err error) {
-	var id, leaseUntil int64
-	var crashes int
-	// Looking first spares an idle node a commit each time that it asks.
-	if err := s.query(ctx, `SELECT id`+nextBulk, micros(s.Now())).one(&id); err != nil {
-		return nil, unlessNotFound(err)
-	}
-	err = s.change(func(tx *txn) error {
-		claim = nil
-		if err := tx.query(`SELECT value FROM registers WHERE name = 'bulk' {lock}`).one(new(int64)); err != nil {
-			return err
-		}
-		err := tx.query(`SELECT id, leased_until, crashes`+nextBulk+` {lock}`, micros(tx.now)).one(&id, &leaseUntil, &crashes)
-		if err != nil || s.Shared() && leaseUntil > tx.leasesEndedBy() {
-			return unlessNotFound(err)
-		}
-		claim = &BulkClaim{Crashes: crashes, token: newSecret()}
-		return tx.query(`UPDATE bulk_jobs SET status = 'running', token = ?, leased_until = ? WHERE id = ? RETURNING `+bulkColumns,
-			claim.token, tx.leaseEnd(), id).each(func(scan scanner) error { return scanBulk(scan, &claim.BulkJob) })
-	})
-	if err != nil {
-		return nil, err
-	}
-	return claim, nil
 }
 
 func unlessNotFound(err error) error {
@@ -102,16 +69,6 @@ func (s *Store) DelayBulk(c *BulkClaim, wait BulkWait) error {
 	return s.setBulk(c, `waiting_for = ?`, string(wait))
 }
 
-// YieldBulk puts a job whose mail is scheduled back in line, if another one is more pressing. It then returns ErrBulkLost.
-func (s *Store) YieldBulk(ctx context.Context, c *BulkClaim, scheduledAt time.Time) error {
-	err := s.query(ctx, `SELECT id FROM bulk_jobs WHERE status = 'waiting' AND scheduled_at < ? LIMIT 1`, micros(scheduledAt)).one(new(int64))
-	if err != nil {
-		return unlessNotFound(err)
-	}
-	err = s.setBulk(c, `status = 'waiting', scheduled_at = ?, token = 0, leased_until = 0, crashes = 0`, micros(scheduledAt))
-	return cmp.Or(err, ErrBulkLost)
-}
-
 // CountBulk records how many rows a job has.
 func (s *Store) CountBulk(c *BulkClaim, rows int) error {
 	return s.setBulk(c, `row_count = ?, crashes = 0`, int64(rows))
@@ -129,8 +86,8 @@ func (s *Store) EndBulk(ctx context.Context, c *BulkClaim, cause string) error {
 	return s.eraseBulkFile(ctx, c.ID)
 }
 
-// Advance is the checkpoint of the rows up to lastRow. After any failure but ErrFull, ErrDiskFull or ErrBulkErasures
-// the commit is in doubt, and only a new claim knows where the job stands.
+// Advance is the checkpoint of the rows up to lastRow. After any failure but ErrFull, ErrDiskFull, ErrDailyLimit or
+// ErrBulkErasures the commit is in doubt, and only a new claim knows where the job stands.
 func (c *BulkClaim) Advance(lastRow, queued int, rejected []Rejection) Checkpoint {
 	return func(tx *txn) error {
 		erasures, err := tx.setBulk(c, `last_row = ?, queued = queued + ?, rejected = rejected + ?, waiting_for = '', crashes = 0`,

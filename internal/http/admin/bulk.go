@@ -65,9 +65,10 @@ func (p bulkProgress) Active() bool {
 // Waits says what holds the job up, if anything does.
 func (p bulkProgress) Waits() string {
 	return map[bulk.Wait]string{
-		bulk.ForRoom:     "It waits for room in the queue, and goes on by itself. Bulk mail may fill half of the queue, or a quarter before its scheduled time.",
-		bulk.ForDisk:     "It waits for disk space, and goes on by itself. What is left is kept for other mail.",
-		bulk.ForRecovery: "mailq stopped several times while it ran this job. It is about to try the job alone.",
+		bulk.ForRoom:       "It waits for room in the queue, and goes on by itself. Bulk mail may fill half of the queue, or a quarter before its scheduled time.",
+		bulk.ForDisk:       "It waits for disk space, and goes on by itself. What is left is kept for other mail.",
+		bulk.ForDailyLimit: "Its app has reached its daily limit. It goes on by itself at 00:00 UTC, or when the limit is raised.",
+		bulk.ForRecovery:   "mailq stopped several times while it ran this job. It is about to try the job alone.",
 	}[p.WaitingFor]
 }
 

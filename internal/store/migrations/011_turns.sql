@@ -4,7 +4,7 @@ DROP INDEX jobs_by_due;
 UPDATE jobs SET owner = coalesce((SELECT owner FROM messages m WHERE m.id = jobs.id), '');
 CREATE INDEX jobs_by_due ON jobs (lane, owner, route, priority, pause_group, due_at {then_id});
 
--- When a job last began or ended a turn.
+-- When a job last made way for another app's.
 ALTER TABLE bulk_jobs ADD COLUMN turn_at BIGINT NOT NULL DEFAULT 0;
 
 -- Each app's mail, counted as in tallies. Hour 0 is what the app holds now; any other is what happened in that hour.
