@@ -27,7 +27,7 @@ func postfix(count int) entrant    { return enter("postfix", startPostfix, count
 func memoryOnly(count int) entrant { return enter("baseline", startBaseline, count) }
 
 func allCases() []benchCase {
-	return slices.Concat(headlineCases(), postgresCases(), featureCases(), storedCases())
+	return slices.Concat(headlineCases(), postgresCases(), featureCases(), appCases(), storedCases())
 }
 
 func headlineCases() []benchCase {
@@ -148,6 +148,19 @@ func featureCases() (cases []benchCase) {
 		entrants: []entrant{mailq(10_000), mailq(10_000).with("hanging", func(p *plan) { p.webhooks = hangingEndpoint })},
 		targets:  []target{outruns("mailq hanging", 1, "mailq")},
 	})
+}
+
+func appCases() (cases []benchCase) {
+	for _, one := range []entrant{mailq(40_000), mailqPG(40_000)} {
+		many := one.name + " 1,000 apps"
+		cases = append(cases, benchCase{
+			name: "apps-" + one.name, about: "a backlog of 1,000 apps beside that of one, 10 KB",
+			plan: plan{payload: payload{size: 10 * kb}}, scenario: (*trial).sharedBacklog,
+			entrants: []entrant{one, one.with("1,000 apps", func(p *plan) { p.apps = 1000 })},
+			targets:  []target{outruns(many, 0.8, one.name), {entrant: many, metric: shareSpread, below: true, factor: 1, value: 2}},
+		})
+	}
+	return cases
 }
 
 // storedCases put many messages in the database. They use a template, which keeps a million within a gigabyte or two.

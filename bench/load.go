@@ -97,6 +97,9 @@ func (s *stream) feed(ctx context.Context, i int, c client, request stencil) (la
 		}
 		first, rejected := tally.reserve(serials), s.rejectEvery > 0 && n%s.rejectEvery == s.rejectEvery-1
 		request.fill(first, rejected)
+		if s.trial.apps > 1 {
+			request.useKey(keyOf(s.trial.appOf(first)))
+		}
 		switch err := c.submit(request); {
 		case err == nil:
 			latencies = append(latencies, millis(time.Since(began)))

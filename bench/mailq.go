@@ -15,7 +15,7 @@ import (
 const (
 	adminKey   = "bench-admin-key-0123456789"
 	apiKeyName = "bench"
-	apiKey     = "bench-sending-key-0123456789"
+	apiKey     = "bench-sending-key-of-app-0000"
 )
 
 // buildMailq returns the path of the binary under test.
@@ -90,7 +90,7 @@ func mailqSettings(ctx context.Context, t *trial) ([]string, error) {
 	env := append([]string{
 		"TMPDIR=" + t.dir,
 		"MAILQ_ADMIN_KEY=" + adminKey,
-		"MAILQ_API_KEYS=" + apiKeyName + ":" + apiKey,
+		"MAILQ_API_KEYS=" + apiKeys(t.apps),
 		"MAILQ_WORKERS=" + strconv.Itoa(t.senders),
 		"MAILQ_TEMPLATES=" + t.templatesPath(),
 		"MAILQ_SMTP_HOST=" + loopback,

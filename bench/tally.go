@@ -18,7 +18,10 @@ type tally struct {
 	totals  totals
 }
 
-type fate struct{ accepted, arrived bool }
+type fate struct {
+	accepted, arrived bool
+	place             int32 // among the arrivals
+}
 
 type totals struct {
 	accepted   int
@@ -61,7 +64,7 @@ func (t *tally) arrive(serials []int) {
 		case t.serials[serial].arrived:
 			t.totals.duplicated++
 		default:
-			t.serials[serial].arrived = true
+			t.serials[serial].arrived, t.serials[serial].place = true, int32(t.totals.arrived)
 			t.totals.arrived++
 			t.totals.last = now
 			if t.serials[serial].accepted {
@@ -69,6 +72,18 @@ func (t *tally) arrive(serials []int) {
 			}
 		}
 	}
+}
+
+// earliest returns the serials of the first n arrivals.
+func (t *tally) earliest(n int) (serials []int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for serial, f := range t.serials {
+		if f.arrived && int(f.place) < n {
+			serials = append(serials, serial)
+		}
+	}
+	return serials
 }
 
 func (t *tally) read() totals {

@@ -29,6 +29,7 @@ type plan struct {
 
 	// Only mailq has these.
 	nodes    int // 0 means one
+	apps     int // likewise
 	dkim     bool
 	webhooks endpoint
 	settings []string
