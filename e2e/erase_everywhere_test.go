@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -123,7 +124,13 @@ func TestErasureLeavesTheAddressNowhereAndDeletesNobodyElsesMail(t *testing.T) {
 			return smtptest.Reply{}
 		}})
 		app, toApp := withWebhooks(t)
-		app.answerWith(answering(http.StatusGone, ""))
+		// A 410 makes dead letters of the events that wait by then.
+		allMade, done := context.WithCancel(t.Context())
+		defer done()
+		app.answerWith(func(w http.ResponseWriter, _ *http.Request) {
+			<-allMade.Done()
+			w.WriteHeader(http.StatusGone)
+		})
 		slack, toSlack := withSlack(t)
 		m := serve(t, relay, settings{"DATABASE": database}, toApp, toSlack, submissionOn)
 
@@ -157,6 +164,8 @@ func TestErasureLeavesTheAddressNowhereAndDeletesNobodyElsesMail(t *testing.T) {
 			fields{"subject": "News", "text": strings.Repeat("News. ", 100) + address}.String()).expect(http.StatusAccepted)).ID
 		m.expectBulk(bulk, bulkJob{Status: "done", Rows: 2, Queued: 1, Rejected: 1, Sent: 1})
 		slack.wait(1)
+		m.drain()
+		done()
 		testenv.Eventually(t, "all jobs to end", isTrue(t, database, `SELECT count(*) = 0 FROM jobs`))
 
 		forms := []string{address, "zelda.q%40example.org", "Zelda Quist", encoded}
@@ -196,6 +205,7 @@ func TestErasureLeavesTheAddressNowhereAndDeletesNobodyElsesMail(t *testing.T) {
 		}
 		app.answerWith(nil)
 		posted := len(app.received())
+		m.admin("PATCH /webhooks/"+m.endpoints()[0].ID, `{"status":"enabled"}`)
 		m.admin("POST /dead-letters/retry", `{"all":true,"lane":"webhook"}`)
 		for _, post := range app.wait(posted + before - 1)[posted:] {
 			if postedAs[webhookEvent](t, post).Data.EmailID == "" {

@@ -156,6 +156,13 @@ func TestEveryCallAnswersAsOpenAPISays(t *testing.T) {
 	c.check(200, "GET /inbox/"+c.awaitMail("email_id="+sent).ID+"/raw", "")
 	c.check(204, "DELETE /inbox", "")
 
+	webhook := "/webhooks/" + parse[email](c.check(201, "POST /webhooks", `{"endpoint":"`+chat.URL+`","events":["email.sent"]}`)).ID
+	c.check(200, "GET /webhooks?limit=1", "")
+	c.check(200, "GET "+webhook, "")
+	c.check(200, "PATCH "+webhook, `{"status":"disabled"}`)
+	c.check(200, "POST "+webhook+"/signing-secret/rotate", "")
+	c.check(200, "DELETE "+webhook, "")
+
 	c.check(200, "GET /dead-letters?reason=rejected&lane=mail&q=reject&before="+sent, "")
 	c.check(200, "POST /queue/pause", "")
 	c.check(200, "POST /dead-letters/retry", `{"ids":["`+failed+`"]}`)

@@ -3,14 +3,10 @@ package main
 import (
 	"encoding/base64"
 	"errors"
-	"net/netip"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
-
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"mailq/internal/notify"
 	"mailq/internal/queue"
@@ -28,14 +24,14 @@ type slackSettings struct {
 }
 
 type webhookSettings struct {
-	URL    secret `desc:"where the app hears that mail was sent, was delayed or failed"`
+	URL    secret `desc:"an endpoint that hears what becomes of every app's mail"`
 	Secret secret `desc:"signs those webhooks: whsec_ and base64"`
 }
 
 // notifyConfig is where alerts and webhooks go.
 type notifyConfig struct {
 	chats   notify.Chats
-	webhook *notify.Destination // nil if there is none
+	webhook *notify.Endpoint // nil if there is none
 }
 
 func loadNotify(env *environment, s *settings) (n notifyConfig) {
@@ -46,46 +42,28 @@ func loadNotify(env *environment, s *settings) (n notifyConfig) {
 		n.chats = append(n.chats, notify.Slack(target, string(s.Slack.UserID)))
 	}
 	if target, ok := secretURL(env, "MAILQ_WEBHOOK_URL", s.Webhook.URL); ok {
-		n.webhook = notify.Webhook(target, webhookSigner(env, s.Webhook.Secret))
+		n.webhook = notify.Setting(target, webhookSecret(env, s.Webhook.Secret))
 	}
 	return n
 }
 
-func (n notifyConfig) addLanes(c *queue.Config) {
+func (n notifyConfig) addChats(c *queue.Config) {
 	for _, chat := range n.chats {
 		c.Outlets = append(c.Outlets, chat.Outlet())
-	}
-	if n.webhook != nil {
-		c.Outlets, c.Hook = append(c.Outlets, n.webhook.Outlet()), notify.Events
 	}
 }
 
 // secretURL never quotes the value in a problem.
 func secretURL(env *environment, name string, value secret) (target url.URL, set bool) {
 	text := env.secret(name, value)
-	parsed, err := url.Parse(text)
-	switch {
-	case text == "":
-	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "https" && parsed.Scheme != "http" || strings.Contains(text, " "):
-		env.fail("%s is not a URL such as https://example.com/path", name)
-	case parsed.Scheme == "http" && !isPrivate(parsed.Hostname()):
-		env.fail("%s must start with https://, since its host is not on this machine or a private network", name)
-	default:
-		target = *parsed
+	target, err := notify.ParseURL(text)
+	if text != "" && err != nil {
+		env.fail("%s %v", name, err)
 	}
 	return target, text != ""
 }
 
-// isPrivate knows private addresses, and the names that no public DNS serves, such as a container's.
-func isPrivate(host string) bool {
-	if address, err := netip.ParseAddr(host); err == nil {
-		return address.IsLoopback() || address.IsPrivate()
-	}
-	labels := strings.Split(strings.ToLower(strings.TrimSuffix(host, ".")), ".")
-	return len(labels) == 1 || slices.Contains([]string{"localhost", "internal", "local", "svc"}, labels[len(labels)-1])
-}
-
-func webhookSigner(env *environment, value secret) *standardwebhooks.Webhook {
+func webhookSecret(env *environment, value secret) string {
 	const advice = "`echo whsec_$(openssl rand -base64 32)` makes a good one"
 	text := env.secret("MAILQ_WEBHOOK_SECRET", value)
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(text, "whsec_"))
@@ -95,8 +73,7 @@ func webhookSigner(env *environment, value secret) *standardwebhooks.Webhook {
 	case err != nil || len(key) < shortestKey:
 		env.fail("MAILQ_WEBHOOK_SECRET is not whsec_ and the base64 of at least %d bytes: %s", shortestKey, advice)
 	}
-	signer, _ := standardwebhooks.NewWebhookRaw(key) // it refuses only an empty key
-	return signer
+	return text
 }
 
 // A discordName is checked here, since Discord would refuse every post under a bad one.

@@ -58,6 +58,7 @@ type service struct {
 	queue    *queue.EmailQueue
 	intake   *intake.Intake
 	bulk     *bulk.Jobs
+	webhooks *notify.Webhooks
 	running  []*relay.Relay // in the order of config.relays
 	apps     *apps.Directory
 	gate     api.Gate
@@ -93,6 +94,7 @@ func (s *service) run(ctx context.Context) error {
 	start(s.queue.Run)
 	start(s.apps.Run)
 	start(s.bulk.Run)
+	start(s.webhooks.Run)
 	start(notify.NewWatcher(s.queue, s.notify.chats, s.log).Run)
 	start(s.reloadOnHangup)
 	start(s.stopAccepting)

@@ -18,6 +18,7 @@ import (
 	"mailq/internal/http/admin"
 	"mailq/internal/intake"
 	"mailq/internal/mail/inbox"
+	"mailq/internal/notify"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/store"
@@ -62,8 +63,10 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	}
 	queueConfig := c.queueConfig()
 	queueConfig.Outlets = s.relayOutlets()
-	c.notify.addLanes(&queueConfig)
+	c.notify.addChats(&queueConfig)
+	s.webhooks = notify.NewWebhooks(c.notify.webhook, s.store, &queueConfig, c.log)
 	s.queue = queue.New(s.store, queueConfig, c.log)
+	s.webhooks.Follow(s.apps, s.queue)
 	s.apps.Follow(func(now *apps.Snapshot) { c.composer.SetSigners(now.Signers()) })
 	s.intake = intake.New(s.queue, c.composer, s.apps)
 	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
@@ -71,7 +74,7 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	services := api.Services{Chats: c.notify.chats, Services: admin.Services{
 		Queue: s.queue, Intake: s.intake, Outbox: sent, Bulk: s.bulk, Composer: c.composer,
 		Apps: s.apps, DNS: c.dnsChecker(), Sessions: apps.Sessions{Keys: s.apps.Keys, Store: s.store, Now: s.queue.Now}, Log: c.log,
-		Inbox: outbox.NewInbox(sent, s.store, testInbox), Dev: c.dev, ReloadFailure: s.reloadFailure,
+		Inbox: outbox.NewInbox(sent, s.store, s.apps, testInbox), Dev: c.dev, Webhooks: s.webhooks, ReloadFailure: s.reloadFailure,
 	}}
 	services.Links = &apps.Links{Store: s.store, Now: s.queue.Now}
 	if c.dev && c.Templates != "" {

@@ -48,6 +48,9 @@ const AdminKeyName = "admin key"
 // Admin is the holder of the admin key.
 func Admin() Caller { return Caller{name: AdminKeyName, rights: allRights} }
 
+// Mailq is the caller of the changes that mailq makes by itself.
+func Mailq() Caller { return Caller{name: "mailq", rights: Admin().rights} }
+
 // Sender is a caller that sends as an app, and sees only that app's mail.
 func Sender(app string) Caller {
 	return Caller{name: app, app: app, rights: Send | Compose | LookUp | ReadBodies}

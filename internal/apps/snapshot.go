@@ -62,6 +62,9 @@ func (s *Snapshot) Apps(caller Caller) (seen []App) {
 	return seen
 }
 
+// Endpoints are the stored webhook endpoints, newest first. The caller must not change them.
+func (s *Snapshot) Endpoints() []store.Endpoint { return s.stored.Endpoints }
+
 // Operators lists them without their secrets.
 func (s *Snapshot) Operators() []Operator {
 	operators := slices.Clone(s.env.Operators)

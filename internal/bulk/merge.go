@@ -28,6 +28,7 @@ type merge struct {
 	version  *template.Version  // nil without a template
 	defaults template.Variables // the request's own
 	locale   string             // likewise
+	test     bool               // the app was in test mode at the upload, or when this run began
 	// seen holds the row that each address was accepted in. Hashes keep a million of them small.
 	seen map[addressHash]int32
 	seed maphash.Seed
@@ -35,7 +36,7 @@ type merge struct {
 
 // openMerge refuses whatever would be wrong with every row. The caller closes the merge.
 func (j *Jobs) openMerge(ctx context.Context, file source) (m *merge, err error) {
-	m = &merge{intake: j.intake, caller: file.caller, seen: map[addressHash]int32{}, seed: maphash.MakeSeed()}
+	m = &merge{intake: j.intake, caller: file.caller, test: file.Test, seen: map[addressHash]int32{}, seed: maphash.MakeSeed()}
 	if err := m.setEmail(file.Email, file.uploadedAt); err != nil {
 		return nil, fmt.Errorf("email: %w", err)
 	}
@@ -87,7 +88,8 @@ func (m *merge) setEmail(request []byte, uploaded time.Time) (err error) {
 		m.defaults = e.Template.Variables
 		trial.Template, trial.Text, trial.Subject = nil, new("text"), cmp.Or(e.Subject, "subject")
 	}
-	_, err = m.intake.Admit(m.caller, &trial)
+	admitted, err := m.intake.Admit(m.caller, &trial)
+	m.test = m.test || err == nil && admitted.Test
 	return err
 }
 
@@ -181,7 +183,7 @@ func (m *merge) accept(r row, address mail.Address) (*intake.Admitted, error) {
 	if err != nil {
 		return nil, err
 	}
-	message.Priority = mail.Low
+	message.Priority, message.Test = mail.Low, message.Test || m.test
 	return message, nil
 }
 

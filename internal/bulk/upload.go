@@ -25,6 +25,8 @@ type instructions struct {
 	Options
 	// Template is the source of the version that the upload was checked with. Jobs of the first release lack it.
 	Template []byte `json:"template,omitempty"`
+	// Test keeps all rows in the test mode of the upload, even if the app goes live before their turn.
+	Test bool `json:"test,omitempty"`
 	// RowsOnly means that erasure has put a row file in place of the upload.
 	RowsOnly bool `json:"rows_only,omitempty"`
 }
@@ -78,7 +80,7 @@ func (j *Jobs) Stage(ctx context.Context, u Upload) (queue.ID, error) {
 	const workbookRows, workbookCells = 10_000, 250_000
 	cells := 0
 	err := j.inspect(ctx, j.uploaded(u), func(m *merge, r row) error {
-		if m.version != nil {
+		if stored.Test = m.test; m.version != nil {
 			stored.Template = m.version.Source.Data
 		}
 		cells += filled(r.cells)

@@ -26,7 +26,7 @@ type listedEmail struct {
 	ScheduledAt   *time.Time      `json:"scheduled_at"`
 	LastEvent     queue.Status    `json:"last_event"`
 	Priority      string          `json:"priority"`
-	Mode          string          `json:"mode"`
+	Mode          apps.Mode       `json:"mode"`
 	Recipients    []recipient     `json:"recipients"`
 	Attempts      []queue.Attempt `json:"attempts"`
 	Reason        *queue.Reason   `json:"reason"`
@@ -61,8 +61,8 @@ func listed(r outbox.Record) listedEmail {
 		Reason: orNull(r.Reason), Cause: orNull(r.Cause), NextAttemptAt: orNull(r.DueAt.UTC()),
 	}
 	e.To, e.Cc, e.Bcc, e.ReplyTo, e.Tags = orEmpty(e.To), orEmpty(e.Cc), orEmpty(e.Bcc), orEmpty(e.ReplyTo), orEmpty(e.Tags)
-	if e.Mode = "live"; r.Test {
-		e.Mode = "test"
+	if e.Mode = apps.Live; r.Test {
+		e.Mode = apps.Test
 	}
 	for _, to := range r.Recipients {
 		e.Recipients = append(e.Recipients, recipient{to.Address, to.Status, to.Reply, to.Withheld})

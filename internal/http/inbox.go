@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/outbox"
@@ -81,5 +82,6 @@ func (s *server) clearInbox(c echo.Context) error {
 	if err := s.Inbox.Clear(c.Request().Context(), callerOf(c), outbox.InboxSearch{}); err != nil {
 		return err
 	}
+	s.audit(c, apps.ClearedInbox, apps.Of("inbox", callerOf(c).App()))
 	return c.NoContent(http.StatusNoContent)
 }

@@ -474,6 +474,58 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Domain"}
         default: {$ref: "#/components/responses/Error"}
+  /webhooks:
+    get:
+      operationId: listWebhooks
+      tags: [apps]
+      summary: List the webhook endpoints
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/After"}, {$ref: "#/components/parameters/Before"}]
+      responses:
+        "200": {$ref: "#/components/responses/Webhooks"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addWebhook
+      tags: [apps]
+      summary: Add an endpoint. Without an app, it gets every app's events
+      requestBody:
+        required: true
+        content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/WebhookSettings"}, {required: [endpoint, events]}]}}}
+      responses:
+        "201": {$ref: "#/components/responses/Webhook"}
+        default: {$ref: "#/components/responses/Error"}
+  /webhooks/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: getWebhook
+      tags: [apps]
+      summary: Read an endpoint and its secret
+      responses:
+        "200": {$ref: "#/components/responses/Webhook"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: changeWebhook
+      tags: [apps]
+      summary: Change, disable or enable an endpoint
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/WebhookSettings"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Webhook"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteWebhook
+      tags: [apps]
+      summary: Delete an endpoint, with its waiting and dead events
+      responses:
+        "200": {$ref: "#/components/responses/Deleted"}
+        default: {$ref: "#/components/responses/Error"}
+  /webhooks/{id}/signing-secret/rotate:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: rotateWebhookSecret
+      tags: [apps]
+      summary: Give an endpoint a new secret. The last one signs too, for 24 hours
+      responses:
+        "200": {$ref: "#/components/responses/Webhook"}
+        default: {$ref: "#/components/responses/Error"}
   /audit:
     get:
       operationId: listAudit
@@ -678,6 +730,10 @@ components:
     Domains:
       description: One page.
       content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/Domain"}}}}]}}}
+    Webhook: {description: The endpoint., content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}}
+    Webhooks:
+      description: One page.
+      content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/Webhook"}}}}]}}}
     Audit:
       description: One page.
       content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/AuditEntry"}}}}]}}}
@@ -767,7 +823,7 @@ components:
       type: string
       enum: [queued, scheduled, delivery_delayed, sent, failed, canceled]
     Reason: {type: string, nullable: true, enum: [rejected, exhausted, expired, dropped, render, unconfirmed, crashed, null]}
-    Lane: {type: string, default: mail, description: "mail, or discord, slack or webhook where that is set up."}
+    Lane: {type: string, default: mail, description: "mail or webhook, or discord or slack where that is set up."}
     Strings: {type: array, items: {type: string}}
     Accepted:
       type: object
@@ -934,6 +990,25 @@ components:
               value: {type: string}
               message: {type: string, description: "What the DNS holds, in plain words."}
     DomainStatus: {type: string, enum: [not_started, pending, verified, failed]}
+    WebhookSettings:
+      type: object
+      properties:
+        endpoint: {type: string, description: "An https URL, or an http one whose host is private."}
+        events: {type: array, minItems: 1, items: {type: string}, example: [email.sent, email.scheduled, email.delivery_delayed, email.failed]}
+        status: {type: string, enum: [enabled, disabled]}
+    Webhook:
+      type: object
+      required: [object, id, endpoint, events, status, app, created_at, read_only]
+      properties:
+        object: {type: string, enum: [webhook]}
+        id: {type: string}
+        endpoint: {type: string, description: "The URL, or the word MAILQ_WEBHOOK_URL for that setting's."}
+        events: {$ref: "#/components/schemas/Strings"}
+        status: {type: string, enum: [enabled, disabled]}
+        app: {type: string, nullable: true}
+        created_at: {type: string, format: date-time}
+        read_only: {type: boolean, description: "It comes from the settings, so only its status can be changed."}
+        signing_secret: {type: string, description: "Absent from lists and changes, and empty for a read-only endpoint."}
     AuditEntry:
       type: object
       required: [id, at, actor, action, target]

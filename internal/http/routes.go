@@ -80,6 +80,12 @@ func (s *server) routes() *echo.Echo {
 	e.PATCH("/domains/:id", s.updateDomain, configurer)
 	e.DELETE("/domains/:id", s.deleteDomain, configurer)
 	e.POST("/domains/:id/verify", s.verifyDomain, configurer)
+	e.GET("/webhooks", s.listWebhooks, configurer, paged)
+	e.POST("/webhooks", s.addWebhook, configurer)
+	e.GET("/webhooks/:id", s.getWebhook, configurer)
+	e.PATCH("/webhooks/:id", s.changeWebhook, configurer)
+	e.DELETE("/webhooks/:id", s.deleteWebhook, configurer)
+	e.POST("/webhooks/:id/signing-secret/rotate", s.rotateWebhookSecret, configurer)
 	e.GET("/audit", s.listAudit, admin, paged)
 
 	e.GET("/metrics", s.metrics.serve, s.require(apps.ReadMetrics))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -76,7 +77,9 @@ func (in *Intake) Refuse(ctx context.Context, once *queue.Once, refusal error) (
 // Admitted is a valid message that its caller may send.
 type Admitted struct {
 	*mail.Message
-	owner string
+	// Test has it reach only those whom its app allows.
+	Test bool
+	app  apps.App
 }
 
 // Admit makes every check that Send does, and stores nothing. It is for previews, and for a bulk job, which commits
@@ -91,14 +94,17 @@ func (in *Intake) Admit(caller apps.Caller, email *mail.Email) (*Admitted, error
 
 // permit holds the rules on who may send what, by whichever way it came.
 func (in *Intake) permit(caller apps.Caller, m *mail.Message) (*Admitted, error) {
-	admitted := &Admitted{m, caller.App()}
+	now := in.apps.Current()
+	app, _ := now.App(caller.App())
+	admitted := &Admitted{m, app.Testing, app}
 	switch {
 	case !caller.May(apps.Send | apps.Compose):
 		return nil, apps.ErrForbidden
+	case app.Testing && !slices.ContainsFunc(m.Recipients, app.Allows): // it needs no relay
 	case !in.queue.Serves(admitted.domain()):
 		return nil, input.Invalidf("from: no relay serves the domain %q", admitted.domain())
 	}
-	if now := in.apps.Current(); now.Restricts(caller.App()) {
+	if now.Restricts(caller.App()) {
 		for _, domain := range m.SenderDomains() {
 			if err := now.MaySendFrom(caller.App(), domain); err != nil {
 				return nil, err
@@ -113,7 +119,7 @@ func (a *Admitted) domain() string { return cmp.Or(mail.Domain(a.Sender), a.From
 // Draft is the message as the queue takes it.
 func (a *Admitted) Draft() queue.Draft {
 	draft := queue.Draft{
-		Lane: queue.Mail, Owner: a.owner, Domain: a.domain(), Priority: int(a.Priority), ScheduledAt: a.ScheduledAt,
+		Lane: queue.Mail, Owner: a.app.Name, Domain: a.domain(), Priority: int(a.Priority), ScheduledAt: a.ScheduledAt,
 		Subject: a.Subject, Recipients: a.Recipients, Payload: a.Marshal(),
 	}
 	for hash, data := range a.Shared {
@@ -125,5 +131,8 @@ func (a *Admitted) Draft() queue.Draft {
 		draft.ExpiresIn = max(a.ExpiresIn, time.Microsecond) // the store would round less down to no expiry
 	}
 	draft.Summary, _ = json.Marshal(&a.Summary) // plain data, so it cannot fail
+	if a.Test {
+		return queue.InTestMode(draft, a.app.Allows)
+	}
 	return draft
 }

@@ -74,7 +74,8 @@ func (chats Chats) Drafts(a Alert, priority mail.Priority) (drafts []queue.Draft
 func newChat[T any](name, url string, format func(Alert) T, read func(reply) reading) *Destination {
 	return &Destination{
 		lane: queue.Lane(strings.ToLower(name)), name: name, url: url, read: read,
-		senders: 1, // which keeps alerts in order
+		whenGone: "no longer knows this webhook: it needs a new URL",
+		senders:  1, // which keeps alerts in order
 		compose: func(_ queue.ID, payload []byte) (request, error) {
 			var a Alert
 			if err := json.Unmarshal(payload, &a); err != nil {

@@ -16,7 +16,7 @@ import (
 	"mailq/internal/queue"
 )
 
-// A Destination is a URL with a lane of its own, and the manners of whoever answers there.
+// A Destination is a URL with an outlet of its own, and the manners of whoever answers there.
 type Destination struct {
 	lane    queue.Lane
 	name    string // as it starts a sentence
@@ -26,6 +26,12 @@ type Destination struct {
 	compose func(id queue.ID, payload []byte) (request, error)
 	// read finds in a reply what HTTP alone does not say.
 	read func(reply) reading
+	// whenGone says, after its name, why nothing more is posted.
+	whenGone string
+	disabled bool // nothing is posted from the start
+	// These are called, if set, after each post, and for each job that finds the URL gone.
+	heard  func(*Answer)
+	onGone func(context.Context)
 }
 
 // A reading is a destination's own sense of a reply.
@@ -46,7 +52,7 @@ func (d *Destination) Outlet() queue.Outlet { return d.outlet(newClient(d.sender
 
 func (d *Destination) outlet(client *http.Client) queue.Outlet {
 	s := &sender{Destination: d, client: client}
-	return queue.Outlet{Lane: d.lane, Name: string(d.lane), Senders: d.senders, Send: queue.Each(s.deliver)}
+	return queue.Outlet{Lane: d.lane, Name: string(d.lane), Senders: d.senders, Send: queue.Each(s.deliver), Close: client.CloseIdleConnections}
 }
 
 // draft makes a job for a lane. about is what lists show of it.
@@ -58,7 +64,7 @@ func draft[T any](lane queue.Lane, about string, priority mail.Priority, payload
 	return d
 }
 
-// A sender is shared by the goroutines of one lane.
+// A sender is shared by the goroutines of one outlet.
 type sender struct {
 	*Destination
 	client *http.Client
@@ -66,8 +72,16 @@ type sender struct {
 }
 
 func (s *sender) deliver(ctx context.Context, job *queue.Job, payload []byte) (outcome queue.Outcome, rest time.Duration) {
+	outcome, rest = s.attempt(ctx, job, payload)
+	if s.goneAt.Load() != nil && s.onGone != nil {
+		s.onGone(ctx)
+	}
+	return outcome, rest
+}
+
+func (s *sender) attempt(ctx context.Context, job *queue.Job, payload []byte) (outcome queue.Outcome, rest time.Duration) {
 	// Only a person's retry, made since, is a reason to think that a URL has come back.
-	if gone := s.goneAt.Load(); gone != nil && (job.FirstDueAt.Before(*gone) || len(job.History) == 0) {
+	if gone := s.goneAt.Load(); s.disabled || gone != nil && (job.FirstDueAt.Before(*gone) || len(job.History) == 0) {
 		return queue.Outcome{Fault: s.gone("not posted")}, 0
 	}
 	request, err := s.compose(job.ID, payload)
@@ -77,15 +91,23 @@ func (s *sender) deliver(ctx context.Context, job *queue.Job, payload []byte) (o
 	reply, err := post(ctx, s.client, s.url, request)
 	switch {
 	case err == nil:
+		s.note(reply.describe(""), reply.status/100 == 2)
 		return s.judge(reply)
 	case ctx.Err() != nil:
 		return queue.Outcome{Fault: &breaker.Fault{Blame: breaker.Nobody}}, 0
 	default:
+		s.note(explain(err), false)
 		return queue.Outcome{Fault: failure(breaker.Unanswered, s.name+" could not be reached", explain(err))}, 0
 	}
 }
 
-// judge decides what a reply means for the job, and how long the whole lane must rest.
+func (s *sender) note(words string, taken bool) {
+	if s.heard != nil {
+		s.heard(&Answer{time.Now(), words, taken})
+	}
+}
+
+// judge decides what a reply means for the job, and how long the whole outlet must rest.
 func (s *sender) judge(r reply) (outcome queue.Outcome, rest time.Duration) {
 	read, limited := s.read(r), r.status == http.StatusTooManyRequests
 	words, cause := r.describe(read.words), s.name+" answered "+r.describe("")
@@ -120,5 +142,5 @@ func failure(blame breaker.Blame, cause, reply string) *breaker.Fault {
 }
 
 func (s *sender) gone(reply string) *breaker.Fault {
-	return &breaker.Fault{Permanent: true, Cause: s.name + " no longer knows this webhook: it needs a new URL", Reply: reply}
+	return &breaker.Fault{Permanent: true, Cause: s.name + " " + s.whenGone, Reply: reply}
 }

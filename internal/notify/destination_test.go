@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -10,37 +9,14 @@ import (
 	"testing/synctest"
 	"time"
 
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
-
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 )
 
-// A fakeApp answers without a network, so that the clock can be fake.
-type fakeApp struct {
-	posts  atomic.Int64
-	answer func(body string) (status int, retryAfter string) // status 0 never answers
-}
-
-func (a *fakeApp) RoundTrip(r *http.Request) (*http.Response, error) {
-	a.posts.Add(1)
-	body, _ := io.ReadAll(r.Body)
-	status, retryAfter := a.answer(string(body))
-	if status == 0 {
-		<-r.Context().Done()
-		return nil, r.Context().Err()
-	}
-	return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {retryAfter}}, Body: http.NoBody}, nil
-}
-
+// startApp returns a queue whose only endpoint is that of the settings.
 func startApp(t *testing.T, answer func(body string) (int, string)) (*fakeApp, *queue.EmailQueue) {
-	signer, err := standardwebhooks.NewWebhookRaw([]byte("secret"))
-	check(t, err)
-	app, d := &fakeApp{answer: answer}, Webhook(url.URL{Scheme: "http", Host: "127.0.0.1", Path: "/token"}, signer)
-	client := newClient(1)
-	client.Transport = app
-	q, _ := startQueue(t, queue.Config{Outlets: []queue.Outlet{d.outlet(client)}})
-	return app, q
+	r := startWebhooks(t, Setting(url.URL{Scheme: "http", Host: "app"}, newSecret()))
+	return r.listen("app", answer), r.queue
 }
 
 func webhookSaying(text string) queue.Draft { return draft(webhookLane, "test", mail.Normal, text) }

@@ -33,6 +33,8 @@ type reply struct {
 	body   []byte
 }
 
+type clientMaker func(connections int) *http.Client
+
 func newClient(connections int) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = connections

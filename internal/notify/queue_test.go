@@ -14,15 +14,24 @@ import (
 
 // startQueue runs a real queue until the test ends. Inside synctest its clock is fake.
 func startQueue(t *testing.T, config queue.Config) (q *queue.EmailQueue, closeDatabase func()) {
+	db, closeDatabase := openStore(t)
+	return runQueue(t, db, config), closeDatabase
+}
+
+func openStore(t *testing.T) (db *store.Store, closeDatabase func()) {
 	db, err := store.Open(t.Context(), store.Options{Database: filepath.Join(t.TempDir(), "mailq.db")})
 	check(t, err)
 	closeDatabase = sync.OnceFunc(func() { _ = db.Close() })
 	t.Cleanup(closeDatabase)
+	return db, closeDatabase
+}
+
+func runQueue(t *testing.T, db *store.Store, config queue.Config) *queue.EmailQueue {
 	config.RetryMin, config.RetryMax, config.MaxAttempts, config.MaxAge = 10*time.Second, time.Hour, 25, 72*time.Hour
 	config.Keep, config.Grace = queue.Retention{Bodies: 24 * time.Hour, History: 24 * time.Hour}, time.Minute
-	q = queue.New(db, config, slog.New(slog.DiscardHandler))
+	q := queue.New(db, config, slog.New(slog.DiscardHandler))
 	background(t, q.Run)
-	return q, closeDatabase
+	return q
 }
 
 // background runs something until stop is called or the test ends.

@@ -20,12 +20,13 @@ import (
 type Inbox struct {
 	outbox   *Outbox
 	store    *store.Store
+	apps     *apps.Directory
 	captured *inbox.Inbox
 }
 
 // NewInbox returns an Inbox. captured is the relay of `mailq dev`, or else nil.
-func NewInbox(o *Outbox, db *store.Store, captured *inbox.Inbox) *Inbox {
-	return &Inbox{o, db, captured}
+func NewInbox(o *Outbox, db *store.Store, directory *apps.Directory, captured *inbox.Inbox) *Inbox {
+	return &Inbox{o, db, directory, captured}
 }
 
 // An InboxSearch selects mail. An empty field matches everything.
@@ -34,8 +35,12 @@ type InboxSearch struct {
 	EmailID string
 }
 
-// showsCaptured is true under `mailq dev`, whose relay cannot tell whose mail it has.
-func (in *Inbox) showsCaptured(apps.Caller) bool { return in.captured != nil }
+// showsCaptured is true under `mailq dev`, whose relay cannot tell whose mail it has. An app in test mode sees only
+// its own, as it would under `mailq serve`.
+func (in *Inbox) showsCaptured(caller apps.Caller) bool {
+	app, _ := in.apps.Current().App(caller.App())
+	return in.captured != nil && !app.Testing
+}
 
 // filters returns a search as the store and the relay take it.
 func (in *Inbox) filters(ctx context.Context, caller apps.Caller, search InboxSearch) (queue.Filter, inbox.Filter, error) {

@@ -12,10 +12,11 @@ const directoryMark = "directory"
 
 // A Directory is all that is set up at run time. It is small, and read whole.
 type Directory struct {
-	Version int64
-	Apps    []App
-	Keys    []APIKey
-	Domains []Domain
+	Version   int64
+	Apps      []App
+	Keys      []APIKey
+	Domains   []Domain
+	Endpoints []Endpoint
 }
 
 // An App is the settings of the mail that has one owner.
@@ -59,12 +60,13 @@ func (s *Store) Directory(ctx context.Context) (d Directory, err error) {
 		if d.Version, err = s.DirectoryVersion(ctx); err != nil {
 			return d, err
 		}
-		var appsErr, keysErr, domainsErr error
+		var appsErr, keysErr, domainsErr, endpointsErr error
 		d.Apps, appsErr = s.apps(ctx)
 		d.Keys, keysErr = s.APIKeys(ctx)
 		d.Domains, domainsErr = s.domains(ctx)
+		d.Endpoints, endpointsErr = s.endpoints(ctx)
 		after, err := s.DirectoryVersion(ctx)
-		if err := errors.Join(appsErr, keysErr, domainsErr, err); err != nil || after == d.Version {
+		if err := errors.Join(appsErr, keysErr, domainsErr, endpointsErr, err); err != nil || after == d.Version {
 			return d, err
 		}
 	}
@@ -114,6 +116,7 @@ func DeleteApp(name string) []Checkpoint {
 		execute(`DELETE FROM apps WHERE name = ?`, name),
 		execute(`DELETE FROM api_keys WHERE app = ?`, name),
 		execute(`DELETE FROM domains WHERE app = ?`, name),
+		execute(`DELETE FROM webhook_endpoints WHERE app = ?`, name),
 	}
 }
 

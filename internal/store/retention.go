@@ -35,7 +35,7 @@ func (s *Store) Sweep(ctx context.Context, keep Retention) error {
 		sweep(`messages`, `'failed'`, keep.Dead, (*txn).deleteDead)
 	}
 	orphans, failure := s.sweepDeadWebhooks(ctx)
-	return errors.Join(err, failure, s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now), s.finishErasures(ctx), s.purge(ctx, deleted+orphans == 0))
+	return errors.Join(err, failure, s.DeleteStrayEvents(ctx), s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now), s.finishErasures(ctx), s.purge(ctx, deleted+orphans == 0))
 }
 
 func (s *Store) sweepBookkeeping(ctx context.Context, now time.Time) error {

@@ -19,6 +19,7 @@ import (
 	"mailq/internal/intake"
 	"mailq/internal/mail"
 	"mailq/internal/mail/dnscheck"
+	"mailq/internal/notify"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
@@ -34,6 +35,7 @@ type Services struct {
 	DNS      dnscheck.Checker
 	Sessions apps.Sessions
 	Log      *slog.Logger
+	Webhooks *notify.Webhooks
 	Inbox    *outbox.Inbox
 	Dev      bool // this is `mailq dev`
 	// ReloadFailure is why the files were last not reloaded, or nil.
@@ -106,6 +108,8 @@ func (s *site) routes(needs func(apps.Right) routes) {
 	compose.GET("/templates", s.templates)
 	compose.POST("/templates/send", s.sendTest)
 	compose.GET("/templates/html", withLetter(s.openTemplate, serveHTML))
+
+	s.webhookRoutes(needs(apps.Configure))
 
 	read := needs(apps.ReadBodies)
 	read.GET("/inbox", s.inbox, s.gate.Spooled)

@@ -24,6 +24,7 @@ var (
 		{"bulk", "Bulk", "/admin/bulk", apps.Compose},
 	}
 	setupSections = []section{
+		{"webhooks", "Webhooks", "/admin/webhooks", apps.Configure},
 		{"templates", "Templates", "/admin/templates", apps.Compose},
 	}
 )
@@ -37,7 +38,7 @@ type navigation struct {
 func (s *site) navigation(viewer apps.Caller, current string) navigation {
 	visible := func(all []section) []section {
 		return slices.DeleteFunc(slices.Clone(all), func(entry section) bool {
-			return !viewer.May(entry.Needs) || entry.Key == "inbox" && !s.Dev
+			return !viewer.May(entry.Needs) || entry.Key == "inbox" && !s.Dev && current != "inbox" && !s.Apps.Current().IsTesting(viewer)
 		})
 	}
 	return navigation{

@@ -1,0 +1,43 @@
+package queue_test
+
+import (
+	"testing"
+	"time"
+
+	"mailq/internal/mail"
+	"mailq/internal/queue"
+	"mailq/internal/testenv/smtptest"
+)
+
+// onlyAna is test mail that may reach her alone.
+func (r *rig) onlyAna(e mail.Email) queue.ID {
+	e.Subject = "Test"
+	return r.enqueue(queue.InTestMode(r.draft(e), func(address string) bool { return address == ana }))[0]
+}
+
+func TestTestMailForNobodyNeitherWaitsForARelayNorVouchesForIt(t *testing.T) {
+	r := withLongWaits(t, scripted(answer(smtptest.Greeting, "421 Down"))).run()
+	r.awaitStopped()
+	r.awaitSent(r.onlyAna(mail.Email{To: []string{bo, cy}}))
+	if relays := r.Relays(); len(relays) != 1 || relays[0].Up() || relays[0].Proven {
+		t.Errorf("the relays are %+v", relays)
+	}
+}
+
+func TestTestMailForNobodyTakesNoneOfARelaysRateEvenAsARetry(t *testing.T) {
+	r := withRelays(t, relayPlan{perRecipient: never})
+	expired := r.enqueue(queue.InTestMode(func() queue.Draft {
+		d := r.draft(mail.Email{Subject: "Test", To: []string{bo}})
+		d.ExpiresIn = 500 * time.Millisecond
+		return d
+	}(), func(string) bool { return false }))[0]
+	check(r.Pause())
+	r.run().awaitDead(expired, queue.Expired)
+	check(r.Resume())
+	r.awaitSent(r.onlyAna(mail.Email{To: []string{bo}}))
+	r.awaitSent(r.send("Uses up the rate", ana))
+	_, _, err := r.RetryDead(t.Context(), queue.Filter{IDs: []queue.ID{expired}})
+	check(err)
+	r.awaitSent(expired)
+	inOrder(t, envelopes(r.server), ana)
+}
