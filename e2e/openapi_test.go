@@ -171,6 +171,18 @@ func TestEveryCallAnswersAsOpenAPISays(t *testing.T) {
 	c.check(503, "GET /health/queue?max_age=0s", "")
 	c.check(200, "POST /queue/resume", "")
 	c.check(200, "POST /queue/flush", "")
+	c.check(201, "POST /apps", `{"name":"shop","rate":"10/s","daily_limit":5,"mode":"test","allow_to":["example.org"]}`)
+	c.check(200, "PATCH /apps/shop", `{"rate":null,"paused":true}`)
+	key := "/api-keys/" + parse[email](c.check(201, "POST /api-keys", `{"name":"shop"}`)).ID
+	domain := "/domains/" + parse[email](c.check(201, "POST /domains", `{"name":"shop.example"}`, "X-Mailq-App", "shop")).ID
+	c.check(200, "PATCH "+key, `{"name":"web"}`)
+	c.check(200, "PATCH "+domain, `{}`)
+	for _, route := range []string{
+		"GET /apps", "GET /apps/shop", "GET /apps/app/usage?since=2027-01-01", "POST /apps/shop/cancel", "GET /api-keys?limit=2", "GET /domains",
+		"POST " + domain + "/verify", "GET " + domain, "DELETE " + domain, "DELETE " + key, "DELETE /apps/shop", "GET /audit",
+	} {
+		c.check(200, route, "")
+	}
 	c.check(200, "POST /erase", `{"address":"ada@example.org"}`)
 	for _, path := range []string{"/metrics", "/health", "/health/live", "/openapi.yaml"} {
 		c.check(200, "GET "+path, "")

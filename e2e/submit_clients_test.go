@@ -56,11 +56,7 @@ func TestNodemailerAndDjangoSubmitOnceToARelayWithout8BITMIME(t *testing.T) {
 			}
 		},
 		"Django": func(t *testing.T, m *mailq) {
-			const python = "/usr/bin/python3" // the one that Debian's packages are for
-			if exec.Command(python, "-c", "import django").Run() != nil {
-				testenv.Missing(t, "Django is not installed: it is python3-django on Debian")
-			}
-			command := exec.Command(python, "-X", "utf8", "-c", djangoScript, m.smtpAddress(), appKey, file)
+			command := exec.Command(testenv.Python(t, "django"), "-X", "utf8", "-c", djangoScript, m.smtpAddress(), appKey, file)
 			command.Stdin = strings.NewReader(html)
 			if output, err := command.CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, output)

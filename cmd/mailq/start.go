@@ -67,7 +67,10 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	s.webhooks = notify.NewWebhooks(c.notify.webhook, s.store, &queueConfig, c.log)
 	s.queue = queue.New(s.store, queueConfig, c.log)
 	s.webhooks.Follow(s.apps, s.queue)
-	s.apps.Follow(func(now *apps.Snapshot) { c.composer.SetSigners(now.Signers()) })
+	s.apps.Follow(func(now *apps.Snapshot) {
+		c.composer.SetSigners(now.Signers())
+		s.queue.SetPolicies(now.Policies())
+	})
 	s.intake = intake.New(s.queue, c.composer, s.apps)
 	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
 	sent := outbox.New(s.queue, c.composer)

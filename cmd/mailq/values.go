@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"mailq/internal/mail/relay"
-	"mailq/internal/mail/schedule"
 	"mailq/internal/queue"
 )
 
@@ -131,11 +130,9 @@ func (d *duration) Decode(text string) error {
 type rate time.Duration
 
 func (r *rate) Decode(text string) error {
-	spacing, ok := schedule.ParseRate(text)
-	if *r = rate(spacing); !ok {
-		return errors.New("is not " + schedule.RateExamples)
-	}
-	return nil
+	parsed, err := queue.ParseRate(text)
+	*r = rate(parsed.Spacing())
+	return err
 }
 
 // spacing keeps a little under the limit, so that jitter on the way does not put one too many into the relay's window.

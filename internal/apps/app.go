@@ -12,7 +12,7 @@ import (
 
 	"mailq/internal/input"
 	"mailq/internal/mail"
-	"mailq/internal/mail/schedule"
+	"mailq/internal/queue"
 	"mailq/internal/store"
 )
 
@@ -57,8 +57,8 @@ const maxAllowTo, maxDailyLimit = 1000, 1_000_000_000
 func (s Settings) applyTo(app *store.App) (err error) {
 	if s.Rate != nil {
 		app.Rate = strings.Join(strings.Fields(*s.Rate), "")
-		if _, ok := schedule.ParseRate(app.Rate); !ok && app.Rate != "" {
-			return input.Invalidf("rate: %s is not %s", input.Excerpt(*s.Rate), schedule.RateExamples)
+		if _, err := queue.ParseRate(app.Rate); err != nil && app.Rate != "" {
+			return input.Invalidf("rate: %s %v", input.Excerpt(*s.Rate), err)
 		}
 	}
 	if s.DailyLimit != nil {
@@ -191,22 +191,33 @@ func (d *Directory) ChangeApp(ctx context.Context, caller Caller, name string, s
 	})
 }
 
+// CancelMail cancels all of an app's unsent mail, and returns how much that was.
+func (d *Directory) CancelMail(ctx context.Context, caller Caller, name string, q *queue.EmailQueue) (int, error) {
+	if _, err := d.FindApp(ctx, caller, name); err != nil {
+		return 0, err
+	}
+	count, err := q.CancelAll(context.WithoutCancel(ctx), name)
+	d.Audit(caller, "app.cancel", Of(Messages(count), name))
+	return count, err
+}
+
 // DeleteApp deletes an app with all that is set up for it. The record of its mail stays.
-// It calls cancelMail before, since the app's pause and test mode go with it, and after, for what came meanwhile.
-func (d *Directory) DeleteApp(ctx context.Context, caller Caller, name string, cancelMail func() error) error {
+// Its unsent mail is canceled before, since the app's pause and test mode go with it, and after, for what came meanwhile.
+func (d *Directory) DeleteApp(ctx context.Context, caller Caller, name string, q *queue.EmailQueue) error {
+	ctx = context.WithoutCancel(ctx)
 	err := d.Change(ctx, caller, "app.delete", func(now *Snapshot) (Plan, error) {
 		app, err := now.find(caller, name)
-		if err != nil {
-			return Plan{}, err
-		} else if app.FromEnvironment {
-			return Plan{}, ReadOnly("MAILQ_API_KEYS")
+		if app.FromEnvironment {
+			err = ReadOnly("MAILQ_API_KEYS")
+		} else if err == nil {
+			_, err = q.CancelAll(ctx, name)
 		}
-		return Write(name, store.DeleteApp(name)...), cancelMail()
+		return Write(name, store.DeleteApp(name)...), err
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = q.CancelAll(ctx, name)
 	}
-	return cancelMail()
+	return err
 }
 
 // ReadOnly refuses a change to something that a setting names.

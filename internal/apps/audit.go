@@ -30,7 +30,6 @@ const (
 	Exported           Action = "export"
 	StartedBulk        Action = "bulk.start"
 	CanceledBulk       Action = "bulk.cancel"
-	CanceledAppMail    Action = "app.cancel"
 	ClearedInbox       Action = "inbox.clear"
 )
 

@@ -26,7 +26,7 @@ const (
 	Failed     = "failed" // it is wrong
 )
 
-// lately is how far back OtherSenders looks.
+// lately is how far back StoppedByGiving looks.
 const lately = 30 * 24 * time.Hour
 
 // A Domain is a sender domain with a DKIM key. If it has an App, it restricts who may send from it.
@@ -144,11 +144,23 @@ func ParseDomain(text string) (string, error) {
 	return name, nil
 }
 
-// OtherSenders names the apps that have lately sent from a domain, and could not once it is given to app.
-func (d *Directory) OtherSenders(ctx context.Context, app, domain string) ([]string, error) {
-	senders, err := d.store.SendersFrom(ctx, domain, d.store.Now().Add(-lately))
-	owners := d.Current().owners[domain]
-	return slices.DeleteFunc(senders, func(sender string) bool { return sender == app || slices.Contains(owners, sender) }), err
+// A Use is an app's sending from a domain.
+type Use = store.DomainUse
+
+// StoppedByGiving returns what apps have lately done, and could not once a domain is given to one of them.
+func (d *Directory) StoppedByGiving(ctx context.Context, app, text string) ([]Use, error) {
+	name, err := ParseDomain(text)
+	if err != nil || app == "" {
+		return nil, err
+	}
+	now := d.Current()
+	stored := now.stored
+	stored.Domains = append(slices.Clip(stored.Domains), store.Domain{App: app, Name: name})
+	then := newSnapshot(now.env, now.envReadAt, stored, now)
+	uses, err := d.store.DomainUses(ctx, d.store.Now().Add(-lately))
+	return slices.DeleteFunc(uses, func(use Use) bool {
+		return now.MaySendFrom(use.App, use.Domain) != nil || then.MaySendFrom(use.App, use.Domain) == nil
+	}), err
 }
 
 // AddDomain gives a domain to the app that the caller acts for, if any. It signs nothing before it is verified.

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"mailq/internal/mail"
+	"mailq/internal/queue"
 	"mailq/internal/store"
 )
 
@@ -82,6 +83,16 @@ func (s *Snapshot) Signers() (signers []mail.Signer) {
 		}
 	}
 	return signers
+}
+
+// Policies are the limits that the queue holds each app to.
+func (s *Snapshot) Policies() map[string]queue.Policy {
+	policies := map[string]queue.Policy{}
+	for _, app := range s.stored.Apps {
+		rate, _ := queue.ParseRate(app.Rate) // an empty one is no limit
+		policies[app.Name] = queue.Policy{Rate: rate, DailyLimit: app.DailyLimit, Paused: app.Paused}
+	}
+	return policies
 }
 
 // EnvironmentID is the id of something that the settings name. It is the same on every node.

@@ -80,6 +80,15 @@ func (j *Jobs) Get(ctx context.Context, caller apps.Caller, id queue.ID) (Job, e
 	return job, err
 }
 
+// ActFor returns the caller as it acts for the app of a job, staged or not, or else queue.ErrNotFound.
+func (j *Jobs) ActFor(ctx context.Context, caller apps.Caller, id queue.ID) (apps.Caller, error) {
+	owner, err := j.store.BulkOwner(ctx, id)
+	if err == nil && !caller.Sees(owner) {
+		err = queue.ErrNotFound
+	}
+	return caller.For(owner), err
+}
+
 // List returns up to limit jobs that the caller sees, newest first. Of the filter, App and After count.
 func (j *Jobs) List(ctx context.Context, caller apps.Caller, f queue.Filter, limit int) ([]Job, error) {
 	f, err := caller.Narrow(f)

@@ -1,8 +1,10 @@
 package http
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -92,4 +94,65 @@ func appNameOf(c echo.Context) string {
 		return name
 	}
 	return c.Param("name")
+}
+
+func (s *server) deleteApp(c echo.Context) error {
+	name := appNameOf(c)
+	if err := s.Apps.DeleteApp(c.Request().Context(), callerOf(c), name, s.Queue); err != nil {
+		return err
+	}
+	return answer(c, http.StatusOK, deleted{"app", name, true})
+}
+
+func (s *server) cancelAppMail(c echo.Context) error {
+	count, err := s.Apps.CancelMail(c.Request().Context(), callerOf(c), appNameOf(c), s.Queue)
+	if err != nil {
+		return err
+	}
+	return answer(c, http.StatusOK, counted{count})
+}
+
+type usageDay struct {
+	Day        string `json:"day"`
+	Accepted   int    `json:"accepted"`
+	Sent       int    `json:"sent"`
+	Failed     int    `json:"failed"`
+	Bounced    int    `json:"bounced"`
+	Complained int    `json:"complained"`
+}
+
+func (s *server) getUsage(c echo.Context) error {
+	ctx := c.Request().Context()
+	app, err := s.Apps.FindApp(ctx, callerOf(c), appNameOf(c))
+	if err != nil {
+		return err
+	}
+	const usualDays = 30
+	until, untilErr := dayParam(c, "until", s.Queue.Now())
+	since, sinceErr := dayParam(c, "since", until.AddDate(0, 0, 1-usualDays))
+	if err := cmp.Or(untilErr, sinceErr); err != nil {
+		return err
+	}
+	days, err := s.Queue.Usage(ctx, app.Name, since, until)
+	if err != nil {
+		return err
+	}
+	usage := listOf[usageDay]{Object: "list", Data: []usageDay{}}
+	for _, d := range days {
+		usage.Data = append(usage.Data, usageDay{d.Start.UTC().Format(time.DateOnly), d.Accepted, d.Sent, d.Failed, d.Bounced, d.Complained})
+	}
+	return answer(c, http.StatusOK, usage)
+}
+
+func dayParam(c echo.Context, name string, usual time.Time) (time.Time, error) {
+	text := c.QueryParam(name)
+	if text == "" {
+		return usual, nil
+	}
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if day, err := time.Parse(layout, strings.Replace(text, " ", "+", 1)); err == nil { // a query's + is a space
+			return day, nil
+		}
+	}
+	return usual, invalid("%s: %.40q is not a day such as 2027-01-31", name, text)
 }

@@ -48,6 +48,9 @@ func (s *server) erase(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	if _, err := s.Apps.Fresh(ctx); err != nil { // the address may have gone from an allow_to
+		return err
+	}
 	bulkIDs, err := s.Bulk.Erase(ctx, address.Spec)
 	if err != nil {
 		return err

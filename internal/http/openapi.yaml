@@ -390,6 +390,34 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/App"}
         default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteApp
+      tags: [apps]
+      summary: Delete an app with its keys, domains and webhooks, and cancel its unsent mail
+      responses:
+        "200": {$ref: "#/components/responses/Deleted"}
+        default: {$ref: "#/components/responses/Error"}
+  /apps/{name}/cancel:
+    parameters: [{$ref: "#/components/parameters/AppName"}]
+    post:
+      operationId: cancelAppMail
+      tags: [apps]
+      summary: Cancel all of an app's unsent mail, and its bulk jobs
+      responses:
+        "200": {$ref: "#/components/responses/Count"}
+        default: {$ref: "#/components/responses/Error"}
+  /apps/{name}/usage:
+    parameters: [{$ref: "#/components/parameters/AppName"}]
+    get:
+      operationId: getUsage
+      tags: [apps]
+      summary: Count an app's mail by the day, in UTC
+      parameters:
+        - {name: since, in: query, description: "The first day, such as 2027-01-01; by default 29 before the last.", schema: {type: string}}
+        - {name: until, in: query, description: The last day; by default today., schema: {type: string}}
+      responses:
+        "200": {$ref: "#/components/responses/Usage"}
+        default: {$ref: "#/components/responses/Error"}
   /api-keys:
     get:
       operationId: listKeys
@@ -734,6 +762,9 @@ components:
     Webhooks:
       description: One page.
       content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/Webhook"}}}}]}}}
+    Usage:
+      description: Every day, oldest first.
+      content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/UsageDay"}}}}]}}}
     Audit:
       description: One page.
       content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/AuditEntry"}}}}]}}}
@@ -938,6 +969,16 @@ components:
             created_at: {type: string, format: date-time}
             domains: {$ref: "#/components/schemas/Strings"}
             from_environment: {type: boolean, description: "MAILQ_API_KEYS names it, so it cannot be deleted."}
+    UsageDay:
+      type: object
+      required: [day, accepted, sent, failed, bounced, complained]
+      properties:
+        day: {type: string, format: date}
+        accepted: {type: integer}
+        sent: {type: integer}
+        failed: {type: integer}
+        bounced: {type: integer}
+        complained: {type: integer}
     KeyName:
       type: object
       required: [name]

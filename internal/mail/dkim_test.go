@@ -10,12 +10,12 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/emersion/go-msgauth/dkim"
+
+	"mailq/internal/testenv"
 )
 
 type dkimKey struct {
@@ -76,24 +76,7 @@ func TestSignatureVerifiesWithGoMsgauth(t *testing.T) {
 	})
 }
 
-// dkimpy shares no code with the signer.
-func TestSignatureVerifiesWithDkimpy(t *testing.T) {
-	const python = "/usr/bin/python3"
-	if err := exec.CommandContext(t.Context(), python, "-c", "import dkim, nacl").Run(); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("python3-dkim and python3-nacl are needed: %v", err)
-		}
-		t.Skip("python3-dkim and python3-nacl are not installed")
-	}
-	const script = "import dkim, sys; print(dkim.verify(sys.stdin.buffer.read(), dnsfunc=lambda *a, **k: sys.argv[1].encode()))"
-	checkSignatures(t, func(wire, record string) bool {
-		verifier := exec.CommandContext(t.Context(), python, "-c", script, record)
-		verifier.Stdin = strings.NewReader(wire)
-		verdict, err := verifier.Output()
-		noError(t, err)
-		return string(verdict) == "True\n"
-	})
-}
+func TestSignatureVerifiesWithDkimpy(t *testing.T) { checkSignatures(t, testenv.DKIMVerifier(t)) }
 
 func TestNearestDomainSignsWithAllItsKeys(t *testing.T) {
 	key := pkcs8PEM(t, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))

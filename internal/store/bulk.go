@@ -66,6 +66,12 @@ func (s *Store) Bulk(ctx context.Context, owner string, id ID) (BulkJob, error) 
 	return jobs[0], nil
 }
 
+// BulkOwner knows staged jobs too.
+func (s *Store) BulkOwner(ctx context.Context, id ID) (owner string, err error) {
+	err = s.query(ctx, `SELECT owner FROM bulk_jobs WHERE id = ?`, int64(id)).one(&owner)
+	return owner, err
+}
+
 // ListBulk returns up to limit jobs, newest first. Of the filter, Owner, App and After count.
 func (s *Store) ListBulk(ctx context.Context, f Filter, limit int) ([]BulkJob, error) {
 	after := int64(cmp.Or(f.After, 1<<63-1))

@@ -164,10 +164,13 @@ func SetDomainStatus(name, status string, signs bool) Checkpoint {
 // DeleteDomain deletes one row.
 func DeleteDomain(id string) Checkpoint { return execute(`DELETE FROM domains WHERE id = ?`, id) }
 
-// SendersFrom names the owners of the mail that was accepted since a time, from a domain or its subdomains.
-func (s *Store) SendersFrom(ctx context.Context, domain string, since time.Time) ([]string, error) {
-	return collect(s.query(ctx, `SELECT DISTINCT owner FROM messages WHERE created_at >= ? AND lane = ? AND (domain = ? OR domain LIKE ?) ORDER BY owner`,
-		micros(since), string(Mail), domain, "%."+domain), func(scan scanner, owner *string) error { return scan(owner) })
+// A DomainUse is an app's sending from a domain.
+type DomainUse struct{ App, Domain string }
+
+// DomainUses are those of the mail that was accepted since a time. It reads every message's row.
+func (s *Store) DomainUses(ctx context.Context, since time.Time) ([]DomainUse, error) {
+	return collect(s.query(ctx, `SELECT DISTINCT owner || '', domain FROM messages WHERE created_at >= ? AND lane = ? ORDER BY 1, 2`,
+		micros(since), string(Mail)), func(scan scanner, use *DomainUse) error { return scan(&use.App, &use.Domain) })
 }
 
 // InspectDomains reads the domains as Inspect does: it changes nothing, and is safe beside a running server.

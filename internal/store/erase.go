@@ -60,7 +60,8 @@ func (s *Store) Erase(ctx context.Context, address string) (int, error) {
 	if err := e.redactMessages(ctx, 0, func(*trace) bool { return true }); err != nil {
 		return erased, err
 	}
-	return erased, errors.Join(s.eachBulk(ctx, e.redactBulk, `SELECT id FROM bulk_jobs`), e.redactReceipts(ctx), s.sweepBulkFiles(ctx), s.overwriteDeleted(ctx))
+	return erased, errors.Join(s.eachBulk(ctx, e.redactBulk, `SELECT id FROM bulk_jobs`), e.redactReceipts(ctx), e.redactDirectory(ctx),
+		s.sweepBulkFiles(ctx), s.overwriteDeleted(ctx))
 }
 
 // UnsentNaming returns the mail to others that still names an erased address, oldest first.

@@ -103,6 +103,8 @@ func (s *site) routes(needs func(apps.Right) routes) {
 	needs(apps.Send).POST("/mail/:id/send-now", s.sendNow)
 	serveParts(needs(apps.ReadBodies), "/mail/:id", s.openMessage, s.gate.Spooled)
 
+	s.setupRoutes(needs(apps.Operate))
+
 	compose := needs(apps.Compose)
 	s.bulkRoutes(compose)
 	compose.GET("/templates", s.templates)
@@ -125,11 +127,6 @@ func (s *site) home(c echo.Context) error {
 		return c.Redirect(http.StatusSeeOther, "/admin/mail")
 	}
 	return s.overview(c)
-}
-
-// audit records what the viewer has just done.
-func (s *site) audit(c echo.Context, action apps.Action, target string) {
-	s.Apps.Audit(callerOf(c), action, target)
 }
 
 const pagePolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +

@@ -5,6 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/bulk"
 	"mailq/internal/http/bulkfiles"
 	"mailq/internal/queue"
@@ -13,28 +14,33 @@ import (
 func (s *site) bulkRoutes(g routes) {
 	g.GET("/bulk", s.bulkJobs)
 	g.POST("/bulk", s.stageBulk)
-	g.GET("/bulk/:id/preview", withBulkID(s.previewBulk))
-	g.GET("/bulk/:id/preview/:row", withLetter(s.openBulkRow, serveHTML))
-	g.POST("/bulk/:id/start", withBulkID(s.startBulk))
-	g.POST("/bulk/:id/discard", withBulkID(s.discardBulk))
+	g.GET("/bulk/:id/preview", s.withBulkID(s.previewBulk))
+	g.GET("/bulk/:id/preview/:row", s.withBulkID(s.serveBulkRow))
+	g.POST("/bulk/:id/start", s.withBulkID(s.startBulk))
+	g.POST("/bulk/:id/discard", s.withBulkID(s.discardBulk))
 	g.GET("/bulk/:id", s.withBulkJob(s.bulkJob))
 	g.POST("/bulk/:id/cancel", s.withBulkJob(s.cancelBulk))
 	g.GET("/bulk/:id/rejected.csv", s.withBulkJob(s.exportRejections))
 }
 
-func withBulkID(handle func(echo.Context, queue.ID) error) echo.HandlerFunc {
+// withBulkID gives its handler the viewer as they act for the job's app.
+func (s *site) withBulkID(handle func(echo.Context, apps.Caller, queue.ID) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		id, err := queue.ParseID(c.Param("id"))
 		if err != nil {
 			return err
 		}
-		return handle(c, id)
+		caller, err := s.Bulk.ActFor(c.Request().Context(), callerOf(c), id)
+		if err != nil {
+			return err
+		}
+		return handle(c, caller, id)
 	}
 }
 
 func (s *site) withBulkJob(handle func(echo.Context, bulk.Job) error) echo.HandlerFunc {
-	return withBulkID(func(c echo.Context, id queue.ID) error {
-		job, err := s.Bulk.Get(c.Request().Context(), callerOf(c), id)
+	return s.withBulkID(func(c echo.Context, caller apps.Caller, id queue.ID) error {
+		job, err := s.Bulk.Get(c.Request().Context(), caller, id)
 		if err != nil {
 			return err
 		}
@@ -95,6 +101,7 @@ type bulkJobsView struct {
 	Jobs      []bulkProgress
 	Apps      appMenu
 	Templates []string
+	SendAs    appMenu
 	Typed     map[string]string // of a refused upload
 	Refused   string
 }
@@ -110,7 +117,7 @@ func (s *site) showBulkJobs(c echo.Context, typed map[string]string, refused *re
 	if err := errors.Join(jobsErr, menuErr); err != nil {
 		return err
 	}
-	view := bulkJobsView{Apps: menu, Templates: s.Composer.Templates().Names(), Typed: typed, Refused: refused.Message}
+	view := bulkJobsView{Apps: menu, SendAs: s.sendAs(c, typed["app"]), Templates: s.Composer.Templates().Names(), Typed: typed, Refused: refused.Message}
 	if filter.After != 0 {
 		view.Newer = link("/admin/bulk", "app", app)
 	}
@@ -145,9 +152,11 @@ func (s *site) cancelBulk(c echo.Context, job bulk.Job) error {
 	if err := s.Bulk.Cancel(c.Request().Context(), job); err != nil {
 		return err
 	}
+	s.audit(c, apps.CanceledBulk, apps.Of(job.ID.String(), job.Owner))
 	return done(c, bulkPath(job.ID), "Nothing more goes out, apart from what a sender holds at this moment.")
 }
 
 func (s *site) exportRejections(c echo.Context, job bulk.Job) error {
+	s.audit(c, apps.Exported, "rejected rows of "+job.ID.String())
 	return bulkfiles.ServeRejections(c.Request().Context(), c.Response(), s.Bulk, job.ID)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/apps"
 	"mailq/internal/bulk"
 	"mailq/internal/http/bulkfiles"
 	"mailq/internal/input"
@@ -29,15 +30,17 @@ func (s *site) stageBulk(c echo.Context) error {
 }
 
 func (s *site) stage(c echo.Context, typed map[string]string) (queue.ID, error) {
-	fields := []string{"template", "from", "subject", "variables", "charset", "sheet", "to_column"}
+	fields := []string{"app", "template", "from", "subject", "variables", "charset", "sheet", "to_column"}
 	form, err := bulkfiles.ReadForm(c.Response().Writer, c.Request(), fields...)
 	if err != nil {
 		return 0, err
 	}
 	defer form.Close()
-	form.Caller = callerOf(c)
 	for _, name := range fields {
 		typed[name] = form.Value(name)
+	}
+	if form.Caller, err = s.Apps.ActFor(c.Request().Context(), callerOf(c), typed["app"]); err != nil {
+		return 0, err
 	}
 	variables, err := trial{JSON: cmp.Or(typed["variables"], "{}")}.variables()
 	if err != nil {
@@ -57,40 +60,40 @@ type bulkPreviewView struct {
 	Path string
 }
 
-func (s *site) previewBulk(c echo.Context, id queue.ID) error {
+func (s *site) previewBulk(c echo.Context, caller apps.Caller, id queue.ID) error {
 	ctx := c.Request().Context()
-	if _, err := s.Bulk.Get(ctx, callerOf(c), id); err == nil {
+	if _, err := s.Bulk.Get(ctx, caller, id); err == nil {
 		return c.Redirect(http.StatusSeeOther, bulkPath(id)) // it has been started
 	}
-	preview, err := s.Bulk.PreviewStaged(ctx, callerOf(c), id)
+	preview, err := s.Bulk.PreviewStaged(ctx, caller, id)
 	if err != nil {
 		return err
 	}
 	return show(s, c, page{File: "bulk-preview", Title: "Preview", Section: "bulk"}, bulkPreviewView{preview, bulkPath(id)})
 }
 
-func (s *site) openBulkRow(c echo.Context) (letter, error) {
-	id, err := queue.ParseID(c.Param("id"))
-	if err != nil {
-		return letter{}, err
-	}
+func (s *site) serveBulkRow(c echo.Context, caller apps.Caller, id queue.ID) error {
 	row, _ := strconv.Atoi(c.Param("row")) // what is not a number gives the first
-	content, err := s.Bulk.RenderStaged(c.Request().Context(), callerOf(c), id, row)
-	return letter{Content: content}, err
+	content, err := s.Bulk.RenderStaged(c.Request().Context(), caller, id, row)
+	if err != nil {
+		return err
+	}
+	return serveHTML(c, letter{Content: content})
 }
 
-func (s *site) startBulk(c echo.Context, id queue.ID) error {
+func (s *site) startBulk(c echo.Context, caller apps.Caller, id queue.ID) error {
 	if _, err := s.Bulk.Start(id, nil); err != nil {
 		return err
 	}
+	s.audit(c, apps.StartedBulk, apps.Of(id.String(), caller.App()))
 	return c.Redirect(http.StatusSeeOther, bulkPath(id))
 }
 
-func (s *site) discardBulk(c echo.Context, id queue.ID) error {
+func (s *site) discardBulk(c echo.Context, caller apps.Caller, id queue.ID) error {
 	if err := s.Bulk.Discard(c.Request().Context(), id); err != nil {
 		return err
 	}
-	if _, err := s.Bulk.Get(c.Request().Context(), callerOf(c), id); err == nil {
+	if _, err := s.Bulk.Get(c.Request().Context(), caller, id); err == nil {
 		return &refusal{http.StatusConflict, "This job has been started already. Cancel it on its own page."}
 	}
 	return done(c, "/admin/bulk", "The file is deleted, and nothing was sent.")

@@ -24,8 +24,11 @@ var (
 		{"bulk", "Bulk", "/admin/bulk", apps.Compose},
 	}
 	setupSections = []section{
+		{"apps", "Apps", "/admin/apps", apps.Operate},
+		{"domains", "Domains", "/admin/domains", apps.Operate},
 		{"webhooks", "Webhooks", "/admin/webhooks", apps.Configure},
 		{"templates", "Templates", "/admin/templates", apps.Compose},
+		{"audit", "Audit", "/admin/audit", apps.Operate},
 	}
 )
 

@@ -3,7 +3,6 @@ package admin
 import (
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -13,11 +12,12 @@ import (
 type notice struct {
 	Tone string // the class that colours it
 	Text string
+	Code string // to be copied
 }
 
-func goodNews(text string) notice { return notice{"good", text} }
+func goodNews(text string) notice { return notice{Tone: "good", Text: text} }
 
-func warning(text string) notice { return notice{"warn", text} }
+func warning(text string) notice { return notice{Tone: "warn", Text: text} }
 
 const noticeCookie = "mailq_notice"
 
@@ -29,7 +29,7 @@ type ending struct {
 
 func (e ending) follow(c echo.Context) error {
 	if e.notice.Text != "" {
-		setCookie(c, noticeCookie, e.notice.Tone+":"+url.QueryEscape(e.notice.Text), time.Minute)
+		setCookie(c, noticeCookie, url.Values{"tone": {e.notice.Tone}, "text": {e.notice.Text}, "code": {e.notice.Code}}.Encode(), time.Minute)
 	}
 	return c.Redirect(http.StatusSeeOther, ownPage(e.target))
 }
@@ -43,7 +43,6 @@ func takeNotice(c echo.Context) (n notice) {
 		return n
 	}
 	dropCookie(c, noticeCookie)
-	n.Tone, n.Text, _ = strings.Cut(cookie.Value, ":")
-	n.Text, _ = url.QueryUnescape(n.Text)
-	return n
+	fields, _ := url.ParseQuery(cookie.Value)
+	return notice{fields.Get("tone"), fields.Get("text"), fields.Get("code")}
 }

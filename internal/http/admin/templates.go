@@ -88,13 +88,14 @@ type templatesView struct {
 	Subject  string
 	Preview  preview
 	To, From string
+	SendAs   appMenu
 	Refused  string // why the test was not sent
 	Stale    error  // why the last edit is not in use
 }
 
 // In is this page in another language.
 func (v templatesView) In(locale string) string {
-	return link("/admin/templates", "name", v.Name, "locale", locale, "variables", v.Edited, "to", v.To, "from", v.From)
+	return link("/admin/templates", "name", v.Name, "locale", locale, "variables", v.Edited, "to", v.To, "from", v.From, "app", v.SendAs.Chosen)
 }
 
 func (s *site) templates(c echo.Context) error { return s.showTemplates(c, &refusal{}) }
@@ -105,6 +106,7 @@ func (s *site) showTemplates(c echo.Context, refused *refusal) error {
 		return err
 	}
 	view := templatesView{trial: t, Names: s.Composer.Templates().Names(), To: c.QueryParam("to"), From: c.QueryParam("from"), Refused: refused.Message}
+	view.SendAs = s.sendAs(c, c.QueryParam("app"))
 	if s.ReloadFailure != nil {
 		view.Stale = s.ReloadFailure()
 	}
@@ -139,7 +141,11 @@ func (s *site) queueTest(c echo.Context) (queue.ID, error) {
 	if err != nil {
 		return 0, err
 	}
-	return s.Intake.Send(c.Request().Context(), callerOf(c), &mail.Email{
+	caller, err := s.Apps.ActFor(c.Request().Context(), callerOf(c), c.QueryParam("app"))
+	if err != nil {
+		return 0, err
+	}
+	return s.Intake.Send(c.Request().Context(), caller, &mail.Email{
 		From: c.QueryParam("from"), To: mail.Addresses{c.QueryParam("to")}, Locale: t.Locale,
 		Template: &mail.TemplateRef{ID: t.Name, Variables: variables},
 	}, nil)

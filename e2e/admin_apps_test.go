@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"mailq/internal/testenv/dnstest"
+	"mailq/internal/testenv/smtptest"
+)
+
+func TestANewUserGetsFromAnEmptyServerToAKeyADomainAndAFirstMail(t *testing.T) {
+	t.Parallel()
+	relay, dns := smtptest.Start(t, smtptest.Options{}), dnstest.Start(t)
+	m := serve(t, relay, settings{"API_KEYS": "", "FROM": "", "DNS_SERVER": dns.Address()})
+	b := newTab(t, startChromium(t))
+	b.open(m.url)
+	b.submit("[name=key]", adminKey)
+	b.click("#set-up")
+	b.submit("[name=name]", "shop/web")
+	b.sees("Nothing was changed", "letters, digits")
+	b.eval(`document.querySelector("[name=name]").value = ""`)
+	b.submit("[name=name]", "my shop")
+	// The first half of a double click, whose answer the browser drops.
+	b.eval(`(form => fetch(form.action, {method: "POST", body: new URLSearchParams(new FormData(form)), redirect: "manual"}))(document.getElementById("add-key").form)`)
+	b.click("#add-key")
+	token := b.eval(`document.getElementById("code").innerText`)
+	b.submit("#domains [name=name]", "Shop.example")
+	b.click("#verify")
+	b.sees("could not be verified", "no DMARC record")
+	record := strings.Fields(b.eval(`document.querySelector("#DKIM dl").innerText`))
+	dns.Publish(record[3], strings.Join(record[5:], " "))
+	b.click("#verify")
+	b.sees("is verified")
+	b.click("#back")
+	if shown := b.text(); strings.Contains(shown, token) || strings.Count(shown, "Revoke") != 1 {
+		t.Errorf("the token is shown again, or a double click made two keys:\n%s", shown)
+	}
+	b.submit("[name=to]", "ada@example.org, bob@example.org")
+	b.comesToSee("Sent")
+	m.call(token, "POST /emails", plain("cy@example.org", fields{"from": "a@shop.example"})).expect(http.StatusAccepted)
+	for _, message := range relay.Wait(2) {
+		if !strings.Contains(message.Header("DKIM-Signature"), "d=shop.example") {
+			t.Errorf("the mail to %v is not signed", message.To)
+		}
+	}
+}
+
+func TestGivingADomainFirstNamesTheMailThatItWouldStop(t *testing.T) {
+	t.Parallel()
+	m := serve(t, smtptest.Start(t, smtptest.Options{}))
+	m.send(plain("ada@example.org", fields{"from": "a@shop.example"}))
+	m.send(plain("ada@example.org", fields{"from": "a@old.example"}))
+	for _, from := range []string{"a@news.shop.example", "a@blog.example"} {
+		m.call(otherKey, "POST /emails", plain("ada@example.org", fields{"from": from})).expect(http.StatusAccepted)
+	}
+	question := m.adminForm("/admin/domains/add", "app=app&name=shop.example")
+	if named := strings.Join(question.captures(`<li class="clip">(.*?)</li>`), "; "); named != "app, from old.example; other, from news.shop.example" {
+		t.Errorf("it names %q", named)
+	}
+	m.admin("GET /domains", "").showing(`"data":[]`)
+	m.adminForm("/admin/domains/add", question.confirmation()).showing("Not verified")
+	m.call(otherKey, "POST /emails", plain("ada@example.org", fields{"from": "a@news.shop.example"})).expect(http.StatusForbidden)
+}

@@ -1,0 +1,125 @@
+package e2e
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"mailq/internal/testenv"
+	"mailq/internal/testenv/smtptest"
+)
+
+func TestAnAppsSettingsAreCheckedAndHoldItsMailAlone(t *testing.T) {
+	t.Parallel()
+	relay := smtptest.Start(t, smtptest.Options{})
+	m := serve(t, relay)
+	for body, mention := range map[string]string{
+		`{"name":"APP"}`: `"app" already`, `{"name":"a/b"}`: "letters", `{"name":"admin key"}`: "name", `{"name":"x","rate":"10"}`: "14/s",
+		`{"name":"x","rate":10}`: "rate", `{"name":"x","daily_limit":-1}`: "daily_limit", `{"name":"x","daily_limit":"5"}`: "daily_limit",
+		`{"name":"x","mode":"staging"}`: "live", `{"name":"x","allow_to":["*@example.org"]}`: "allow_to[0]", `{"name":"x","pause":true}`: "pause",
+	} {
+		m.call(adminKey, "POST /apps", body).refused(422, "validation_error", mention)
+	}
+	m.call(adminKey, "DELETE /apps/app", "").refused(422, "validation_error", "MAILQ_API_KEYS")
+	m.call(adminKey, "GET /emails", "", "X-Mailq-App", "typo").refused(404, "not_found", "typo")
+	m.call(adminKey, "POST /queue/pause", "", "X-Mailq-App", "").refused(422, "validation_error", "X-Mailq-App")
+
+	m.admin("PATCH /apps/app", `{"paused":true,"daily_limit":2,"rate":"100 / s","allow_to":["Ada@Bücher.example","@Example.org"]}`).
+		showing(`"rate":"100/s"`, `"allow_to":["ada@xn--bcher-kva.example","example.org"]`)
+	held := m.send(plain("held@example.org"))
+	m.send(plain("later@example.org", fields{"scheduled_at": "in 1 hour"}))
+	m.stop()
+	m.start().call(appKey, "POST /emails", plain("over@example.org")).refused(429, "daily_limit", "")
+	m.waitFor(parse[email](m.call(otherKey, "POST /emails", plain("free@example.org"))).ID, "sent")
+	m.admin("POST /apps/app/cancel", "").showing(`"count":2`)
+	m.admin("PATCH /apps/app", `{"paused":false,"daily_limit":null}`).showing(`"daily_limit":null`, `"rate":"100/s"`)
+	m.waitFor(m.send(plain("resumed@example.org")), "sent")
+	m.waitFor(held, "canceled")
+	expectDelivered(t, relay, "free@example.org", "resumed@example.org")
+	today := time.Now().UTC().Format(time.DateOnly)
+	m.admin("GET /apps/app/usage?until="+today, "").showing(`{"day":"` + today + `","accepted":3,"sent":1,"failed":0`)
+}
+
+func TestDeletingAPausedAppSendsNoneOfItsMail(t *testing.T) {
+	t.Parallel()
+	relay := smtptest.Start(t, smtptest.Options{})
+	m := serve(t, relay)
+	_, token := m.newKey("my shop")
+	m.giveDomain("my shop", "shop.example")
+	m.admin("PATCH /apps/my%20shop", `{"paused":true}`)
+	id := parse[email](m.call(token, "POST /emails", plain("held@example.org", fields{"from": "a@shop.example"})).expect(http.StatusAccepted)).ID
+	m.admin("DELETE /apps/my%20shop", "")
+	m.call(token, "GET /emails", "").expect(http.StatusForbidden)
+	m.waitFor(id, "canceled")
+	m.waitFor(m.send(plain("free@example.org", fields{"from": "a@shop.example"})), "sent")
+	expectDelivered(t, relay, "free@example.org")
+}
+
+func TestKeysDomainsAndPausesHoldOnEveryNode(t *testing.T) {
+	t.Parallel()
+	nodes, relays := startNodes(t, 2, testenv.Postgres(t))
+	first, second := nodes[0], nodes[1]
+	id, token := first.newKey("shop")
+	second.giveDomain("shop", "shop.example") // at once, though that node has yet to look
+	second.admin("PATCH /apps/shop", `{"paused":true}`)
+	request := plain("ada@example.org", fields{"from": "a@shop.example"})
+	await := func(m *mailq, key string, status int) {
+		t.Helper()
+		testenv.Eventually(t, "the other node to follow", func() bool {
+			return m.call(key, "POST /emails", plain("nobody@example.org", fields{"from": "a@shop.example", "scheduled_at": "in 1 day"})).status == status
+		})
+	}
+	await(first, appKey, http.StatusForbidden)
+	second.call(token, "POST /emails", request).expect(http.StatusAccepted)
+	first.admin("DELETE /api-keys/"+id, "")
+	await(second, token, http.StatusForbidden)
+	if copies := copiesByAddress(relays...); len(copies) > 0 {
+		t.Errorf("a paused app sent %v", copies)
+	}
+	first.admin("PATCH /apps/shop", `{"paused":false}`)
+	first.drain()
+	if copies := copiesByAddress(relays...); copies["ada@example.org"] != 1 {
+		t.Errorf("the relays got %v", copies)
+	}
+}
+
+func TestTheAuditTrailSaysWhoDidWhatAndHoldsNoErasedAddress(t *testing.T) {
+	t.Parallel()
+	const person, personsKey = "erased@example.org", "an-operators-own-key"
+	m := dev(t, settings{"OPERATORS": person + ":admin:" + personsKey})
+	failed, later := m.send(plain("reject@example.org")), m.send(plain(person, fields{"scheduled_at": "in 1 hour"}))
+	m.waitFor(failed, "failed")
+	m.call(appKey, "PATCH /emails/"+later, `{"scheduled_at":"in 2 hours"}`).expect(http.StatusOK) // an app's own work
+	m.call(adminKey, "POST /apps", `{"name":"app"}`).expect(422)                                  // changes nothing
+	m.signIn("")
+	m.call(personsKey, "PATCH /apps/app", `{"mode":"test","allow_to":["`+person+`","kept@example.org"]}`).expect(http.StatusOK)
+	key := parse[struct{ Token string }](m.call(adminKey, "POST /api-keys", `{"name":"for `+person+`"}`, "X-Mailq-App", "app"))
+	m.giveDomain("app", "shop.example")
+	m.adminForm("/admin/pause", "")
+	m.admin("POST /emails/"+later+"/cancel", "")
+	m.admin("GET /admin/failed/export.csv?q="+person, "")
+	m.admin("POST /dead-letters/delete", `{"all":true}`)
+	m.erase(person)
+
+	var got []string
+	for _, entry := range slices.Backward(parse[struct {
+		Data []struct{ Actor, Action, Target string }
+	}](m.admin("GET /audit", "")).Data) {
+		got = append(got, strings.TrimSpace(entry.Actor+": "+entry.Action+" "+entry.Target))
+	}
+	want := []string{
+		"admin key: session.start", "[erased]: app.update app mode=test allow_to=(2)", "admin key: key.create " + key.Token[:7] + "… of app",
+		"admin key: domain.create shop.example of app", "admin key: queue.pause", "admin key: email.cancel " + later + " of app",
+		"admin key: export", "admin key: dead-letters.delete 1 message", "admin key: address.erase 1 message",
+	}
+	if !slices.EqualFunc(got, want, strings.HasPrefix) {
+		t.Errorf("the trail is\n%s", strings.Join(got, "\n"))
+	}
+	m.adminPage("/admin/audit", "domain.create", "shop.example of app")
+	m.admin("GET /apps/app", "").showing(`"allow_to":["kept@example.org"]`)
+	if places := m.placesOf(person); len(places) > 0 {
+		t.Errorf("the address is still in %v", places)
+	}
+}

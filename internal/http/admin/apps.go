@@ -1,0 +1,133 @@
+package admin
+
+import (
+	"errors"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"mailq/internal/apps"
+	"mailq/internal/input"
+	"mailq/internal/queue"
+)
+
+func (s *site) setupRoutes(g routes) {
+	g.GET("/apps", fresh(s.listApps))
+	g.POST("/apps", s.actOrShow(s.addApp, s.listApps))
+
+	g.GET("/app", fresh(s.showApp))
+	g.POST("/app/settings", s.actOrShow(s.changeApp, s.showApp))
+	g.POST("/app/pause", s.act(s.pauseApp))
+	g.POST("/app/keys", s.actOrShow(s.addKey, s.showApp))
+	g.POST("/app/test", s.actOrShow(s.sendFirstMail, s.showApp))
+	g.GET("/app/revoke", s.askToRevoke)
+	g.POST("/app/revoke", s.act(s.revokeKey))
+	g.GET("/app/cancel", s.askToCancelAll)
+	g.POST("/app/cancel", s.act(s.cancelAll))
+	g.GET("/app/delete", s.askToDeleteApp)
+	g.POST("/app/delete", s.act(s.deleteApp))
+
+	g.GET("/domains", fresh(s.listDomains))
+	g.GET("/domains/add", s.askToAddDomain)
+	g.POST("/domains/add", s.actOrShow(s.addDomain, s.listDomains))
+	g.GET("/domains/:id", s.showDomain)
+	g.POST("/domains/:id/verify", s.act(s.verifyDomain))
+	g.GET("/domains/:id/delete", s.askToDeleteDomain)
+	g.POST("/domains/:id/delete", s.act(s.deleteDomain))
+
+	g.GET("/audit", s.auditTrail)
+}
+
+// An attempt is what was typed into a page's form, and why that was refused.
+type attempt struct {
+	Typed   url.Values
+	Refused refusal
+}
+
+func fresh(showPage func(echo.Context, attempt) error) echo.HandlerFunc {
+	return func(c echo.Context) error { return showPage(c, attempt{}) }
+}
+
+// actOrShow is act for a form that may be refused. Its page is then shown again, with what was typed.
+func (s *site) actOrShow(action func(echo.Context, url.Values) (ending, error), showPage func(echo.Context, attempt) error) echo.HandlerFunc {
+	act := s.act(action)
+	return func(c echo.Context) error {
+		err := act(c)
+		if errors.As(err, new(*input.Error)) {
+			return showPage(c, attempt{c.Request().Form, *describe(err)})
+		}
+		return err
+	}
+}
+
+type appsView struct {
+	attempt
+	Apps         []appRow
+	Q            string
+	Newer, Older string
+	AsOf         string
+}
+
+type appRow struct {
+	apps.App
+	queue.AppTotals
+	Chart chart
+}
+
+const chartHours = 24
+
+func (s *site) listApps(c echo.Context, tried attempt) error {
+	ctx := c.Request().Context()
+	now, err := s.Apps.Fresh(ctx)
+	if err != nil {
+		return err
+	}
+	view := appsView{attempt: tried, Q: strings.TrimSpace(c.QueryParam("q")), AsOf: stamp(s.Queue.Now())}
+	after := c.QueryParam("after")
+	if after != "" {
+		view.Newer = link("/admin/apps", "q", view.Q)
+	}
+	var names []string
+	for _, app := range now.Apps(callerOf(c)) {
+		if app.Name <= after || !strings.Contains(strings.ToLower(app.Name), strings.ToLower(view.Q)) {
+			continue
+		}
+		if len(names) == pageSize {
+			view.Older = link("/admin/apps", "q", view.Q, "after", names[pageSize-1])
+			break
+		}
+		names, view.Apps = append(names, app.Name), append(view.Apps, appRow{App: app})
+	}
+	totals, totalsErr := s.Queue.AppTotals(ctx)
+	activity, activityErr := s.Queue.AppActivity(ctx, names, chartHours)
+	if err := errors.Join(totalsErr, activityErr); err != nil {
+		return err
+	}
+	for i, name := range names {
+		view.Apps[i].AppTotals, view.Apps[i].Chart = totals[name], lastDay(activity[name])
+	}
+	return show(s, c, page{File: "apps", Title: "Apps", Section: "apps", Status: tried.Refused.Status, Live: tried.Typed == nil}, view)
+}
+
+func lastDay(hours []queue.Period) chart {
+	return chart{Title: "Last day", Began: "24 h ago", Per: "an hour"}.of(hours)
+}
+
+func appPath(name string) string { return link("/admin/app", "app", name) }
+
+func (s *site) addApp(c echo.Context, form url.Values) (ending, error) {
+	name := strings.TrimSpace(form.Get("name"))
+	return ending{target: appPath(name)}, s.Apps.AddApp(c.Request().Context(), callerOf(c), name, apps.Settings{})
+}
+
+// sendAs offers the apps that the viewer may send for, unless there is no choice.
+func (s *site) sendAs(c echo.Context, chosen string) appMenu {
+	menu := appMenu{Chosen: chosen}
+	if callerOf(c).May(apps.Oversee) {
+		for _, app := range s.Apps.Current().Apps(callerOf(c)) {
+			menu.Apps = append(menu.Apps, app.Name)
+		}
+	}
+	return menu
+}
