@@ -52,6 +52,7 @@ type walker struct {
 
 	link      []byte // the open link's URL
 	linkStart int    // where its text begins
+	linkImage bool   // whether it holds an image
 }
 
 func (w *walker) text() {
@@ -110,10 +111,10 @@ func (w *walker) start(selfClosing bool) {
 	case atom.Br:
 		w.out.lineBreak()
 	case atom.Img:
-		w.out.words(alt)
+		w.image(alt)
 	case atom.A:
 		w.endLink()
-		w.link, w.linkStart = append(w.link, bytes.TrimSpace(href)...), len(w.out.text)
+		w.link, w.linkStart, w.linkImage = append(w.link, bytes.TrimSpace(href)...), len(w.out.text), false
 	case atom.Pre:
 		w.pre++
 	case atom.Ul:
@@ -148,6 +149,15 @@ func (w *walker) end(tag atom.Atom) {
 	w.separate(tag)
 }
 
+// image keeps its alt apart from the words and images beside it.
+func (w *walker) image(alt []byte) {
+	if w.linkImage = true; len(alt) > 0 {
+		w.out.space(1)
+		w.out.words(alt)
+		w.out.space(1)
+	}
+}
+
 // separate asks for the gap that stands before and after an element.
 func (w *walker) separate(tag atom.Atom) {
 	switch tag {
@@ -171,7 +181,7 @@ func (w *walker) separate(tag atom.Atom) {
 	}
 }
 
-// endLink adds the URL, unless it leads nowhere or the link's text already says it.
+// endLink adds the URL, unless it leads nowhere, there is nothing to click on, or the link's text already says it.
 func (w *walker) endLink() {
 	url := w.link
 	w.link = w.link[:0]
@@ -179,9 +189,11 @@ func (w *walker) endLink() {
 		return
 	}
 	label := bytes.TrimSpace(w.out.text[w.linkStart:])
-	scheme, address, _ := bytes.Cut(url, []byte(":"))
+	scheme, address, hasScheme := bytes.Cut(url, []byte(":"))
 	switch {
 	case bytes.EqualFold(scheme, []byte("javascript")), bytes.EqualFold(scheme, []byte("data")):
+	case hasScheme && len(bytes.Trim(address, "/")) == 0: // as editors leave "https://"
+	case len(label) == 0 && !w.linkImage:
 	case len(label) == 0:
 		w.out.space(1)
 		w.out.words(url)

@@ -33,6 +33,10 @@ func cases() []struct{ name, html, want string } {
 		{"hidden from Outlook alone", `<a style="mso-hide:all">a</a>`, "a"},
 		{"hidden and never closed", `<div><p hidden>a<p>b<p hidden>c</div>d<img hidden alt="e">f`, "b\ndf"},
 		{"preheader padding", "&#847;&zwnj;&nbsp;&#847;&zwnj; می\u200cروم", "می\u200cروم"},
+		{"padding that touches a word", "Sale&zwnj;&zwnj;&#8203;&nbsp;&zwnj;&#8203;&zwj;&lrm;&rlm;&#65279; &#8288;&#10240; &#65279;48&zwnj;29 a&shy;b é&zwnj;&zwnj;", "Sale 4829 ab é"},
+		{"joined emoji", "👩\u200d💻", "👩\u200d💻"},
+		{"empty links", `a<a href="https://a.example"></a> <a href="https://b.example"> &zwnj;<img hidden></a><a href="https://">b</a> <a href="mailto:">c</a>`, "a b c"},
+		{"images side by side", `<img alt="One"><img alt="Two">Three<img alt="">s`, "One Two Threes"},
 		{"endless attributes", "a " + manyAttributes(200) + "b</a> " + manyAttributes(101) + "c", "a b ( u ) c ( u )"},
 		{"noscript", "<noscript><p>a</p></noscript>", "a"},
 	}

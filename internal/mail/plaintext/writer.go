@@ -1,7 +1,6 @@
 package plaintext
 
 import (
-	"bytes"
 	"unicode"
 	"unicode/utf8"
 )
@@ -36,7 +35,7 @@ func (w *writer) cell() {
 
 // words writes text with its white space collapsed.
 func (w *writer) words(text []byte) {
-	start := 0
+	start, padded := 0, false
 	for i := 0; i < len(text); {
 		r, size := rune(text[i]), 1
 		if r > ' ' && r < utf8.RuneSelf {
@@ -45,26 +44,50 @@ func (w *writer) words(text []byte) {
 		}
 		if r >= utf8.RuneSelf {
 			r, size = utf8.DecodeRune(text[i:])
+			padded = padded || isInvisible(r)
 		}
 		if r <= ' ' || unicode.IsSpace(r) {
-			w.word(text[start:i])
+			w.word(text[start:i], padded)
 			w.space(1)
-			start = i + size
+			start, padded = i+size, false
 		}
 		i += size
 	}
-	w.word(text[start:])
+	w.word(text[start:], padded)
 }
 
-// word leaves out the invisible characters that pad a preheader. Inside a word they have a meaning, and stay.
-func (w *writer) word(word []byte) {
-	if len(word) > 0 && (word[0] < utf8.RuneSelf || bytes.ContainsFunc(word, isVisibleRune)) {
+// word leaves out the invisible characters that pad a preheader or break a line. It changes its argument.
+func (w *writer) word(word []byte, padded bool) {
+	if padded {
+		word = withoutPadding(word)
+	}
+	if len(word) > 0 {
 		w.write(word)
 	}
 }
 
-func isVisibleRune(r rune) bool {
-	return r != '\u00ad' && r != '\u034f' && r != '\ufeff' && (r < '\u200b' || r > '\u200d')
+// withoutPadding keeps a lone joiner or direction mark beside a character that is not ASCII: it shapes Persian, Indic
+// scripts and emoji.
+func withoutPadding(word []byte) []byte {
+	kept, before := word[:0], ' '
+	for rest := word; len(rest) > 0; {
+		r, size := utf8.DecodeRune(rest)
+		after, afterSize := utf8.DecodeRune(rest[size:])
+		isLone := !isInvisible(before) && !isInvisible(after)
+		if !isInvisible(r) || '\u200c' <= r && r <= '\u200f' && isLone && (before >= utf8.RuneSelf || afterSize > 1) {
+			kept = append(kept, rest[:size]...)
+		}
+		before, rest = r, rest[size:]
+	}
+	return kept
+}
+
+func isInvisible(r rune) bool {
+	switch r {
+	case '\u00ad', '\u034f', '\u200b', '\u200c', '\u200d', '\u200e', '\u200f', '\u2060', '\u2800', '\u3164', '\ufeff':
+		return true
+	}
+	return false
 }
 
 func (w *writer) write(text []byte) {

@@ -25,6 +25,7 @@ func functions(m *meter) template.FuncMap {
 	}
 	return template.FuncMap{
 		guardPrinted: func(name string, value any) (any, error) { m.handle(value); return printedVariable(name, value) },
+		guardQuery:   func(name string, value any) (any, error) { m.handle(value); return printedQuery(name, value) },
 		guardNeeded:  func(name string, value any) (any, error) { m.handle(value); return neededVariable(name, value) },
 		guardTested:  m.testedVariable,
 		guardRanged:  m.ranged,
@@ -56,6 +57,26 @@ var (
 	groupedDecimal = regexp.MustCompile(`^-?\d{1,3}(,\d{3})+\.\d+$`)
 )
 
+const maxDigits = 100
+
+// plainDecimal writes a number such as 1e-06 without its exponent, unless that takes more than maxDigits.
+func plainDecimal(number json.Number) json.Number {
+	e := strings.IndexAny(string(number), "eE")
+	shift, err := strconv.Atoi(string(number[e+1:]))
+	if e < 0 || err != nil || shift < -maxDigits || shift > maxDigits {
+		return number
+	}
+	unsigned := strings.TrimPrefix(string(number[:e]), "-")
+	whole, fraction, _ := strings.Cut(unsigned, ".")
+	digits := strings.Repeat("0", max(-shift, 0)) + whole + fraction + strings.Repeat("0", max(shift-len(fraction), 0))
+	point := len(whole) + max(shift, 0)
+	plain := string(number[:e-len(unsigned)]) + cmp.Or(strings.TrimLeft(digits[:point], "0"), "0") + strings.TrimSuffix("."+digits[point:], ".")
+	if len(plain) > maxDigits {
+		return number
+	}
+	return json.Number(plain)
+}
+
 // variableNumber is a number from JSON, from a template or from a spreadsheet's cell.
 type variableNumber struct {
 	digits string
@@ -80,7 +101,7 @@ func parseVariableNumber(value any) (variableNumber, bool) {
 		}
 	}
 	// The length bounds the cost of exact arithmetic; the alphabet keeps out NaN and hexadecimal.
-	if len(digits) > 100 || strings.Trim(digits, "0123456789+-.eE") != "" || strings.ContainsAny(digits, "xX_") {
+	if len(digits) > maxDigits || strings.Trim(digits, "0123456789+-.eE") != "" || strings.ContainsAny(digits, "xX_") {
 		return variableNumber{}, false
 	}
 	near, err := strconv.ParseFloat(digits, 64)

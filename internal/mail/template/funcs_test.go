@@ -9,6 +9,9 @@ func TestTemplateNumbersAreExactAndCompareAsNumbers(t *testing.T) {
 	const notNumber = "the value is not a number such as 1500 or 4.99"
 	checkBothTemplateBodies(t, []templateCase{
 		{`{{.a}} {{.b}} {{.c}}`, `{"a": 86400000, "b": 123456789012345678901, "c": 4.50}`, `86400000 123456789012345678901 4.50`},
+		{`{{.a}} {{.b}} {{.c}} {{.d}} {{.e}} {{.f}}`, `{"a": 1e-06, "b": -1.5E+16, "c": 12.50e1, "d": 0.25e1, "e": -125e-2, "f": 1e-999}`,
+			`0.000001 -15000000000000000 125.0 2.5 -1.25 1e-999`},
+		{`{{print .a}} {{printf "%v %s" .a .a}} {{or .a 1}} {{gt .a 0}} {{gt .b 1}}`, `{"a": 2.5e-07, "b": 1e200}`, `0.00000025 0.00000025 0.00000025 0.00000025 true true`},
 		{`{{gt .a 900}} {{lt .a 1e9}} {{ge .a 86400000.0}} {{le .a 5}}`, `{"a": 86400000}`, `true true true false`},
 		{`{{gt .a .b}} {{eq .a .b}}`, `{"a": 9007199254740995, "b": 9007199254740996}`, `false false`},
 		{`{{lt .a .b}} {{eq .a 9007199254740993}}`, `{"a": 9007199254740992, "b": 9007199254740993}`, `true false`},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"text/template/parse"
 )
 
@@ -42,6 +43,9 @@ func printedVariable(name string, value any) (any, error) {
 func neededVariable(name string, value any) (any, error) {
 	if value == nil {
 		return nil, nullVariableError(name)
+	}
+	if number, ok := value.(json.Number); ok && strings.ContainsAny(string(number), "eE") {
+		return plainDecimal(number), nil
 	}
 	return value, nil
 }

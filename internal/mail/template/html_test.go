@@ -21,6 +21,22 @@ func TestTemplateLinksWorkUnlessTheyRunCode(t *testing.T) {
 	checkTemplateBodies(t, "body.html", cases)
 }
 
+func TestAVariableAfterAQuestionMarkMayHoldAWholeQueryString(t *testing.T) {
+	const query = `{"q": "t=a%2Bb&n=\"é x\"<", "word": "a&b", "none": null}`
+	const whole, escaped = `t=a%2Bb&amp;n=%22%c3%a9%20x%22%3c`, `t%3da%252Bb%26n%3d%22%c3%a9%20x%22%3c`
+	checkTemplateBodies(t, "body.html", []templateCase{
+		{`<a href="/c?{{.q}}">`, query, `<a href="/c?` + whole + `">`},
+		{`<a href="/c?a=1&{{.q}}&amp;{{.q}}">`, query, `<a href="/c?a=1&` + whole + `&amp;` + whole + `">`},
+		{`<a href="/c?{{with .q}}{{.}}{{end}}">`, query, `<a href="/c?` + whole + `">`},
+		{`{{define "u"}}/c?{{.q}}{{end}}<a href="{{template "u" .}}">`, query, `<a href="/c?` + whole + `">`},
+		{`<a href="/c?next={{.q}}">`, query, `<a href="/c?next=` + escaped + `">`},
+		{`<a href="/c?{{.q}}=1">`, query, `<a href="/c?` + escaped + `=1">`},
+		{`<a href="/c?{{.word}}">`, query, `<a href="/c?a%26b">`},
+		{`<p>Why?{{.q}}`, query, `<p>Why?t=a%2Bb&amp;n=&#34;é x&#34;&lt;`},
+		{`<a href="/c?{{.none}}">`, query, `template "note" needs the variable "none"`},
+	})
+}
+
 func TestValueThatHTMLTemplateWouldBlankOutIsAnError(t *testing.T) {
 	refused := `template "note": ` + errRenderedUnsafe.Error()
 	checkTemplateBodies(t, "body.html", []templateCase{
