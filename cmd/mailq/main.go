@@ -18,6 +18,7 @@ type commands struct {
 	Check        checkCommand        `cmd:"" help:"Check the settings, templates, database and relays, and say what to fix."`
 	Health       healthCommand       `cmd:"" help:"Exit 0 if the mailq at MAILQ_LISTEN is healthy."`
 	Backup       backupCommand       `cmd:"" help:"Copy the SQLite database to a new file, also while it is in use."`
+	Copy         copyCommand         `cmd:"" help:"Copy the stopped SQLite database into an empty PostgreSQL."`
 	MarkRestored markRestoredCommand `cmd:"" help:"Pause a database that was restored from a snapshot, before mailq starts on it."`
 	Version      versionCommand      `cmd:"" help:"Print the version."`
 }

@@ -72,7 +72,9 @@ func copyDatabase(ctx context.Context, database, target string) (lost []string, 
 		return nil, err
 	}
 	if version >= filesSince {
-		lost, err = takeInFiles(ctx, reader{copied, d}, &fileFolder{database: database})
+		lost, err = takeInFiles(d.query(ctx, copied, storedFiles), &fileFolder{database: database}, func(name string, data []byte) error {
+			return inTurn(ctx, copied, d, func(tx *sql.Tx) error { return takeInFile(ctx, tx, d, name, data) }) // so that the log stays small
+		})
 	}
 	if err == nil {
 		err = markRestored(ctx, copied, d)
@@ -94,15 +96,15 @@ const storedFiles = `SELECT p.file, coalesce(c.size, m.size - m.shared_size) FRO
 func scanFile(scan scanner, file *storedFile) error { return scan(&file.name, &file.size) }
 
 // takeInFiles replaces each part that is a file with its bytes. A lost one gets none, and so is damaged in the copy too.
-func takeInFiles(ctx context.Context, copied reader, folder *fileFolder) (lost []string, err error) {
-	files, err := collect(copied.query(ctx, storedFiles), scanFile)
+func takeInFiles(found rows, folder *fileFolder, takeIn func(name string, data []byte) error) (lost []string, err error) {
+	files, err := collect(found, scanFile)
 	if err != nil {
 		return nil, err
 	}
 	for _, file := range files {
 		data, err := folder.fill(make([]byte, 0, file.size), file.name)
 		if err == nil {
-			err = takeInFile(ctx, copied.pool, file.name, data)
+			err = takeIn(file.name, data)
 		}
 		if err != nil {
 			return nil, err
@@ -114,22 +116,16 @@ func takeInFiles(ctx context.Context, copied reader, folder *fileFolder) (lost [
 	return lost, nil
 }
 
-func takeInFile(ctx context.Context, copied *sql.DB, name string, data []byte) error {
-	tx, err := copied.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
+func takeInFile(ctx context.Context, copied *sql.Tx, d dialect, name string, data []byte) error {
 	var id int64
 	var first int
-	err = tx.QueryRowContext(ctx, `DELETE FROM parts WHERE file <> '' AND file = ? RETURNING id, number`, name).Scan(&id, &first)
-	if err != nil {
+	if err := d.query(ctx, copied, `DELETE FROM parts WHERE file <> '' AND file = ? RETURNING id, number`, name).one(&id, &first); err != nil {
 		return err
 	}
 	for i, part := range compress(data) {
-		if _, err := tx.ExecContext(ctx, insertPart, id, first+i, part.block, ""); err != nil {
+		if _, err := copied.ExecContext(ctx, d.translate(insertPart), id, first+i, part.block, ""); err != nil {
 			return err
 		}
 	}
-	return tx.Commit()
+	return nil
 }
