@@ -338,7 +338,7 @@ func TestErasureTakesRowsOutOfStoredFilesAndSaysWhatRemains(t *testing.T) {
 			with["subject"], with["text"] = "News", "News"
 			return parse[email](m.postBulk(file, with.String()).expect(http.StatusAccepted)).ID
 		}
-		text := upload("Made for bo@example.org\n\nEmail,Name\nBo@example.org,Bo Berg\n\"bo@example.org, cy@example.org\"\njo_bo@example.org,Jo\n", fields{})
+		text := upload("Made for bo@example.org\n\nEmail,Name\nBo@example.org,Bo Berg\n\"bo@example.org, Cy <cy@example.org>\"\njo_bo@example.org,Jo\n", fields{})
 		workbook := upload(workbookOf(t, "cy@example.org", "bo@example.org", "di@example.org"), fields{"reply_to": "help@example.com"})
 		forms := []string{"Bo Berg", "for bo@", "bo@example.org,", ">bo@"}
 		if places := m.placesOf(forms[3]); !slices.Contains(places, "bulk_chunks.content") {

@@ -22,7 +22,7 @@ var errErased = errors.New("the address was erased")
 func (j *Jobs) Erase(ctx context.Context, address string) (remaining []queue.ID, err error) {
 	ctx = context.WithoutCancel(ctx)
 	erased := mail.Erased{Is: func(spec string) bool { return strings.EqualFold(spec, address) }}
-	err = j.store.ReviseBulkFiles(ctx, func(stored store.StoredBulk) error {
+	err = j.store.ReviseBulkFiles(ctx, func(stored *store.StoredBulk) error {
 		remaining = slices.DeleteFunc(remaining, func(id queue.ID) bool { return id == stored.ID }) // from an earlier visit
 		named, err := j.eraseRows(ctx, stored, erased)
 		if errors.Is(err, queue.ErrDiskFull) || errors.Is(err, budget.ErrNoTempSpace) || errors.As(err, new(*input.Error)) {
@@ -38,7 +38,7 @@ func (j *Jobs) Erase(ctx context.Context, address string) (remaining []queue.ID,
 }
 
 // eraseRows replaces a job's file by its rows alone, since a title or another sheet may name the address too.
-func (j *Jobs) eraseRows(ctx context.Context, stored store.StoredBulk, erased mail.Erased) (stillNamed bool, err error) {
+func (j *Jobs) eraseRows(ctx context.Context, stored *store.StoredBulk, erased mail.Erased) (stillNamed bool, err error) {
 	file, err := j.stored(ctx, apps.Sender(stored.Owner), stored.ID, stored.CreatedAt)
 	if err != nil {
 		return false, err
@@ -64,6 +64,9 @@ func (j *Jobs) eraseRows(ctx context.Context, stored store.StoredBulk, erased ma
 			stillNamed = true // somebody else's mail, which goes out as it was accepted
 		default:
 			r.cells, changed = clean, true
+			if _, err := m.address(r); err == nil && invalid != nil { // the other of two addresses is still to get no mail
+				r = row{number: r.number, erased: true}
+			}
 		}
 		return out.write(r)
 	})

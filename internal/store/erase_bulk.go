@@ -77,8 +77,8 @@ type StoredBulk struct {
 }
 
 // ReviseBulkFiles visits each job that has a file, and then overwrites those that were replaced. Erasures may meet, so a
-// visit is repeated until the job has kept one file throughout.
-func (s *Store) ReviseBulkFiles(ctx context.Context, visit func(StoredBulk) error) error {
+// visit is repeated if another has replaced the file meanwhile.
+func (s *Store) ReviseBulkFiles(ctx context.Context, visit func(*StoredBulk) error) error {
 	const open = ` FROM bulk_jobs WHERE finished_at = 0 AND file_id <> 0`
 	visited := false
 	err := s.eachBulk(ctx, func(ctx context.Context, id ID) (failure error) {
@@ -91,7 +91,8 @@ func (s *Store) ReviseBulkFiles(ctx context.Context, visit func(StoredBulk) erro
 			if job.file == tried {
 				return failure
 			}
-			visited, tried, failure = true, job.file, visit(job)
+			failure = visit(&job)
+			visited, tried = true, job.file
 		}
 	}, `SELECT id`+open)
 	if visited {
@@ -102,7 +103,7 @@ func (s *Store) ReviseBulkFiles(ctx context.Context, visit func(StoredBulk) erro
 
 // ReplaceBulkFile gives a job other instructions and another file, unless it has ended or got another meanwhile.
 // Whoever runs the job loses the claim, so that the new file is read from its start.
-func (s *Store) ReplaceBulkFile(ctx context.Context, job StoredBulk, instructions []byte, file io.Reader) error {
+func (s *Store) ReplaceBulkFile(ctx context.Context, job *StoredBulk, instructions []byte, file io.Reader) error {
 	// Until the exchange, a staged job owns the new file, so that a crash leaves it to Sweep.
 	holder, err := s.storeFile(ctx, BulkJob{Owner: job.Owner}, instructions, file)
 	if err != nil {
@@ -112,5 +113,8 @@ func (s *Store) ReplaceBulkFile(ctx context.Context, job StoredBulk, instruction
 		return tx.query(`UPDATE bulk_jobs SET file_id = ?, token = 0, leased_until = 0, crashes = 0
 			WHERE id = ? AND file_id = ? AND finished_at = 0 RETURNING id`, int64(holder), int64(job.ID), int64(job.file)).one(new(int64))
 	})
+	if err == nil {
+		job.file = holder
+	}
 	return errors.Join(err, s.DiscardBulk(ctx, holder))
 }
