@@ -11,9 +11,14 @@ import (
 const mostGarbage, leastPercent = 48 << 20, 20
 
 // LimitGarbage sets the collector's pace after each collection, for the rest of the process.
-func LimitGarbage() {
+func LimitGarbage() { adjustCollector(100) }
+
+func adjustCollector(was int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*mostGarbage/(live[0].Value.Uint64()+1), leastPercent), 100)))
-	runtime.AddCleanup(new(*byte), func(struct{}) { LimitGarbage() }, struct{}{})
+	percent := int(min(max(100*mostGarbage/(live[0].Value.Uint64()+1), leastPercent), 100))
+	if percent != was { // setting it stops every goroutine
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new(*byte), adjustCollector, percent)
 }
