@@ -84,8 +84,8 @@ func (s *Store) RoomForTempFile(bytes int) error {
 // TendSpace measures the database, and makes room if ordinary mail has none. It is for after a commit.
 func (s *Store) TendSpace(ctx context.Context) error {
 	if !s.Shared() {
-		s.committing.Lock() // that commit may not be over
-		s.committing.Unlock()
+		s.committing.Lock()   // that commit may not be over
+		s.committing.Unlock() //nolint:staticcheck // there is only the wait
 	}
 	if err := s.measure(ctx, true); err != nil {
 		return err
