@@ -19,7 +19,10 @@ import (
 func TestAdminPagesInChromium(t *testing.T) {
 	t.Parallel()
 	browser := startChromium(t)
+	testedBinary() // so that no tab's time runs while it is built
 	t.Run("a failed send is found, understood and retried, and then a whole group", func(t *testing.T) { retryInBrowser(newTab(t, browser)) })
+	t.Run("ticks, keys and double clicks act on what was meant", func(t *testing.T) { choosingInBrowser(newTab(t, browser)) })
+	t.Run("the inbox and the templates keep up with their reader", func(t *testing.T) { developingInBrowser(newTab(t, browser)) })
 	t.Run("markup in mail shows as text, runs nothing and fetches nothing", func(t *testing.T) { markupInBrowser(newTab(t, browser)) })
 }
 

@@ -89,3 +89,12 @@ func (b tab) comesToSee(text string) {
 	b.t.Helper()
 	testenv.Eventually(b.t, "the page to show "+text, func() bool { return strings.Contains(b.text(), text) })
 }
+
+// until waits for a condition in JavaScript, also while one page replaces another.
+func (b tab) until(condition string) {
+	b.t.Helper()
+	testenv.Eventually(b.t, condition, func() bool {
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](condition))
+		return err == nil && holds
+	})
+}

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -192,17 +191,8 @@ func TestAdminCancelsScheduledMailOrSendsItNow(t *testing.T) {
 
 func TestAdminPreviewsATemplateInEachLanguageAndSendsATest(t *testing.T) {
 	t.Parallel()
-	folder := t.TempDir()
-	for name, text := range map[string]string{
-		"subject.txt": "Hello {{.who}}", "body.html": "<p>Hello {{.who}}</p>", "de/subject.txt": "Hallo {{.who}}", "de/body.html": "<p>Hallo {{.who}}</p>",
-	} {
-		path := filepath.Join(folder, "hello", name)
-		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
-			t.Fatal("cannot write ", path)
-		}
-	}
 	relay := smtptest.Start(t, smtptest.Options{})
-	m := serve(t, relay, settings{"TEMPLATES": folder})
+	m := serve(t, relay, settings{"TEMPLATES": helloTemplate(t)})
 	for _, path := range m.adminPage("/admin/templates").captures(`href="([^"]+)" data-row`) {
 		if strings.Contains(m.adminPage(path).body, "No preview") {
 			t.Errorf("%s has no preview", path)

@@ -76,6 +76,7 @@ function onKey(event) {
   } else if (key === "r" && document.querySelector("[name=id]:checked")) {
     document.getElementById("retry-selected")?.focus();
   } else if (key === "Enter" && target.matches("[type=checkbox]")) {
+    event.preventDefault();
     rows[at]?.click();
   }
 }
@@ -96,9 +97,8 @@ function dropSecondClick(event) {
 // A page posts once. It may again after a while, since the answer may have been a download, or never have come.
 let postedAt = -Infinity;
 function postOnce(event) {
-  if ((event.submitter?.formMethod || event.target.method) !== "post") return;
   if (event.timeStamp - postedAt < 5000) return event.preventDefault();
-  postedAt = event.timeStamp;
+  if ((event.submitter?.formMethod || event.target.method) === "post") postedAt = event.timeStamp;
 }
 
 // carryFields has a link take along what was typed into the form that it names.

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func writeTemplateFiles(t *testing.T, folder string, files map[string]string) {
+	t.Helper()
+	for name, text := range files {
+		path := filepath.Join(folder, "hello", name)
+		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
+			t.Fatal("cannot write ", path)
+		}
+	}
+}
+
+// helloTemplate returns a folder with the template "hello", in English and German.
+func helloTemplate(t *testing.T) string {
+	folder := t.TempDir()
+	writeTemplateFiles(t, folder, map[string]string{
+		"subject.txt": "Hello {{.who}}", "body.html": "<p>Hello {{.who}}</p>", "de/subject.txt": "Hallo {{.who}}", "de/body.html": "<p>Hallo {{.who}}</p>",
+	})
+	return folder
+}
+
+func (m *mailq) newestInInbox() string {
+	return m.visit("/admin/inbox").one("#mails", "").one("a", "").href()
+}
+
+func TestAdminInboxAndTemplatesUnderDev(t *testing.T) {
+	t.Parallel()
+	folder := helloTemplate(t)
+	m := dev(t, submissionOn, settings{"TEMPLATES": folder})
+
+	m.story("emptying keeps to the search, and to the mail that was counted", func(m *mailq) {
+		for _, name := range []string{"ana1", "ana2", "bo"} {
+			m.mailTo("sent", name)
+		}
+		m.visit("/admin/inbox?q=nobody").says("No mail matches").one(".search", "")
+		question := m.visit("/admin/inbox?q=ana").one(".heading", "").press("").says("Delete 2 mails from the inbox?")
+		m.mailTo("sent", "ana3")
+		question.press("Delete 2").one("#mails", "").says("bo@", "ana3@").saysNot("ana1@", "ana2@")
+	})
+
+	m.story("every link can be followed, but none that would run here", func(m *mailq) {
+		markup := `<a href="myapp://open?t=1">a</a><a href="tel:+15551234">b</a><a href="JavaScript:go()">c</a><a href="/admin/pause">d</a>`
+		for i := range 10 {
+			markup += fmt.Sprintf(`<a href="https://example.org/%d">e</a>`, i)
+		}
+		m.waitFor(m.send(plain("ana@example.org", fields{"html": markup})), "sent")
+		var targets []string
+		for _, link := range m.visit("/admin/inbox").one("dd", "myapp:").says("JavaScript:go()").all("a") {
+			targets = append(targets, link.href())
+		}
+		if len(targets) != 12 || targets[0] != "myapp://open?t=1" || targets[1] != "tel:+15551234" {
+			m.t.Errorf("the links lead to %q", targets)
+		}
+	})
+
+	m.story("a text attachment downloads as the bytes that were sent", func(m *mailq) {
+		for charset, content := range map[string]string{"iso-8859-1": "Gr\xfc\xdfe", "Shift_JIS": "\x93\xfa\x96\x7b\x8c\xea"} {
+			m.submitter("").send("From: app@example.com\r\nContent-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\n\r\nHello\r\n--b\r\n"+
+				"Content-Type: text/csv; charset="+charset+"\r\nContent-Disposition: attachment; filename=a.csv\r\n"+
+				"Content-Transfer-Encoding: base64\r\n\r\n"+base64.StdEncoding.EncodeToString([]byte(content))+"\r\n--b--\r\n", 250)
+			m.drain()
+			for _, base := range []string{"/admin/mail/" + parse[emailList](m.admin("GET /emails", "")).Data[0].ID, m.newestInInbox()} {
+				if got := m.adminPage(base + "/attachments/0").body; got != content {
+					m.t.Errorf("%s gives %q for %q", base, got, content)
+				}
+			}
+		}
+	})
+
+	m.story("variables outlive a change of language, and junk after them is refused", func(m *mailq) {
+		m.visit(`/admin/templates?name=hello&variables={"who":"Ana"}`).one(".facts", "").follow("de").says("Hallo Ana")
+		m.adminForm("/admin/templates/send", `name=hello&to=ana@example.org&variables={"who":"Ana"}}`).
+			expect(http.StatusUnprocessableEntity).showing("not a JSON object")
+	})
+
+	m.story("a broken edit is named until it is mended", func(m *mailq) {
+		writeTemplateFiles(m.t, folder, map[string]string{"body.html": "<p>Hello {{.who</p>"})
+		m.visit("/admin/templates?name=hello").says("The last edit is not in use", "body.html", "Hello [who]")
+		writeTemplateFiles(m.t, folder, map[string]string{"body.html": strings.Repeat("<p>Mended</p>", 3)})
+		m.visit("/admin/templates?name=hello").saysNot("not in use")
+	})
+}
