@@ -18,6 +18,8 @@ type Wire struct {
 	Date     time.Time // for the Date header
 	EightBit bool      // the relay offers 8BITMIME
 	UTF8     bool      // the relay offers SMTPUTF8; without it, addresses that need it are left out of the headers
+	// Stamp is headers by which feedback finds the message. They replace its own of the same names.
+	Stamp []Header
 	Habits
 }
 
@@ -43,6 +45,7 @@ func (c *Composer) Build(out *bytes.Buffer, m *Message, w Wire) (Needs, error) {
 	if w.Header.Name != "" && !m.hasHeader(w.Header.Name) {
 		writeHeader(out, w.Header.Name, w.Header.Value)
 	}
+	m = m.writeStamp(out, w.Stamp)
 	var err error
 	if m.isRaw() {
 		needs = m.writeRaw(out, w)

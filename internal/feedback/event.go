@@ -1,0 +1,115 @@
+package feedback
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"mailq/internal/mail"
+	"mailq/internal/mail/relay"
+	"mailq/internal/queue"
+)
+
+const (
+	maxReply   = 1000
+	maxRelayID = 256
+)
+
+// An event is what a report says of one recipient, before any of it is checked.
+type event struct {
+	kind      queue.Status // empty for what mailq does not follow
+	stamp     string
+	relayID   string
+	recipient string    // empty in a complaint that hides it
+	id        string    // the same in a repeat
+	at        time.Time // zero if the report has none
+	relay.Bounce
+	remark string // the provider's own words, shown if there is no reply
+	mailed bool
+}
+
+// bounced returns the event as a bounce.
+func (e event) bounced(verdict relay.Verdict) event {
+	e.kind, e.Verdict = queue.Bounced, verdict
+	return e
+}
+
+func (e event) as(kind queue.Status) event {
+	e.kind = kind
+	return e
+}
+
+// A batch collects the events that may be ours.
+type batch struct {
+	*Service
+	relay  string
+	events []queue.Feedback
+}
+
+func (b *batch) add(e event) {
+	f := queue.Feedback{Kind: e.kind, Relay: b.relay, At: e.at, Mailed: e.mailed}
+	var isOurs, isAddress bool
+	if e.stamp != "" || e.mailed { // anyone can send mail, and a relay's ids can be guessed
+		f.Message, isOurs = b.stamps.read(e.stamp)
+	} else {
+		f.RelayID, isOurs = e.relayID, isRelayID(e.relayID)
+	}
+	if e.kind == "" || !isOurs || e.mailed && e.kind == queue.Delivered {
+		return
+	}
+	if f.Recipient, isAddress = envelopeForm(e.recipient); !isAddress && (e.recipient != "" || e.kind != queue.Complained) {
+		return
+	}
+	if now := b.store.Now(); f.At.IsZero() || f.At.After(now) {
+		f.At = now
+	}
+	e.Reply = oneLine(strings.TrimPrefix(strings.TrimSpace(e.Reply), "smtp;"))
+	if f.Reply = cmp.Or(e.Reply, oneLine(e.remark)); e.kind == queue.Bounced {
+		f.Cause, f.NoSuchAddress = e.Explain(f.Recipient)
+	}
+	f.Key = e.key()
+	b.events = append(b.events, f)
+}
+
+func (b *batch) record(ctx context.Context) error {
+	if len(b.events) == 0 {
+		return nil
+	}
+	return b.recorder(ctx, b.events)
+}
+
+// key takes in the time, since some providers give no id, and Mailgun's is unique only within a day. The time of a
+// mail is when it reached us, which a repeat does not share.
+func (e event) key() int64 {
+	if e.mailed {
+		e.at = time.Time{}
+	}
+	sum := sha256.Sum256(fmt.Append(nil, e.at.UnixMilli(), " ", e.id))
+	return int64(binary.BigEndian.Uint64(sum[:]))
+}
+
+func envelopeForm(recipient string) (string, bool) {
+	if address, err := mail.ParseAddress(recipient); err == nil {
+		return address.Spec, true
+	}
+	if spec, ok := mail.ParsePath(strings.Trim(recipient, "<> ")); ok {
+		return spec, true
+	}
+	return "", false
+}
+
+func oneLine(text string) string {
+	text = text[:min(len(text), 4*maxReply)]
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	return strings.ToValidUTF8(text[:min(len(text), maxReply)], "")
+}
+
+// isComplaint takes a feedback type of RFC 5965. Some report a failed signature, or that the mail was no spam.
+func isComplaint(feedbackType string) bool {
+	return !strings.EqualFold(feedbackType, "not-spam") && !strings.EqualFold(feedbackType, "auth-failure")
+}
