@@ -109,9 +109,10 @@ func TestTheRequestsOfResendsOtherClientsArrive(t *testing.T) {
 	}
 
 	// resend-rust reads last_event from a closed list (src/emails.rs, EmailEvent), which resend-dotnet's includes.
+	// It lacks Resend's own "suppressed", as docs/clients.md says.
 	known := strings.Fields("bounced canceled clicked complained delivered delivery_delayed failed opened queued scheduled sent")
 	for _, status := range queue.Statuses() {
-		if !slices.Contains(known, string(status)) {
+		if !slices.Contains(known, string(status)) && status != queue.Suppressed {
 			t.Errorf("resend-rust cannot read the last_event %q", status)
 		}
 	}

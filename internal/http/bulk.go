@@ -27,6 +27,7 @@ type bulkJob struct {
 	Sent       int         `json:"sent"`
 	Failed     int         `json:"failed"`
 	Canceled   int         `json:"canceled"`
+	Suppressed int         `json:"suppressed"`
 }
 
 func (s *server) submitBulk(c echo.Context) error {
@@ -90,6 +91,7 @@ func (s *server) getBulk(c echo.Context) error {
 		Object: "bulk", ID: job.ID, File: job.Name, CreatedAt: job.CreatedAt.UTC(), Status: job.Status, Cause: orNull(job.Cause),
 		WaitingFor: orNull(string(job.WaitingFor)),
 		Rows:       job.Rows, Queued: job.Queued, Rejected: job.Rejected, Sent: job.Mail.Sent, Failed: job.Mail.Failed, Canceled: job.Mail.Canceled,
+		Suppressed: job.Mail.Suppressed,
 	})
 }
 

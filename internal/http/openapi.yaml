@@ -730,7 +730,7 @@ components:
         application/json:
           schema:
             type: object
-            required: [object, id, file, created_at, status, cause, waiting_for, rows, queued, rejected, sent, failed, canceled]
+            required: [object, id, file, created_at, status, cause, waiting_for, rows, queued, rejected, sent, failed, canceled, suppressed]
             properties:
               object: {type: string, enum: [bulk]}
               id: {type: string}
@@ -745,6 +745,7 @@ components:
               sent: {type: integer}
               failed: {type: integer}
               canceled: {type: integer}
+              suppressed: {type: integer}
     App: {description: The app., content: {application/json: {schema: {$ref: "#/components/schemas/App"}}}}
     Key: {description: The key., content: {application/json: {schema: {$ref: "#/components/schemas/NewKey"}}}}
     Domain: {description: The domain., content: {application/json: {schema: {$ref: "#/components/schemas/Domain"}}}}
@@ -852,7 +853,7 @@ components:
     Status:
       description: sent means that the relay accepted it.
       type: string
-      enum: [queued, scheduled, delivery_delayed, sent, failed, canceled]
+      enum: [queued, scheduled, delivery_delayed, sent, failed, canceled, suppressed]
     Reason: {type: string, nullable: true, enum: [rejected, exhausted, expired, dropped, render, unconfirmed, crashed, null]}
     Lane: {type: string, default: mail, description: "mail or webhook, or discord or slack where that is set up."}
     Strings: {type: array, items: {type: string}}

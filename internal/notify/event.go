@@ -16,7 +16,7 @@ import (
 
 // EventTypes lists the events that mailq posts.
 func EventTypes() []string {
-	return []string{"email.sent", "email.scheduled", "email.delivery_delayed", "email.failed"}
+	return []string{"email.sent", "email.scheduled", "email.delivery_delayed", "email.failed", "email.suppressed", "suppression.added"}
 }
 
 // isEventType also takes Resend's other events, so that a program which asks for them can still make its endpoint.
@@ -25,7 +25,7 @@ func isEventType(name string) bool {
 	if slices.Contains([]string{"contact", "domain", "inbox", "suppression", "topic"}, subject) {
 		return isDotted && len(name) <= 40 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz._") == ""
 	}
-	others := []string{"email.delivered", "email.bounced", "email.complained", "email.suppressed", "email.opened", "email.clicked", "email.received"}
+	others := []string{"email.delivered", "email.bounced", "email.complained", "email.opened", "email.clicked", "email.received"}
 	return slices.Contains(EventTypes(), name) || slices.Contains(others, name)
 }
 
@@ -51,6 +51,7 @@ type eventData struct {
 	ScheduledAt *time.Time        `json:"scheduled_at,omitempty"`
 	Delayed     *setback          `json:"delayed,omitempty"`
 	Failed      *setback          `json:"failed,omitempty"`
+	Suppressed  *suppressed       `json:"suppressed,omitempty"`
 }
 
 type setback struct {
@@ -61,14 +62,24 @@ type setback struct {
 }
 
 // Events is the queue's hook. It turns what happens to mail into a job for each endpoint that wants to know.
-func (w *Webhooks) Events(e queue.Event) (drafts []queue.Draft) {
-	listening := w.current.Load().byApp
-	if len(listening) == 0 || e.Job.Lane != queue.Mail {
+func (w *Webhooks) Events(e queue.Event) []queue.Draft {
+	if len(w.current.Load().byApp) == 0 || e.Job.Lane != queue.Mail {
 		return nil
 	}
-	eventType, endpoints := "email."+string(e.Status), listening[everyApp]
-	if e.Job.Owner != everyApp {
-		endpoints = slices.Concat(endpoints, listening[e.Job.Owner])
+	eventType := "email." + string(e.Status)
+	return w.drafts(eventType, e.Job.Owner, func() queue.Draft {
+		d := draft(webhookLane, store.WebhookSubject(eventType, e.Job.ID), mail.Normal, event{eventType, e.At.UTC(), w.dataOf(e)})
+		d.Recipients = e.Job.Recipients // by which erasing an address finds it
+		return d
+	})
+}
+
+// drafts has a job for each endpoint that wants an app's events of a type. If there is none, it never calls write.
+func (w *Webhooks) drafts(eventType, app string, write func() queue.Draft) (drafts []queue.Draft) {
+	listening := w.current.Load().byApp
+	endpoints := listening[everyApp]
+	if app != everyApp {
+		endpoints = slices.Concat(endpoints, listening[app])
 	}
 	var d queue.Draft
 	for _, endpoint := range endpoints {
@@ -76,11 +87,9 @@ func (w *Webhooks) Events(e queue.Event) (drafts []queue.Draft) {
 			continue
 		}
 		if drafts == nil {
-			d = draft(webhookLane, store.WebhookSubject(eventType, e.Job.ID), mail.Normal, event{eventType, e.At.UTC(), w.dataOf(e)})
-			// Erasing an address finds it by its recipients. Apps take turns at an endpoint that they share.
-			d.Recipients, d.Owner = e.Job.Recipients, e.Job.Owner
+			d = write()
 		}
-		d.Domain = endpoint.route()
+		d.Owner, d.Domain = app, endpoint.route() // apps take turns at an endpoint that they share
 		drafts = append(drafts, d)
 	}
 	return drafts
@@ -101,6 +110,8 @@ func (w *Webhooks) dataOf(e queue.Event) eventData {
 	switch e.Status {
 	case queue.Scheduled:
 		data.ScheduledAt = new(e.Job.DueAt.UTC())
+	case queue.Suppressed:
+		data.nameSuppressed(e.Suppressed())
 	case queue.Delayed:
 		data.Delayed = &setback{Cause: e.Cause, Reply: e.Reply}
 	case queue.Failed:

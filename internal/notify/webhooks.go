@@ -48,7 +48,7 @@ type Answer struct {
 func NewWebhooks(setting *Endpoint, db *store.Store, config *queue.Config, log *slog.Logger) *Webhooks {
 	w := &Webhooks{setting: setting, store: db, log: log, client: newClient, deleted: make(chan struct{}, 1)}
 	w.current.Store(&openEndpoints{})
-	config.Routed, config.Hook = append(config.Routed, webhookLane), w.Events
+	config.Routed, config.Hook, config.Announce = append(config.Routed, webhookLane), w.Events, w.Announce
 	return w
 }
 

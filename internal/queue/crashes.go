@@ -26,12 +26,15 @@ const (
 	everyBuilder = math.MaxInt32
 )
 
-// Build runs the part of a send that works on the job's own content. A job that was in hand at several crashes is
-// built and sent while no other is started. If it has crashed the process then too, Build fails it.
-// It reports false for a job that it has given back.
+// Build takes suppressed recipients out of a job, and runs the part of its send that works on its own content.
+// A job that was in hand at several crashes is built and sent while no other is started. If it has crashed
+// the process then too, Build fails it. It reports false for a job that it has given back.
 func (f *Feed) Build(job *Job, build func()) bool {
 	q := f.queue()
 	job.endIsolation()
+	if !f.screen(job) {
+		return false
+	}
 	if job.CrashesAlone >= crashesToBlame {
 		const cause = "mailq crashed each time that it tried to send this message"
 		f.Report(job, Outcome{Reason: Crashed, Fault: &breaker.Fault{Permanent: true, Cause: cause, Reply: cause}})

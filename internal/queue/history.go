@@ -24,6 +24,7 @@ type Recipient struct {
 	Reply   string `json:"reply"`
 	Cause   string `json:"cause,omitempty"`
 	Reason  Reason `json:"reason,omitempty"` // if Failed
+	Origin  Origin `json:"origin,omitempty"` // if Suppressed
 	// Withheld is set if test mode keeps the message from this address.
 	Withheld bool `json:"withheld,omitempty"`
 }
@@ -34,6 +35,8 @@ type progress struct {
 	Streak      breaker.Streak `json:"streak,omitzero"`
 	Unconfirmed int            `json:"unconfirmed,omitempty"` // copies that may have arrived
 	Deferred    deferral       `json:"deferred,omitempty"`
+
+	trialOf []ID // the bounces' suppressions that let this send through
 }
 
 // A deferral keeps a recipient out of further sends until all the others have had theirs.

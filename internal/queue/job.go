@@ -21,6 +21,8 @@ type Job struct {
 	isolation func()        // ends its being tried alone
 	spacing   time.Duration // its app's rate when it was claimed
 	isProbe   bool          // it goes although a pause holds its group
+
+	suppressed []Recipient // since it was claimed
 }
 
 func (j *Job) history() *history {

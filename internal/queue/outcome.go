@@ -135,5 +135,8 @@ func (h *history) ending() verdict {
 			return verdict{action: fail, reason: r.ownReason(), cause: r.Cause, reply: r.Reply}
 		}
 	}
+	if h.allSuppressed() {
+		return verdict{action: suppress}
+	}
 	return verdict{action: deliver}
 }

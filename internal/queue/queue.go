@@ -25,6 +25,10 @@ type Config struct {
 	Routed []Lane
 	// Hook, if set, turns an outcome, or the accept of a scheduled job, into further jobs, which are committed with it.
 	Hook func(Event) []Draft
+	// Announce, if set, does the same for a new suppression.
+	Announce store.Announce
+	// TopicOf reads a mail's topic, if it has one, from its summary.
+	TopicOf func(summary []byte) string
 
 	RetryMin, RetryMax time.Duration
 	MaxAttempts        int
@@ -95,6 +99,7 @@ func (q *EmailQueue) Run(ctx context.Context) {
 	background.Go(func() { q.expire(ctx, sending) })
 	background.Go(func() { q.sweep(ctx) })
 	background.Go(func() { q.followClock(ctx) })
+	background.Go(func() { q.store.FollowSuppressions(ctx) })
 	renewal.Go(func() { q.leases.Run(sending) })
 	for _, lane := range q.lanes {
 		background.Go(func() { lane.dispatch(ctx) })

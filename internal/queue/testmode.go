@@ -29,7 +29,9 @@ func withholder() Outlet {
 	const senders = 16 // each only waits for a commit, which they share
 	return Outlet{Lane: Mail, Name: "test mode", Senders: senders, Send: func(_ context.Context, feed *Feed) {
 		for job := feed.Next(); job != nil; job = feed.Next() {
-			feed.Report(job, Outcome{})
+			if feed.screen(job) {
+				feed.Report(job, Outcome{})
+			}
 		}
 	}}
 }

@@ -29,13 +29,14 @@ const (
 	goOn            // costs nothing and is no delay: elsewhere, or with its other recipients
 	fail
 	cancel
+	suppress
 )
 
 // An Event is news of a job as Config.Hook sees it, before the commit.
 type Event struct {
 	Job *Job
 	At  time.Time
-	// Status is Sent, Failed, Delayed for a job's first delay, or Scheduled for its accept.
+	// Status is Sent, Failed, Delayed for a job's first delay, Scheduled for its accept, or Suppressed for some recipients.
 	Status       Status
 	Reason       Reason // if Failed
 	Cause, Reply string // unless Sent
@@ -53,7 +54,7 @@ func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Settlement 
 		}
 		v.wait = max(v.wait, q.backoff(h.Tries))
 	}
-	result := store.Settlement{Job: job.JobRow, Status: Queued, DueAt: job.DueAt, MaybeSent: job.MaybeSent}
+	result := store.Settlement{Job: job.JobRow, Status: Queued, DueAt: job.DueAt, MaybeSent: job.MaybeSent, Trials: h.trialsSent()}
 	if v.wait > 0 {
 		result.DueAt = now.Add(v.wait)
 	}
@@ -66,6 +67,8 @@ func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Settlement 
 		result.OtherFailures = h.fail(v)
 	case cancel:
 		result.Status, news = Canceled, false
+	case suppress:
+		result.Status, news = Suppressed, false
 	case retry, postpone:
 		news, h.Delayed = !h.Delayed, true
 	case goOn:
@@ -74,8 +77,11 @@ func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Settlement 
 	if h.Delayed && !result.Status.Final() {
 		result.Status = Delayed
 	}
+	if len(job.suppressed) > 0 && q.config.Hook != nil {
+		result.Then = q.followUps(Event{Job: job, At: now, Status: Suppressed})
+	}
 	if news && q.config.Hook != nil {
-		result.Then = q.followUps(Event{job, now, result.Status, result.Reason, v.cause, v.reply})
+		result.Then = append(result.Then, q.followUps(Event{job, now, result.Status, result.Reason, v.cause, v.reply})...)
 	}
 	result.History, _ = json.Marshal(h) // plain data, so it cannot fail
 	q.metrics.countVerdict(job, v, now)

@@ -38,6 +38,7 @@ const (
 	Canceled  = store.Canceled
 	Pending   = store.Pending
 
+	Suppressed = store.Suppressed
 	Delivered  = store.Delivered
 	Bounced    = store.Bounced
 	Complained = store.Complained
@@ -54,7 +55,9 @@ const (
 )
 
 // Statuses lists every status that a Record can have.
-func Statuses() []Status { return []Status{Queued, Scheduled, Delayed, Sent, Failed, Canceled} }
+func Statuses() []Status {
+	return []Status{Queued, Scheduled, Delayed, Sent, Failed, Canceled, Suppressed}
+}
 
 // Reasons lists every Reason.
 func Reasons() []Reason {

@@ -92,7 +92,7 @@ func (s *Store) bulkJobs(ctx context.Context, owner string, limit int, condition
 		if job.Mail, err = readTotals(s.query(ctx, totalsQuery, job.ID.String())); err != nil {
 			return nil, err
 		}
-		job.Mail.Unsent = max(job.Queued-job.Mail.Sent-job.Mail.Failed-job.Mail.Canceled, 0)
+		job.Mail.Unsent = max(job.Queued-job.Mail.Sent-job.Mail.Failed-job.Mail.Canceled-job.Mail.Suppressed, 0)
 	}
 	return jobs, nil
 }

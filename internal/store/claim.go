@@ -125,11 +125,13 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 			`+crashesSoFar+`, j.crashes_alone,
 			m.owner, m.bulk_id, m.created_at, m.scheduled_at, m.recipients, m.summary, m.size, m.size - m.shared_size,
 			CASE WHEN m.size - m.shared_size <= ? THEN (SELECT payload FROM payloads p WHERE p.id = j.id) END,
-			coalesce(r.status, 'queued'), r.history
+			coalesce(r.status, 'queued'), r.history, `+suppressionVersion+`
 		FROM jobs j CROSS JOIN messages m LEFT JOIN results r ON r.id = j.id
 		WHERE m.id = j.id AND `+condition+` AND j.leased_until <= ?
 		ORDER BY `+order+` LIMIT CAST(? AS BIGINT) {lock_free_jobs}`,
 		slices.Concat([]any{int64(maxPayload)}, args, []any{tx.leasesEndedBy(), int64(limit)})...)
+	var suppressions int64
+	defer func() { tx.store.suppressed.noteVersion(suppressions) }()
 	return collect(found, func(scan scanner, into **JobRow) error {
 		var j JobRow
 		var scheduled time.Time
@@ -137,7 +139,7 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 		err := scan((*int64)(&j.ID), (*string)(&j.Lane), &j.Route, &j.Priority, (*string)(&j.Group), &j.Domain,
 			asTime(&j.DueAt), asTime(&j.FirstDueAt), asTime(&j.ExpiresAt), &j.MaybeSent, &j.Crashes, &j.CrashesAlone,
 			&j.Owner, (*int64)(&j.Bulk), asTime(&j.Date), asTime(&scheduled), &recipients, &j.Summary, &j.Size, &j.ownSize,
-			&j.Payload, (*string)(&j.Status), &j.History)
+			&j.Payload, (*string)(&j.Status), &j.History, &suppressions)
 		j.Date, j.Recipients = later(j.Date, scheduled), lines(recipients)
 		*into = &j
 		return err

@@ -56,6 +56,9 @@ func (s *Store) Erase(ctx context.Context, address string) (int, error) {
 	if _, err := s.inBatches(ctx, Filter{Address: address}.selection(s.Now()), (*txn).deleteMessages); err != nil {
 		return erased, err
 	}
+	if err := s.forgetSuppressedAddress(address); err != nil {
+		return erased, err
+	}
 	e := s.newErasure(addressHash(address))
 	if err := e.redactMessages(ctx, 0, func(*trace) bool { return true }); err != nil {
 		return erased, err

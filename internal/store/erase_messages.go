@@ -80,7 +80,7 @@ func (e *erasure) readPage(ctx context.Context, after *ID, inScope func(*trace) 
 
 const contentByID = contentParts + `c.id = ? ORDER BY p.number`
 
-const finalStatuses = `'sent', 'failed', 'canceled'`
+const finalStatuses = `'sent', 'failed', 'canceled', 'suppressed'`
 
 // redactSearch leaves the lines after the subject, which are the recipients.
 func (t *trace) redactSearch(search string) string {

@@ -86,7 +86,7 @@ func (f Filter) selection(now time.Time) *selection {
 	case f.ByFailure && f.Reason != "" && f.Cause != "":
 		s.from, s.id, lane, failedAt = `failures fa CROSS JOIN `+s.from, `fa.id`, `fa.lane`, `fa.at`
 		s.where(`fa.cause = ? AND fa.reason = ?`, storable(f.Cause), storable(string(f.Reason)))
-	case f.Status == Failed, f.Status == Canceled, f.Status == Delayed:
+	case f.Status == Failed, f.Status == Canceled, f.Status == Suppressed, f.Status == Delayed:
 		s.from, s.id, lane = `results r CROSS JOIN messages m`+jobs, `r.id`, `r.lane`
 	case f.Status == Queued, f.Status == Scheduled, f.Status == Pending:
 		s.from, s.id = `jobs j CROSS JOIN messages m`+results, `j.id`
@@ -185,6 +185,8 @@ func (s *selection) whereStatus(status Status, now int64) {
 		s.where(`r.status = 'failed'`)
 	case Canceled:
 		s.where(`r.status <> 'sent' AND r.status = 'canceled'`)
+	case Suppressed:
+		s.where(`r.status <> 'sent' AND r.status = 'suppressed'`)
 	case Delayed:
 		s.where(`r.status <> 'sent' AND r.status = 'delivery_delayed' AND j.first_due_at + 0 <= ?`, now)
 	case Queued:

@@ -16,12 +16,14 @@ const (
 	Sent      Status = "sent"
 	Failed    Status = "failed"
 	Canceled  Status = "canceled"
+	// Suppressed is for a recipient whom a suppression kept the message from, and for a message that has only such.
+	Suppressed Status = "suppressed"
 	// Requeued is a dead letter that was given a fresh start, and has not been tried since.
 	Requeued Status = "requeued"
 )
 
 // Final reports whether nothing more will happen by itself.
-func (s Status) Final() bool { return s == Sent || s == Failed || s == Canceled }
+func (s Status) Final() bool { return s == Sent || s == Failed || s == Canceled || s == Suppressed }
 
 // Reason is the kind of a dead letter.
 type Reason string

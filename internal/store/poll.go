@@ -33,15 +33,16 @@ type Poll struct {
 
 // Poll costs one index lookup for each track, however many jobs there are. It also sets the clock.
 func (s *Store) Poll(ctx context.Context) (poll Poll, err error) {
-	var now int64
+	var now, suppressions int64
 	asked := time.Now()
 	defer s.noteStall(asked)
-	err = s.query(ctx, `SELECT `+s.dialect.now+`, paused.value, flushed.value FROM registers paused, registers flushed
-		WHERE paused.name = 'paused' AND flushed.name = 'flushed'`).one(&now, &poll.Pause, asTime(&poll.FlushedAt))
+	err = s.query(ctx, `SELECT `+s.dialect.now+`, paused.value, flushed.value, `+suppressionVersion+` FROM registers paused, registers flushed
+		WHERE paused.name = 'paused' AND flushed.name = 'flushed'`).one(&now, &poll.Pause, asTime(&poll.FlushedAt), &suppressions)
 	if err != nil {
 		return poll, err
 	}
 	s.clock.set(now, asked)
+	s.suppressed.noteVersion(suppressions)
 	poll.Heads, err = readHeads(func(query string, args ...any) rows { return s.query(ctx, query, args...) }, nil)
 	return poll, err
 }

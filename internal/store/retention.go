@@ -28,7 +28,7 @@ func (s *Store) Sweep(ctx context.Context, keep Retention) error {
 			deleted, err = deleted+n, errors.Join(err, failure)
 		}
 	}
-	const done = `'sent', 'canceled'`
+	const done = `'sent', 'canceled', 'suppressed'`
 	sweep(`payloads`, done, keep.Bodies, (*txn).deletePayloads)
 	sweep(`messages`, done, keep.History, (*txn).deleteMessages)
 	if keep.Dead > 0 {
@@ -45,7 +45,7 @@ func (s *Store) sweepBookkeeping(ctx context.Context, now time.Time) error {
 		return err
 	}
 	_, err = s.exec(`DELETE FROM tallies WHERE minute BETWEEN 1 AND ?`, minuteOf(now.Add(-keepActivity)))
-	return errors.Join(err, s.sweepAppBookkeeping(now))
+	return errors.Join(err, s.sweepAppBookkeeping(now), s.sweepSuppressions(ctx, now))
 }
 
 // deleteMessages removes every trace of messages, whatever their state.

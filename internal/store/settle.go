@@ -14,6 +14,7 @@ type Settlement struct {
 	Then      []Draft // further messages, stored if and only if the outcome is
 	// OtherFailures are those of its recipients that differ from Reason and Cause.
 	OtherFailures []Failure
+	Trials        []ID // the suppressions that let it through, to recipients who now have it
 
 	// Settle sets these.
 	Recorded bool      // false if the job was erased, or another claim had replaced this one
@@ -57,6 +58,9 @@ func (tx *txn) settle(outcomes []*Settlement) error {
 			continue
 		}
 		tx.record(o)
+		if err := tx.startTrials(o); err != nil {
+			return err
+		}
 		if o.Added, err = tx.addFollowUps(o.Then, &o.packed); err != nil {
 			return err
 		}

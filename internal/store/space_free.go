@@ -121,7 +121,8 @@ func (s *Store) makeRoom(ctx context.Context, n need) error {
 // freeBodies deletes the payloads of sent and canceled messages, oldest first, until n fits with a little to spare.
 func (s *Store) freeBodies(ctx context.Context, n need, size int64) error {
 	totals, err := s.Totals(ctx, Mail)
-	if err != nil || totals.Sent+totals.Canceled == s.freeing.finished {
+	finished := totals.Sent + totals.Canceled + totals.Suppressed
+	if err != nil || finished == s.freeing.finished {
 		return err
 	}
 	n.files += min(size/100, 8<<20)
@@ -137,7 +138,7 @@ func (s *Store) freeBodies(ctx context.Context, n need, size int64) error {
 			}
 			if exhausted = after == 0; exhausted {
 				s.freeing.searches.done(began)
-				s.freeing.finished = totals.Sent + totals.Canceled
+				s.freeing.finished = finished
 			}
 		}
 		if err := errors.Join(s.purge(ctx, true), s.measure(ctx, true)); err != nil {
@@ -153,7 +154,7 @@ func (s *Store) freeBodies(ctx context.Context, n need, size int64) error {
 func (s *Store) freeBodiesAfter(ctx context.Context, after ID, bytes int64) (ID, error) {
 	var ids []ID
 	err := s.query(ctx, `SELECT p.id, (SELECT size FROM messages m WHERE m.id = p.id) FROM payloads p CROSS JOIN results r
-		WHERE r.id = p.id AND r.status || '' IN ('sent', 'canceled') AND p.id > ? ORDER BY p.id LIMIT ?`, int64(after), batchSize).
+		WHERE r.id = p.id AND r.status || '' IN ('sent', 'canceled', 'suppressed') AND p.id > ? ORDER BY p.id LIMIT ?`, int64(after), batchSize).
 		each(func(scan scanner) error {
 			var id ID
 			var size int64

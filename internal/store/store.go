@@ -50,6 +50,7 @@ type Store struct {
 	meter       *meter
 	freeing     freeing
 	stalledAt   atomic.Pointer[time.Time]
+	suppressed  suppressedSet
 
 	writes     chan *write
 	accepts    chan *write
@@ -67,6 +68,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		meter:       newMeter(options),
 		freeing:     freeing{lock: newLock()},
 		committing:  newLock(),
+		suppressed:  suppressedSet{behind: make(chan struct{}, 1)},
 		closing:     make(chan struct{}),
 		closed:      make(chan struct{}),
 	}
@@ -98,7 +100,7 @@ func (s *Store) connect(options Options) (err error) {
 	return nil
 }
 
-func (s *Store) start(ctx context.Context) error {
+func (s *Store) start(ctx context.Context) (err error) {
 	if err := prepare(ctx, s.pool, s.dialect); err != nil {
 		return err
 	}
@@ -106,6 +108,9 @@ func (s *Store) start(ctx context.Context) error {
 		return err
 	}
 	if _, err := s.Poll(ctx); err != nil { // sets the clock
+		return err
+	}
+	if s.suppressed.key, err = s.Secret(ctx, "suppressions"); err != nil {
 		return err
 	}
 	if err := s.adoptFiles(ctx); err != nil {

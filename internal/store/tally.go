@@ -73,7 +73,7 @@ func (tx *txn) writeTallies() {
 
 // Totals count messages by what has become of them.
 type Totals struct {
-	Unsent, Sent, Failed, Canceled int
+	Unsent, Sent, Failed, Canceled, Suppressed int
 }
 
 func (t *Totals) add(status Status, n int) {
@@ -86,6 +86,8 @@ func (t *Totals) add(status Status, n int) {
 		t.Failed += n
 	case Canceled:
 		t.Canceled += n
+	case Suppressed:
+		t.Suppressed += n
 	}
 }
 

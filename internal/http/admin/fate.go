@@ -14,7 +14,7 @@ import (
 const withheld queue.Status = "withheld"
 
 // fateOrder has all that can become of a recipient, by how much it needs a person's attention.
-var fateOrder = []queue.Status{queue.Failed, queue.Delayed, queue.Queued, queue.Scheduled, queue.Canceled, queue.Sent, withheld}
+var fateOrder = []queue.Status{queue.Failed, queue.Delayed, queue.Queued, queue.Scheduled, queue.Suppressed, queue.Canceled, queue.Sent, withheld}
 
 // A fate is what became of one recipient. The lists, the answer box and the export all tell it from here.
 type fate struct {
