@@ -169,7 +169,7 @@ func TestWaitingEventsFollowANewURLAndGoWithTheirEndpoint(t *testing.T) {
 		r.set(ids["deleted"], Settings{Status: new(Disabled)}) // so that it has dead letters too
 		_, err := r.Delete(t.Context(), apps.Admin(), ids["deleted"])
 		check(t, err)
-		check(t, r.directory.DeleteApp(t.Context(), apps.Admin(), "closed", func() error { return nil }))
+		check(t, r.directory.DeleteApp(t.Context(), apps.Admin(), "closed", r.queue))
 		r.send("deleted", 1)
 		if totals, _ := r.queue.Totals(t.Context(), webhookLane); totals.Unsent != 70 || totals.Failed != 0 {
 			t.Errorf("%+v, want only the 70 of the endpoint that is left", totals)
