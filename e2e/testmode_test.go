@@ -85,7 +85,7 @@ func TestTestMailReachesTheRelayForNobodyOutsideAllowTo(t *testing.T) {
 	if shown := m.admin("GET /emails/"+live, "").showing(`"mode":"live"`).body; strings.Contains(shown, "withheld") {
 		t.Errorf("the live mail is %s", shown)
 	}
-	if marks := m.adminPage("/admin/mail/"+mixed, "test mode").captures(`>(withheld)<`); len(marks) != 5 {
+	if marks := m.adminPage("/admin/mail/"+mixed, "Test mode").captures(`</a><span[^>]*>(Withheld)<`); len(marks) != 5 {
 		t.Errorf("the page marks %d recipients", len(marks))
 	}
 }

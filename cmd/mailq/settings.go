@@ -87,7 +87,7 @@ func (s *sizeLimit) Decode(text string) error {
 
 func (c *config) storeOptions() store.Options {
 	return store.Options{
-		Database: c.database, Routes: c.routes(), SizeLimit: int64(c.DatabaseLimit), FollowUps: c.notify.webhook != nil,
+		Database: c.database, Routes: c.routes(), SizeLimit: int64(c.DatabaseLimit),
 		NewRedactor: outbox.NewRedactor,
 	}
 }

@@ -19,7 +19,7 @@ func startQueue(t *testing.T, config queue.Config) (q *queue.EmailQueue, closeDa
 }
 
 func openStore(t *testing.T) (db *store.Store, closeDatabase func()) {
-	db, err := store.Open(t.Context(), store.Options{Database: filepath.Join(t.TempDir(), "mailq.db")})
+	db, err := store.Open(t.Context(), store.Options{Database: filepath.Join(t.TempDir(), "mailq.db"), SizeLimit: 1 << 30})
 	check(t, err)
 	closeDatabase = sync.OnceFunc(func() { _ = db.Close() })
 	t.Cleanup(closeDatabase)

@@ -32,6 +32,15 @@ type openEndpoints struct {
 	byApp   map[string][]Endpoint // those that are enabled
 }
 
+// eventsForAMail counts the apps' own endpoints as one, or an app with many would take the room of all the others' mail.
+func (o *openEndpoints) eventsForAMail() int {
+	shared := len(o.byApp[everyApp])
+	if len(o.byApp) > min(shared, 1) {
+		return shared + 1
+	}
+	return shared
+}
+
 type openEndpoint struct {
 	Endpoint
 	last *atomic.Pointer[Answer]
@@ -89,6 +98,7 @@ func (w *Webhooks) apply(now *apps.Snapshot) {
 		}
 	}
 	w.current.Store(next)
+	w.store.ExpectFollowUps(next.eventsForAMail())
 	for route := range old.byRoute {
 		if _, kept := next.byRoute[route]; !kept {
 			w.queue.CloseRoute(webhookLane, route)

@@ -181,3 +181,17 @@ func TestWaitingEventsFollowANewURLAndGoWithTheirEndpoint(t *testing.T) {
 		expectPosts(t, moved, 70)
 	})
 }
+
+func TestRoomIsKeptForTheEventsOfUnsentMail(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startWebhooks(t, nil)
+		check(t, r.queue.Pause())
+		r.send("shop", 10)
+		time.Sleep(time.Minute) // for the space to be measured
+		without := r.store.Space().Room
+		r.add("shop")
+		if kept := without - r.store.Space().Room; kept < 10*3<<10 {
+			t.Errorf("%d bytes more are kept", kept)
+		}
+	})
+}

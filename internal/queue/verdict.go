@@ -149,6 +149,7 @@ func (q *EmailQueue) settle(ctx context.Context, outcomes ...store.Settlement) {
 			q.noteDeath(o.Job.Lane)
 		}
 		switch {
+		case !o.Recorded && q.dispatcherOf(o.Job.Track) == nil: // it was deleted with its route
 		case !o.Recorded:
 			q.log.Warn("outcome not recorded: the job was erased, or another node has taken it over", "id", o.Job.ID)
 		case o.Status.Final():

@@ -45,7 +45,7 @@ const (
 	reserve = 64 << 20
 	// recordSize is about what a message takes beside its payload.
 	recordSize = 512
-	// outcomeSize is set aside for each unsent message, and followUpSize too where outcomes bring further jobs.
+	// outcomeSize is set aside for each unsent message, and followUpSize for each job that its outcome may bring.
 	outcomeSize, followUpSize = 512, 3 << 10
 	// FillingPercent is how full a Space is when the operator should hear of it.
 	FillingPercent = 80

@@ -21,14 +21,17 @@ type meter struct {
 }
 
 func newMeter(options Options) *meter {
-	m := &meter{
+	return &meter{
 		gauge:     gauge{limit: options.SizeLimit, outcomeSize: outcomeSize, refused: map[Rung]refusal{}},
 		committed: make(chan struct{}, 1), outdated: make(chan struct{}, 1), surveying: newLock(),
 	}
-	if options.FollowUps {
-		m.gauge.outcomeSize += followUpSize
-	}
-	return m
+}
+
+// ExpectFollowUps keeps room for each outcome to bring n further jobs.
+func (s *Store) ExpectFollowUps(n int) {
+	s.meter.mu.Lock()
+	defer s.meter.mu.Unlock()
+	s.meter.gauge.outcomeSize = outcomeSize + int64(n)*followUpSize
 }
 
 func (m *meter) update(change func(*gauge)) {

@@ -29,8 +29,6 @@ type Options struct {
 	Lease time.Duration
 	// SizeLimit is the most bytes that the database may hold, with its files. Zero is no limit.
 	SizeLimit int64
-	// FollowUps says that outcomes bring further jobs, for which room must be kept.
-	FollowUps bool
 	// NewRedactor is needed for erasure.
 	NewRedactor NewRedactor
 	// Clock is the time on SQLite. Nil means the system's.
