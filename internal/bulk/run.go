@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/input"
 	"mailq/internal/store"
 )
@@ -45,6 +47,9 @@ func (j *Jobs) runClaimed(ctx context.Context, claim *store.BulkClaim) error {
 			j.log.Info("bulk job ended", "id", claim.ID, "failed", cause != "")
 			return nil
 		}
+	}
+	if errors.Is(err, budget.ErrNoTempSpace) { // for a copy of its file
+		err = cmp.Or(j.store.DelayBulk(claim, ForDisk), err)
 	}
 	if errors.Is(err, store.ErrBulkLost) {
 		return nil

@@ -61,7 +61,8 @@ func (s *Store) RestBulk(c *BulkClaim) error { return s.setBulk(c, `crashes = 0`
 
 // ReleaseBulk lets any node go on with a job at once.
 func (s *Store) ReleaseBulk(c *BulkClaim) error {
-	return s.setBulk(c, `token = 0, leased_until = 0, crashes = CASE WHEN crashes > ? THEN crashes - 1 ELSE crashes END`, int64(c.Crashes))
+	return s.setBulk(c, `token = 0, leased_until = 0, turn_at = ?, crashes = CASE WHEN crashes > ? THEN crashes - 1 ELSE crashes END`,
+		micros(s.Now()), int64(c.Crashes))
 }
 
 // DelayBulk records what a job waits for, until its next checkpoint.
