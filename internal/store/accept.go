@@ -168,7 +168,7 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
 		job.token, job.leaseUntil = tokenFor(newSecret(), id), tx.leaseEnd()
 	}
 	tx.insertJob(job)
-	tx.countForApp(hourOf(tx.now), job, accepted, 1)
+	tx.count(tx.thisHour(d.Owner), job, accepted, 1)
 	if d.Test != NoTest {
 		tx.addTest(job, d)
 	}

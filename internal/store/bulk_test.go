@@ -35,7 +35,7 @@ func (n *node) advanceBulk(c *store.BulkClaim, lastRow int, rejected ...store.Re
 
 func (n *node) bulkRows() (rows int) {
 	ok(n.t, n.direct().QueryRow(`SELECT (SELECT count(*) FROM bulk_jobs) + (SELECT count(*) FROM bulk_chunks) + (SELECT count(*) FROM bulk_erasures)
-		+ (SELECT count(*) FROM bulk_rejections) + (SELECT count(*) FROM tallies WHERE scope <> 'mail')`).Scan(&rows))
+		+ (SELECT count(*) FROM bulk_rejections) + (SELECT count(*) FROM tallies WHERE scope NOT IN ('mail', ''))`).Scan(&rows))
 	return rows
 }
 

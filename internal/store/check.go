@@ -44,7 +44,7 @@ func checkWrites(ctx context.Context, r reader, toMigrate bool) error {
 func (tx *txn) checkPrivileges(toMigrate bool) error {
 	var lacking string
 	err := tx.query(`WITH tables AS (SELECT oid, relname, relowner FROM pg_class WHERE oid IN (SELECT to_regclass(name) FROM unnest(ARRAY[
-			'messages', 'payloads', 'parts', 'contents', 'content_uses', 'addresses', 'jobs', 'results', 'tallies', 'app_tallies', 'registers', 'idempotency_keys']) name))
+			'messages', 'payloads', 'parts', 'contents', 'content_uses', 'addresses', 'jobs', 'results', 'tallies', 'registers', 'idempotency_keys']) name))
 		SELECT 'create tables' WHERE ? AND NOT coalesce(has_schema_privilege(current_schema(), 'CREATE'), FALSE)
 		UNION ALL SELECT 'migrate the table ' || relname FROM tables WHERE ? AND NOT pg_has_role(relowner, 'USAGE')
 		UNION ALL SELECT privilege || ' on the table ' || relname FROM tables, unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) privilege

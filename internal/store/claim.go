@@ -217,7 +217,7 @@ func (s *Store) ClaimOldest(app string, priority, n int) (jobs []*JobRow, err er
 	return jobs, err
 }
 
-func total(holdings map[string]appTally) (unsent int) {
+func total(holdings map[string]holding) (unsent int) {
 	for _, held := range holdings {
 		unsent += held.unsent
 	}

@@ -130,9 +130,7 @@ func (tx *txn) requeue(ids []ID) (int, error) {
 		job.ownSize, job.MaybeSent = size, maybeSent
 		tx.insertJob(job)
 		tx.countHeld(job, Failed, -1)
-		if d.Bulk != 0 {
-			tx.count(d.Bulk.String(), Failed, -1)
-		}
+		tx.countInBulk(job, Failed, -1)
 		return nil
 	})
 }

@@ -39,12 +39,15 @@ type Limits struct {
 	DailyLimit int // the most mail that the app may then have had accepted since midnight, UTC
 }
 
+// A holding is an app's unsent mail.
+type holding struct{ unsent, unsentBytes int }
+
 // A limiter judges the accepts of one commit. It reads what is committed once, and adds what the commit has counted.
 type limiter struct {
 	tx       *txn
 	unsent   map[Lane]int
 	today    map[string]int
-	holdings map[string]appTally // nil until an accept finds no room
+	holdings map[string]holding // nil until an accept finds no room
 }
 
 func (tx *txn) newLimiter(accepts []*accepting) (*limiter, error) {
@@ -62,8 +65,8 @@ func (tx *txn) newLimiter(accepts []*accepting) (*limiter, error) {
 			}
 		}
 		var count int
-		midnight := hourOf(tx.now.Truncate(day))
-		err := tx.query(`SELECT coalesce(sum(accepted), 0) FROM app_tallies WHERE owner = ? AND hour BETWEEN ? AND ?`, app, midnight, midnight+23).one(&count)
+		midnight := tx.now.Truncate(day)
+		err := tx.query(`SELECT coalesce(sum(accepted), 0) FROM tallies WHERE `+ofOneApp, app, minuteOf(midnight), minuteOf(midnight.Add(day))).one(&count)
 		if l.today[app] = count; err != nil {
 			return nil, err
 		}
@@ -76,7 +79,7 @@ func (l *limiter) check(a *accepting) (refusal, err error) {
 		return nil, nil
 	}
 	tx, lane, app := l.tx, a.Drafts[0].Lane, a.Drafts[0].Owner
-	left := a.DailyLimit - l.today[app] - tx.appTallies[appHour{hourOf(tx.now), app}].accepted
+	left := a.DailyLimit - l.today[app] - tx.tallies[tx.thisHour(app)].accepted
 	if a.DailyLimit > 0 && len(a.Drafts) > left {
 		return &DailyLimitError{a.DailyLimit, max(left, 0), tx.now.Truncate(day).Add(day).Sub(tx.now)}, nil
 	}
@@ -89,7 +92,7 @@ func (l *limiter) check(a *accepting) (refusal, err error) {
 			return nil, err
 		}
 	}
-	if l.unsent[lane]+tx.tallies[tally{scope: string(lane), status: unsent}]+len(a.Drafts) <= a.Limit {
+	if l.unsent[lane]+tx.tallies[tallyKey{scope: string(lane)}].Unsent+len(a.Drafts) <= a.Limit {
 		return nil, nil
 	}
 	own, _, apps, err := l.shareOf(app)
@@ -124,32 +127,32 @@ func (l *limiter) checkSpace(a *accepting, space *gauge) (refusal, err error) {
 }
 
 // shareOf returns what an app holds, the bytes that all hold, and how many apps hold any, always counting this one.
-func (l *limiter) shareOf(app string) (own appTally, bytes, apps int, err error) {
+func (l *limiter) shareOf(app string) (own holding, bytes, apps int, err error) {
 	if l.holdings == nil {
 		if l.holdings, err = readHoldings(l.tx.query); err != nil {
 			return own, 0, 0, err
 		}
 	}
-	holding := func(app string) appTally {
-		committed, counted := l.holdings[app], l.tx.appTallies[appHour{0, app}]
-		return appTally{unsent: committed.unsent + counted.unsent, unsentBytes: committed.unsentBytes + counted.unsentBytes}
+	heldBy := func(app string) holding {
+		committed, counted := l.holdings[app], l.tx.tallies[tallyKey{owner: app}]
+		return holding{unsent: committed.unsent + counted.Unsent, unsentBytes: committed.unsentBytes + counted.unsentBytes}
 	}
 	l.holdings[app] = l.holdings[app] // lists an app that held nothing
 	for other := range l.holdings {
-		if held := holding(other); held.unsent > 0 || other == app {
+		if held := heldBy(other); held.unsent > 0 || other == app {
 			bytes, apps = bytes+held.unsentBytes, apps+1
 		}
 	}
-	return holding(app), bytes, apps, nil
+	return heldBy(app), bytes, apps, nil
 }
 
 // readHoldings returns the unsent mail of each app that has any.
-func readHoldings(query func(string, ...any) rows) (map[string]appTally, error) {
-	holdings := map[string]appTally{}
-	found := query(`SELECT owner, sum(unsent), sum(unsent_bytes) FROM app_tallies WHERE hour = 0 GROUP BY hour, owner HAVING sum(unsent) > 0`)
+func readHoldings(query func(string, ...any) rows) (map[string]holding, error) {
+	holdings := map[string]holding{}
+	found := query(`SELECT owner, sum(unsent), sum(unsent_bytes) FROM tallies WHERE scope = '' AND minute = 0 GROUP BY owner HAVING sum(unsent) > 0`)
 	return holdings, found.each(func(scan scanner) error {
 		var app string
-		var t appTally
+		var t holding
 		err := scan(&app, &t.unsent, &t.unsentBytes)
 		holdings[app] = t
 		return err

@@ -44,7 +44,7 @@ func (s *Store) sweepBookkeeping(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.exec(`DELETE FROM tallies WHERE minute BETWEEN 1 AND ?`, minuteOf(now.Add(-keepActivity)))
+	_, err = s.exec(`DELETE FROM tallies WHERE scope > '' AND minute BETWEEN 1 AND ?`, minuteOf(now.Add(-keepActivity)))
 	return errors.Join(err, s.sweepAppBookkeeping(now), s.sweepSuppressions(ctx, now))
 }
 

@@ -114,7 +114,7 @@ func (s *Store) gaugeFor(rung Rung, query func(string, ...any) rows) (gauge, err
 }
 
 const (
-	unsentQuery = `SELECT coalesce(sum(amount), 0) FROM tallies WHERE scope = 'mail' AND minute = 0 AND status = 'unsent'`
+	unsentQuery = `SELECT coalesce(sum(unsent), 0) FROM tallies WHERE scope = 'mail' AND minute = 0`
 	pagesQuery  = `SELECT (page_count - freelist_count) * page_size, freelist_count * page_size, (` + unsentQuery + `)
 		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`
 )

@@ -17,24 +17,60 @@ const (
 
 const tallyShards = 64
 
-// A tally is one count. Its scope is a lane, or a bulk job's id.
-type tally struct {
+// A tallyKey names a row of counts. Its scope is a lane or a bulk job's id, or else empty for an app's mail. Minute 0 is
+// what the scope holds now. Any other is what happened in that minute, or for an app in the hour that starts with it.
+type tallyKey struct {
 	scope  string
 	minute int64
-	status Status
+	owner  string
+}
+
+type tally struct {
+	Totals
+	accepted, unsentBytes int
 }
 
 func minuteOf(t time.Time) int64 { return t.Unix() / 60 }
 
-func (tx *txn) count(scope string, status Status, change int) {
-	tx.tallies[tally{scope: scope, status: status}] += change
+func hourOf(t time.Time) int64 { return minuteOf(t) / 60 * 60 }
+
+func (tx *txn) count(key tallyKey, job *JobRow, status Status, change int) {
+	if key.scope == "" && job.Lane != Mail {
+		return
+	}
+	t := tx.tallies[key]
+	switch status {
+	case accepted:
+		t.accepted += change
+	case unsent:
+		if t.Unsent += change; key.scope == "" {
+			t.unsentBytes += change * job.ownSize
+		}
+	case Sent:
+		t.Sent += change
+	case Failed:
+		t.Failed += change
+	case Canceled:
+		t.Canceled += change
+	case Suppressed:
+		t.Suppressed += change
+	}
+	tx.tallies[key] = t
 }
 
 // countHeld changes how many messages of a status a job's lane and app hold.
 func (tx *txn) countHeld(job *JobRow, status Status, change int) {
-	tx.count(string(job.Lane), status, change)
-	tx.countForApp(0, job, status, change)
+	tx.count(tallyKey{scope: string(job.Lane)}, job, status, change)
+	tx.count(tallyKey{owner: job.Owner}, job, status, change)
 }
+
+func (tx *txn) countInBulk(job *JobRow, status Status, change int) {
+	if job.Bulk != 0 {
+		tx.count(tallyKey{scope: job.Bulk.String()}, job, status, change)
+	}
+}
+
+func (tx *txn) thisHour(app string) tallyKey { return tallyKey{minute: hourOf(tx.now), owner: app} }
 
 // countedColumns, in a statement on the table jobs or results, is what the counts need to know of a message.
 func countedColumns(table string) string {
@@ -51,24 +87,26 @@ func scanCounted(scan scanner, j *JobRow, more ...any) error {
 func (tx *txn) countFinished(job *JobRow, status Status) {
 	tx.countHeld(job, unsent, -1)
 	tx.countHeld(job, status, 1)
-	tx.tallies[tally{string(job.Lane), minuteOf(tx.now), status}]++
-	tx.countForApp(hourOf(tx.now), job, status, 1)
-	if job.Bulk != 0 {
-		tx.count(job.Bulk.String(), status, 1)
-	}
+	tx.count(tallyKey{scope: string(job.Lane), minute: minuteOf(tx.now)}, job, status, 1)
+	tx.count(tx.thisHour(job.Owner), job, status, 1)
+	tx.countInBulk(job, status, 1)
 }
 
 // writeTallies goes last and in one order, so that nodes on one shard hold its rows briefly and cannot deadlock.
 func (tx *txn) writeTallies() {
 	shard := (2*int64(tx.store.ids.node) + int64(tx.writer)) % tallyShards
-	for _, t := range slices.SortedFunc(maps.Keys(tx.tallies), func(a, b tally) int {
-		return cmp.Or(strings.Compare(a.scope, b.scope), cmp.Compare(a.minute, b.minute), cmp.Compare(a.status, b.status))
+	for _, key := range slices.SortedFunc(maps.Keys(tx.tallies), func(a, b tallyKey) int {
+		return cmp.Or(strings.Compare(a.scope, b.scope), cmp.Compare(a.minute, b.minute), strings.Compare(a.owner, b.owner))
 	}) {
-		tx.upsert(`tallies (scope, minute, status, shard, amount)`,
-			`ON CONFLICT (scope, minute, status, shard) DO UPDATE SET amount = tallies.amount + excluded.amount`,
-			t.scope, t.minute, string(t.status), shard, int64(tx.tallies[t]))
+		t := tx.tallies[key]
+		tx.upsert(`tallies (scope, minute, owner, shard, accepted, unsent, unsent_bytes, sent, failed, canceled, suppressed)`,
+			`ON CONFLICT (scope, minute, owner, shard) DO UPDATE SET accepted = tallies.accepted + excluded.accepted,
+				unsent = tallies.unsent + excluded.unsent, unsent_bytes = tallies.unsent_bytes + excluded.unsent_bytes,
+				sent = tallies.sent + excluded.sent, failed = tallies.failed + excluded.failed,
+				canceled = tallies.canceled + excluded.canceled, suppressed = tallies.suppressed + excluded.suppressed`,
+			key.scope, key.minute, key.owner, shard,
+			int64(t.accepted), int64(t.Unsent), int64(t.unsentBytes), int64(t.Sent), int64(t.Failed), int64(t.Canceled), int64(t.Suppressed))
 	}
-	tx.writeAppTallies(shard)
 }
 
 // Totals count messages by what has become of them.
@@ -76,31 +114,17 @@ type Totals struct {
 	Unsent, Sent, Failed, Canceled, Suppressed int
 }
 
-func (t *Totals) add(status Status, n int) {
-	switch status {
-	case unsent:
-		t.Unsent += n
-	case Sent:
-		t.Sent += n
-	case Failed:
-		t.Failed += n
-	case Canceled:
-		t.Canceled += n
-	case Suppressed:
-		t.Suppressed += n
-	}
+// totalsColumns add up the shards, for scanTotals.
+const totalsColumns = `sum(unsent), sum(sent), sum(failed), sum(canceled), sum(suppressed)`
+
+func scanTotals(scan scanner, t *Totals, more ...any) error {
+	return scan(append([]any{&t.Unsent, &t.Sent, &t.Failed, &t.Canceled, &t.Suppressed}, more...)...)
 }
 
-const totalsQuery = `SELECT status, amount FROM tallies WHERE scope = ? AND minute = 0`
+const totalsQuery = `SELECT ` + totalsColumns + ` FROM tallies WHERE scope = ? AND minute = 0 GROUP BY minute`
 
 func readTotals(found rows) (totals Totals, err error) {
-	err = found.each(func(scan scanner) error {
-		var status string
-		var n int
-		err := scan(&status, &n)
-		totals.add(Status(status), n)
-		return err
-	})
+	err = found.each(func(scan scanner) error { return scanTotals(scan, &totals) })
 	return totals, err
 }
 
@@ -125,14 +149,14 @@ func (s *Store) Activity(ctx context.Context, lane Lane, length time.Duration, n
 	for i := range periods {
 		periods[i].Start = first.Add(time.Duration(i) * length)
 	}
-	found := s.query(ctx, `SELECT minute, status, amount FROM tallies WHERE scope = ? AND minute >= ?`, string(lane), minuteOf(first))
+	found := s.query(ctx, `SELECT `+totalsColumns+`, (minute - ?) / ? FROM tallies WHERE scope = ? AND minute >= ? GROUP BY 6`,
+		minuteOf(first), int64(length/time.Minute), string(lane), minuteOf(first))
 	return periods, found.each(func(scan scanner) error {
-		var minute int64
-		var status Status
-		var total int
-		err := scan(&minute, &status, &total)
-		if i := int(time.Unix(minute*60, 0).Sub(first) / length); err == nil && i < n {
-			periods[i].add(status, total)
+		var totals Totals
+		var i int
+		err := scanTotals(scan, &totals, &i)
+		if err == nil && i < n {
+			periods[i].Totals = totals
 		}
 		return err
 	})

@@ -22,12 +22,11 @@ type txn struct {
 	pooled      bool
 	statements  map[string]statement
 
-	ctx        context.Context
-	now        time.Time
-	inserts    []*insertion
-	tallies    map[tally]int
-	appTallies map[appHour]appTally
-	contents   map[contentKey]ID // what holdContent has returned
+	ctx      context.Context
+	now      time.Time
+	inserts  []*insertion
+	tallies  map[tallyKey]tally
+	contents map[contentKey]ID // what holdContent has returned
 }
 
 type statement interface {
@@ -37,7 +36,7 @@ type statement interface {
 }
 
 func newTxn(s *Store, writer int) *txn {
-	return &txn{store: s, writer: writer, statements: map[string]statement{}, tallies: map[tally]int{}, appTallies: map[appHour]appTally{}, contents: map[contentKey]ID{}}
+	return &txn{store: s, writer: writer, statements: map[string]statement{}, tallies: map[tallyKey]tally{}, contents: map[contentKey]ID{}}
 }
 
 // transact commits what work does, or none of it.
@@ -61,7 +60,6 @@ func (tx *txn) transact(work func() error) error {
 	tx.store.noteStall(asked)
 	tx.now, tx.inserts = tx.store.Now(), nil
 	clear(tx.tallies)
-	clear(tx.appTallies)
 	clear(tx.contents)
 	err := work()
 	if err == nil {

@@ -1,62 +1,13 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 )
 
 // KeepUsage is how far back Usage can look.
 const KeepUsage = 400 * 24 * time.Hour
-
-// An appHour names a row of app_tallies. Hour 0 is what the app holds now.
-type appHour struct {
-	hour  int64
-	owner string
-}
-
-type appTally struct{ accepted, unsent, unsentBytes, sent, failed int }
-
-func hourOf(t time.Time) int64 { return t.Unix() / 3600 }
-
-func (t *appTally) add(job *JobRow, status Status, change int) {
-	switch status {
-	case accepted:
-		t.accepted += change
-	case unsent:
-		t.unsent, t.unsentBytes = t.unsent+change, t.unsentBytes+change*job.ownSize
-	case Sent:
-		t.sent += change
-	case Failed:
-		t.failed += change
-	}
-}
-
-func (tx *txn) countForApp(hour int64, job *JobRow, status Status, change int) {
-	if job.Lane != Mail {
-		return
-	}
-	key := appHour{hour, job.Owner}
-	t := tx.appTallies[key]
-	t.add(job, status, change)
-	tx.appTallies[key] = t
-}
-
-func (tx *txn) writeAppTallies(shard int64) {
-	for _, key := range slices.SortedFunc(maps.Keys(tx.appTallies), func(a, b appHour) int {
-		return cmp.Or(cmp.Compare(a.hour, b.hour), strings.Compare(a.owner, b.owner))
-	}) {
-		t := tx.appTallies[key]
-		tx.upsert(`app_tallies (hour, owner, shard, accepted, unsent, unsent_bytes, sent, failed)`,
-			`ON CONFLICT (hour, owner, shard) DO UPDATE SET accepted = app_tallies.accepted + excluded.accepted,
-				unsent = app_tallies.unsent + excluded.unsent, unsent_bytes = app_tallies.unsent_bytes + excluded.unsent_bytes,
-				sent = app_tallies.sent + excluded.sent, failed = app_tallies.failed + excluded.failed`,
-			key.hour, key.owner, shard, int64(t.accepted), int64(t.unsent), int64(t.unsentBytes), int64(t.sent), int64(t.failed))
-	}
-}
 
 // AppTotals count the mail that an app holds now.
 type AppTotals struct {
@@ -69,7 +20,7 @@ type AppTotals struct {
 // AppTotals leaves out the apps that have never had mail.
 func (s *Store) AppTotals(ctx context.Context) (map[string]AppTotals, error) {
 	apps := map[string]AppTotals{}
-	found := s.query(ctx, `SELECT owner, sum(unsent), sum(sent), sum(failed) FROM app_tallies WHERE hour = 0 GROUP BY hour, owner`)
+	found := s.query(ctx, `SELECT owner, sum(unsent), sum(sent), sum(failed) FROM tallies WHERE scope = '' AND minute = 0 GROUP BY owner`)
 	err := found.each(func(scan scanner) error {
 		var app string
 		var t AppTotals
@@ -95,26 +46,26 @@ func (s *Store) AppTotals(ctx context.Context) (map[string]AppTotals, error) {
 
 // AppActivity returns what some apps sent and failed to send in each of the last n hours, the current one last.
 func (s *Store) AppActivity(ctx context.Context, apps []string, n int) (map[string][]Period, error) {
-	first, series := hourOf(s.Now())-int64(n-1), map[string][]Period{}
+	first, series := hourOf(s.Now())-60*int64(n-1), map[string][]Period{}
 	for chunk := range slices.Chunk(apps, 500) {
-		args := []any{first, first + int64(n-1)}
+		args := []any{first, first + 60*int64(n-1)}
 		for _, app := range chunk {
 			app = storable(app)
 			args, series[app] = append(args, app), make([]Period, n)
 			for i := range n {
-				series[app][i].Start = time.Unix((first+int64(i))*3600, 0).UTC()
+				series[app][i].Start = time.Unix((first+60*int64(i))*60, 0).UTC()
 			}
 		}
-		found := s.query(ctx, `SELECT owner, hour, sent, failed FROM app_tallies WHERE hour BETWEEN ? AND ? AND owner IN `+placeholders(len(chunk)), args...)
+		found := s.query(ctx, `SELECT owner, minute, sent, failed FROM tallies WHERE scope = '' AND minute BETWEEN ? AND ? AND owner IN `+placeholders(len(chunk)), args...)
 		err := found.each(func(scan scanner) error {
 			var app string
-			var hour int64
+			var minute int64
 			var sent, failed int
-			if err := scan(&app, &hour, &sent, &failed); err != nil {
+			if err := scan(&app, &minute, &sent, &failed); err != nil {
 				return err
 			}
-			series[app][hour-first].Sent += sent
-			series[app][hour-first].Failed += failed
+			series[app][(minute-first)/60].Sent += sent
+			series[app][(minute-first)/60].Failed += failed
 			return nil
 		})
 		if err != nil {
@@ -130,6 +81,9 @@ type Day struct {
 	Accepted, Sent, Failed, Bounced, Complained int
 }
 
+// ofOneApp picks an app's hours, from one minute to just before another.
+const ofOneApp = `scope = '' AND owner = ? AND minute >= ? AND minute < ?`
+
 const day = 24 * time.Hour
 
 // Usage returns every day from that of since to that of until, in order, but none past today or before KeepUsage.
@@ -142,23 +96,23 @@ func (s *Store) Usage(ctx context.Context, app string, since, until time.Time) (
 	for start := first; !start.After(until); start = start.Add(day) {
 		days = append(days, Day{Start: start})
 	}
-	found := s.query(ctx, `SELECT hour, accepted, sent, failed FROM app_tallies WHERE owner = ? AND hour >= ? AND hour < ?`,
-		storable(app), hourOf(first), hourOf(first)+24*int64(len(days)))
+	found := s.query(ctx, `SELECT minute, accepted, sent, failed FROM tallies WHERE `+ofOneApp,
+		storable(app), minuteOf(first), minuteOf(first.Add(time.Duration(len(days))*day)))
 	return days, found.each(func(scan scanner) error {
-		var hour int64
-		var t appTally
-		if err := scan(&hour, &t.accepted, &t.sent, &t.failed); err != nil {
+		var minute int64
+		var t tally
+		if err := scan(&minute, &t.accepted, &t.Sent, &t.Failed); err != nil {
 			return err
 		}
-		d := &days[(hour-hourOf(first))/24]
-		d.Accepted, d.Sent, d.Failed = d.Accepted+t.accepted, d.Sent+t.sent, d.Failed+t.failed
+		d := &days[time.Unix(minute*60, 0).Sub(first)/day]
+		d.Accepted, d.Sent, d.Failed = d.Accepted+t.accepted, d.Sent+t.Sent, d.Failed+t.Failed
 		return nil
 	})
 }
 
 func (s *Store) sweepAppBookkeeping(now time.Time) error {
 	return s.change(func(tx *txn) error {
-		if _, err := tx.exec(`DELETE FROM app_tallies WHERE hour BETWEEN 1 AND ?`, hourOf(now.Add(-KeepUsage-day))); err != nil {
+		if _, err := tx.exec(`DELETE FROM tallies WHERE scope = '' AND minute BETWEEN 1 AND ?`, hourOf(now.Add(-KeepUsage-day))); err != nil {
 			return err
 		}
 		_, err := tx.exec(`DELETE FROM registers WHERE name LIKE ? AND value < ?`, appRegister+"%", micros(now.Add(-time.Hour)))
