@@ -36,6 +36,10 @@ func TestADatabaseOfTheFirstReleaseOpensWholeAndItsMailGoesOutTheSame(t *testing
 		}
 		m.drain()
 		m.stop()
+		const held = `(SELECT sum(unsent) || ' ' || sum(sent) || ' ' || sum(failed) FROM tallies WHERE minute = 0 AND scope = `
+		if !isTrue(t, database, `SELECT `+held+`'') = `+held+`'mail')`)() {
+			t.Error("the apps' counts do not add up to the queue's")
+		}
 		m.settings["KEEP_HISTORY"] = "1s"
 		m.start()
 		testenv.Eventually(t, "retention to take mail of both formats", func() bool { return len(parse[emailList](m.admin("GET /emails", "")).Data) == 0 })
