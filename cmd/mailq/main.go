@@ -56,8 +56,14 @@ func (versionCommand) Run() error { //nolint:unparam // kong calls it
 	return nil
 }
 
-// version is the tag or commit that the Go toolchain stamped into the binary.
+// releaseVersion is set by the linker, in a release.
+var releaseVersion string
+
+// version is the release's, or else the tag or commit that the Go toolchain stamped into the binary.
 func version() string {
+	if releaseVersion != "" {
+		return releaseVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
