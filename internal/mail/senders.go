@@ -78,6 +78,10 @@ func claimedDomains(value string) (domains []string, isClear bool) {
 		}
 		mapped, _ := anyDomain.ToASCII(strings.ToValidUTF8(domain, "?")) // even then it returns the labels that it could map
 		domains[i] = strings.TrimRight(strings.ToLower(mapped), ".")
+		// A reader may stop at the first character that no host name has, as in 'a@example.com'.
+		if end := strings.IndexFunc(domains[i], func(r rune) bool { return !isLetterOrDigit(r) && !strings.ContainsRune(".-_", r) }); end > 0 {
+			domains = append(domains, strings.TrimRight(domains[i][:end], "."))
+		}
 	}
 	return domains, true
 }

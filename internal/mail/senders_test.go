@@ -19,6 +19,7 @@ func TestSenderDomainsHoldEveryClaimOfASubmittedMessage(t *testing.T) {
 		"From: <b@ b.example":                                  "b.example envelope.example",
 		"From: =?utf-8?q?b=40b.example?=":                      "b.example envelope.example",
 		"From: a@x_y.bücher.example":                           "envelope.example x_y.xn--bcher-kva.example",
+		"From: 'b@b.example'":                                  "b.example b.example' envelope.example",
 		"From: root (Cron Daemon)":                             "(none) envelope.example",
 		"From: a@a.example\nSender: nobody:;\nTo: c@c.example": "(none) a.example envelope.example",
 	} {
