@@ -70,7 +70,7 @@ func TestABadRequestIsRefusedWithItsCauseAndQueuesNothing(t *testing.T) {
 	m.call(appKey, "POST /emails", good, "Idempotency-Key", strings.Repeat("k", 257)).refused(422, "validation_error", "Idempotency-Key")
 
 	for query, mention := range map[string]string{
-		"limit=0": "limit", "limit=101": "limit", "after=x": "after", "status=bounced": "status", "q=50%": "percent-encoded",
+		"limit=0": "limit", "limit=101": "limit", "after=x": "after", "status=opened": "status", "q=50%": "percent-encoded",
 		"state=sent": `"state"`, "q=a&q=b": "twice", "after=" + unknownID + "&before=" + unknownID: "only one",
 	} {
 		m.call(appKey, "GET /emails?"+query, "").refused(422, "validation_error", mention)

@@ -38,6 +38,7 @@ type recipient struct {
 	Address  string       `json:"address"`
 	Status   queue.Status `json:"status"`
 	Reply    string       `json:"reply"`
+	Cause    string       `json:"cause,omitempty"`
 	Withheld bool         `json:"withheld,omitempty"` // by test mode
 }
 
@@ -65,7 +66,7 @@ func listed(r outbox.Record) listedEmail {
 		e.Mode = apps.Test
 	}
 	for _, to := range r.Recipients {
-		e.Recipients = append(e.Recipients, recipient{to.Address, to.Status, to.Reply, to.Withheld})
+		e.Recipients = append(e.Recipients, recipient{to.Address, to.Status, to.Reply, to.Cause, to.Withheld})
 	}
 	return e
 }
@@ -123,7 +124,7 @@ func (s *server) listEmails(c echo.Context) error {
 	if err := oneOf("status", status, queue.Statuses()); err != nil {
 		return err
 	}
-	filter, err := s.filtered(c, queue.Filter{Lane: queue.Mail, Status: status})
+	filter, err := s.filtered(c, queue.Filter{Lane: queue.Mail, Status: status, Exactly: true})
 	if err != nil {
 		return err
 	}

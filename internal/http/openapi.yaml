@@ -853,8 +853,8 @@ components:
     Status:
       description: sent means that the relay accepted it.
       type: string
-      enum: [queued, scheduled, delivery_delayed, sent, failed, canceled, suppressed]
-    Reason: {type: string, nullable: true, enum: [rejected, exhausted, expired, dropped, render, unconfirmed, crashed, null]}
+      enum: [queued, scheduled, delivery_delayed, sent, delivered, complained, bounced, failed, canceled, suppressed]
+    Reason: {type: string, nullable: true, enum: [rejected, exhausted, expired, dropped, render, unconfirmed, crashed, bounced, null]}
     Lane: {type: string, default: mail, description: "mail or webhook, or discord or slack where that is set up."}
     Strings: {type: array, items: {type: string}}
     Accepted:
@@ -904,6 +904,7 @@ components:
               address: {type: string}
               status: {$ref: "#/components/schemas/Status"}
               reply: {type: string}
+              cause: {type: string, description: "Why it was delayed, failed or bounced, in plain words, and else absent."}
               withheld: {type: boolean, description: "True if test mode keeps the email from this address, and else absent."}
         attempts:
           type: array

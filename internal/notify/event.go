@@ -16,7 +16,10 @@ import (
 
 // EventTypes lists the events that mailq posts.
 func EventTypes() []string {
-	return []string{"email.sent", "email.scheduled", "email.delivery_delayed", "email.failed", "email.suppressed", "suppression.added"}
+	return []string{
+		"email.sent", "email.scheduled", "email.delivery_delayed", "email.failed",
+		"email.delivered", "email.bounced", "email.complained", "email.suppressed", "suppression.added",
+	}
 }
 
 // isEventType also takes Resend's other events, so that a program which asks for them can still make its endpoint.
@@ -25,7 +28,7 @@ func isEventType(name string) bool {
 	if slices.Contains([]string{"contact", "domain", "inbox", "suppression", "topic"}, subject) {
 		return isDotted && len(name) <= 40 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz._") == ""
 	}
-	others := []string{"email.delivered", "email.bounced", "email.complained", "email.opened", "email.clicked", "email.received"}
+	others := []string{"email.opened", "email.clicked", "email.received"}
 	return slices.Contains(EventTypes(), name) || slices.Contains(others, name)
 }
 
@@ -52,6 +55,7 @@ type eventData struct {
 	Delayed     *setback          `json:"delayed,omitempty"`
 	Failed      *setback          `json:"failed,omitempty"`
 	Suppressed  *suppressed       `json:"suppressed,omitempty"`
+	Bounce      *bounce           `json:"bounce,omitempty"`
 }
 
 type setback struct {
@@ -108,6 +112,10 @@ func (w *Webhooks) dataOf(e queue.Event) eventData {
 		data.Tags[tag.Name] = tag.Value
 	}
 	switch e.Status {
+	case queue.Delivered, queue.Complained:
+		data.To = []string{e.Recipient}
+	case queue.Bounced:
+		data.To, data.Bounce = []string{e.Recipient}, bounceOf(e)
 	case queue.Scheduled:
 		data.ScheduledAt = new(e.Job.DueAt.UTC())
 	case queue.Suppressed:

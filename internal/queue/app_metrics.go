@@ -17,7 +17,7 @@ const adminLabel, othersLabel = "(admin)", "(others)"
 
 // appMetrics count each app's mail. An app keeps the label that it first gets until the process ends.
 type appMetrics struct {
-	accepted, sent, dead *prometheus.CounterVec
+	accepted, sent, dead, bounced, complained *prometheus.CounterVec
 
 	mu     sync.Mutex
 	series map[string]*appSeries
@@ -25,16 +25,18 @@ type appMetrics struct {
 }
 
 type appSeries struct {
-	label                string
-	accepted, sent, dead prometheus.Counter
+	label                                     string
+	accepted, sent, dead, bounced, complained prometheus.Counter
 }
 
 func newAppMetrics() *appMetrics {
 	return &appMetrics{
-		accepted: newCounter("mailq_app_accepted_total", "An app's mail that was accepted.", "app"),
-		sent:     newCounter("mailq_app_sent_total", "An app's mail that was sent.", "app"),
-		dead:     newCounter("mailq_app_dead_total", "An app's mail that became dead letters.", "app"),
-		series:   map[string]*appSeries{},
+		accepted:   newCounter("mailq_app_accepted_total", "An app's mail that was accepted.", "app"),
+		sent:       newCounter("mailq_app_sent_total", "An app's mail that was sent.", "app"),
+		dead:       newCounter("mailq_app_dead_total", "An app's mail that became dead letters.", "app"),
+		bounced:    newCounter("mailq_app_bounced_total", "An app's mail that bounced after it was sent.", "app"),
+		complained: newCounter("mailq_app_complained_total", "An app's mail that was reported as spam.", "app"),
+		series:     map[string]*appSeries{},
 	}
 }
 
@@ -42,7 +44,8 @@ func (m *appMetrics) of(app string) *appSeries {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	start := func(label string) *appSeries {
-		return &appSeries{label, m.accepted.WithLabelValues(label), m.sent.WithLabelValues(label), m.dead.WithLabelValues(label)}
+		of := func(vec *prometheus.CounterVec) prometheus.Counter { return vec.WithLabelValues(label) }
+		return &appSeries{label, of(m.accepted), of(m.sent), of(m.dead), of(m.bounced), of(m.complained)}
 	}
 	switch {
 	case m.series[app] != nil:

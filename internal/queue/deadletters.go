@@ -7,7 +7,7 @@ import (
 
 // DeadLetters is List for the messages that failed. They come from the store, so they outlive a restart.
 func (q *EmailQueue) DeadLetters(ctx context.Context, f Filter, limit int) (letters []Record, more bool, err error) {
-	f.Status = Failed
+	f.Status, f.Exactly = Failed, false
 	return q.List(ctx, f, limit)
 }
 
@@ -28,10 +28,10 @@ func (q *EmailQueue) CountDead(ctx context.Context, f Filter) (DeadCount, error)
 }
 
 // RetryDead sends dead letters again, to the recipients that failed, with attempts and age afresh. Unless the
-// filter names ids, it skips mail that is past its own expires_in.
+// filter names ids, it skips mail that is past its own expires_in, and bounces unless it names that reason.
 func (q *EmailQueue) RetryDead(ctx context.Context, f Filter) (retried, skipped int, err error) {
 	defer q.repoll.raise()
-	return q.store.Requeue(ctx, f)
+	return q.store.Requeue(ctx, f, reopenBounced)
 }
 
 // DeleteDead deletes dead letters.

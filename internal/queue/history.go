@@ -27,6 +27,8 @@ type Recipient struct {
 	Origin  Origin `json:"origin,omitempty"` // if Suppressed
 	// Withheld is set if test mode keeps the message from this address.
 	Withheld bool `json:"withheld,omitempty"`
+	// Reports are in the order in which they came. In a history they leave Status at Sent: see told.
+	Reports []Report `json:"reports,omitempty"`
 }
 
 // progress adds what only the queue needs to know of a recipient.
@@ -80,13 +82,21 @@ func readHistory(encoded []byte, status Status, addresses []string) *history {
 	}
 	if status == store.Requeued {
 		h = &history{Attempts: h.Attempts, Recipients: h.Recipients, Test: h.Test}
-		for i, r := range h.Recipients {
-			if r.Status == Failed {
-				h.Recipients[i] = progress{Recipient: Recipient{Address: r.Address, Status: Queued}}
-			}
+		for _, r := range h.those(func(r *progress) bool { return r.Status == Failed }) {
+			r.restart()
 		}
 	}
 	return h
+}
+
+// restart keeps the reports, so that their repeats are still known.
+func (r *progress) restart() {
+	*r = progress{Recipient: Recipient{Address: r.Address, Status: Queued, Reports: r.Reports}}
+}
+
+func (h *history) encoded() []byte {
+	encoded, _ := json.Marshal(h) // plain data, so it cannot fail
+	return encoded
 }
 
 func (h *history) add(attempt Attempt) {
@@ -162,10 +172,10 @@ func (r *progress) ownReason() Reason {
 func (h *history) recipients(waiting Status) []Recipient {
 	shown := make([]Recipient, len(h.Recipients))
 	for i, r := range h.Recipients {
-		if shown[i] = r.Recipient; !r.Status.Final() {
+		if shown[i] = r.told(); !r.Status.Final() {
 			shown[i].Status = waiting
 		}
-		if r.Withheld && waiting == Failed { // only others can have failed
+		if r.Withheld && waiting.Final() && waiting != Canceled { // only others can have failed
 			shown[i].Status = Sent
 		}
 	}

@@ -73,10 +73,23 @@ func (m *metrics) countVerdict(job *Job, v verdict, now time.Time) {
 	}
 }
 
+func (m *metrics) countRevision(r *store.Revision) {
+	app := m.apps.of(r.Was.Owner)
+	for _, kind := range r.Counted {
+		if kind == Bounced {
+			m.dead.WithLabelValues(string(Mail), string(ReasonBounced)).Inc()
+			app.dead.Inc()
+			app.bounced.Inc()
+		} else {
+			app.complained.Inc()
+		}
+	}
+}
+
 // Collectors are the queue's Prometheus metrics.
 func (q *EmailQueue) Collectors() []prometheus.Collector {
 	m := q.metrics
-	return []prometheus.Collector{m.accepted, m.sent, m.retried, m.dead, m.delivery, m.apps.accepted, m.apps.sent, m.apps.dead, gauges{q}}
+	return []prometheus.Collector{m.accepted, m.sent, m.retried, m.dead, m.delivery, m.apps.accepted, m.apps.sent, m.apps.dead, m.apps.bounced, m.apps.complained, gauges{q}}
 }
 
 // gauges reads the queue's state at each scrape.

@@ -54,7 +54,7 @@ func (o *outlet) judge(job *Job, outcome Outcome) verdict {
 		h.add(Attempt{At: o.lane.queue.Now().UTC(), Relay: o.Name, Reply: reply})
 	}
 	v := o.decide(job)
-	if v.action != deliver {
+	if v.relayID = outcome.RelayID; v.action != deliver {
 		v.wait, v.reason = max(v.wait, outcome.Wait), cmp.Or(outcome.Reason, v.reason)
 	}
 	return v

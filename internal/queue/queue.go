@@ -51,14 +51,15 @@ type EmailQueue struct {
 	metrics  *metrics
 	builders *semaphore.Weighted // see Feed.Build
 
-	overdue   dueTime // when a job may next be too old
-	policies  policies
-	repoll    signal
-	roomMade  signal
-	pause     atomic.Int64 // a store.Pause
-	startedAt time.Time
-	flushedAt time.Time
-	stopping  chan struct{}
+	overdue    dueTime // when a job may next be too old
+	noticesDue dueTime // when early feedback is next to be tried
+	policies   policies
+	repoll     signal
+	roomMade   signal
+	pause      atomic.Int64 // a store.Pause
+	startedAt  time.Time
+	flushedAt  time.Time
+	stopping   chan struct{}
 }
 
 // New makes a queue on an open store.
@@ -74,6 +75,7 @@ func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 	for _, lane := range config.Routed {
 		q.addLane(lane)
 	}
+	q.noticesDue.changed = newSignal()
 	q.policies.held = map[string]int{}
 	q.routes.open = map[routeName]*ownRoute{}
 	q.OpenRoute(store.NoRelay, withholder())
@@ -100,6 +102,7 @@ func (q *EmailQueue) Run(ctx context.Context) {
 	background.Go(func() { q.sweep(ctx) })
 	background.Go(func() { q.followClock(ctx) })
 	background.Go(func() { q.store.FollowSuppressions(ctx) })
+	background.Go(func() { q.retryNotices(ctx) })
 	renewal.Go(func() { q.leases.Run(sending) })
 	for _, lane := range q.lanes {
 		background.Go(func() { lane.dispatch(ctx) })

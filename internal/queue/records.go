@@ -47,7 +47,7 @@ func (r Record) track() store.Track {
 // Reply is the words that go with the record's Cause, or else those of the last attempt.
 func (r Record) Reply() string {
 	for _, to := range r.Recipients {
-		if to.Status == Failed && to.Cause == r.Cause && to.Reply != "" {
+		if (to.Status == Failed || to.Status == Bounced) && to.Cause == r.Cause && to.Reply != "" {
 			return to.Reply
 		}
 	}

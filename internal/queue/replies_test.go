@@ -1,6 +1,7 @@
 package queue_test
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,7 +62,8 @@ func TestEachRecipientHasItsOwnFate(t *testing.T) {
 		record := r.awaitDead(id, queue.Rejected)
 		inOrder(t, envelopes(r.server), ana, bo)
 		equal(t, "the second", record.Recipients[1].Status, queue.Sent)
-		equal(t, "the third", record.Recipients[2], queue.Recipient{Address: cy, Status: queue.Failed, Reply: unknown, Cause: "The address does not exist"})
+		equal(t, "the third", fmt.Sprintf("%+v", record.Recipients[2]),
+			fmt.Sprintf("%+v", queue.Recipient{Address: cy, Status: queue.Failed, Reply: unknown, Cause: "The address does not exist"}))
 
 		r.server.SetScript(nil)
 		_, _, err := r.RetryDead(t.Context(), queue.Filter{IDs: []queue.ID{id}})

@@ -3,8 +3,6 @@ package queue
 import (
 	"context"
 
-	"github.com/goccy/go-json"
-
 	"mailq/internal/store"
 )
 
@@ -19,7 +17,7 @@ func InTestMode(d Draft, allows func(address string) bool) Draft {
 			d.Test = store.TestForSome
 		}
 	}
-	d.History, _ = json.Marshal(h) // plain data, so it cannot fail
+	d.History = h.encoded()
 	return d
 }
 

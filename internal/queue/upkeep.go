@@ -96,6 +96,9 @@ func (q *EmailQueue) sweep(ctx context.Context) {
 		shortest = min(shortest, keep.Dead)
 	}
 	every(ctx, min(max(shortest/4, time.Second), 5*time.Minute), func() {
+		if q.store.Shared() {
+			q.noticesDue.note(q.Now()) // another node may have died with some
+		}
 		if err := q.store.Sweep(ctx, keep); err != nil && ctx.Err() == nil {
 			q.log.Error("cannot delete old messages", "error", err)
 		}

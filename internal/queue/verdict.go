@@ -4,20 +4,20 @@ import (
 	"context"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
 	"time"
-
-	"github.com/goccy/go-json"
 
 	"mailq/internal/store"
 )
 
 // A verdict is what becomes of a job after a send.
 type verdict struct {
-	action action
-	cause  string        // unless delivered: plain words, the same for all failures of a kind
-	reply  string        // likewise: the other side's
-	reason Reason        // of the dead letter, if it comes to that
-	wait   time.Duration // at least
+	action  action
+	cause   string        // unless delivered: plain words, the same for all failures of a kind
+	reply   string        // likewise: the other side's
+	reason  Reason        // of the dead letter, if it comes to that
+	wait    time.Duration // at least
+	relayID string        // see Outcome
 }
 
 type action int
@@ -36,10 +36,14 @@ const (
 type Event struct {
 	Job *Job
 	At  time.Time
-	// Status is Sent, Failed, Delayed for a job's first delay, Scheduled for its accept, or Suppressed for some recipients.
+	// Status is Sent, Failed, Delayed for a job's first delay, Scheduled for its accept, Suppressed for some recipients,
+	// or a kind of Feedback.
 	Status       Status
 	Reason       Reason // if Failed
 	Cause, Reply string // unless Sent
+	// Recipient and NoSuchAddress are those of feedback.
+	Recipient     string
+	NoSuchAddress bool
 }
 
 // Recipients says how far the job has got with each.
@@ -81,9 +85,14 @@ func (q *EmailQueue) conclude(job *Job, via string, v verdict) store.Settlement 
 		result.Then = q.followUps(Event{Job: job, At: now, Status: Suppressed})
 	}
 	if news && q.config.Hook != nil {
-		result.Then = append(result.Then, q.followUps(Event{job, now, result.Status, result.Reason, v.cause, v.reply})...)
+		result.Then = append(result.Then, q.followUps(Event{Job: job, At: now, Status: result.Status, Reason: result.Reason, Cause: v.cause, Reply: v.reply})...)
 	}
-	result.History, _ = json.Marshal(h) // plain data, so it cannot fail
+	if (result.Status == Sent || result.Status == Failed) && slices.ContainsFunc(h.Recipients, func(r progress) bool { return r.Reports != nil }) {
+		var main store.Failure
+		result.Status, main, result.OtherFailures = h.sumUp(store.Failure{Reason: result.Reason, Cause: result.Cause})
+		result.Reason, result.Cause = main.Reason, main.Cause
+	}
+	result.History, result.RelayID = h.encoded(), store.RelayID{Relay: via, ID: v.relayID}
 	q.metrics.countVerdict(job, v, now)
 	q.logVerdict(job, via, v)
 	return result

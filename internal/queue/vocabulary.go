@@ -52,16 +52,18 @@ const (
 	Dropped     Reason = "dropped"     // the queue was full
 	Render      Reason = "render"      // its template no longer works
 	Unconfirmed Reason = "unconfirmed" // it may have arrived, twice
+	// ReasonBounced means that the relay took it, and that it came back.
+	ReasonBounced = store.ReasonBounced
 )
 
 // Statuses lists every status that a Record can have.
 func Statuses() []Status {
-	return []Status{Queued, Scheduled, Delayed, Sent, Failed, Canceled, Suppressed}
+	return []Status{Queued, Scheduled, Delayed, Sent, Delivered, Complained, Bounced, Failed, Canceled, Suppressed}
 }
 
 // Reasons lists every Reason.
 func Reasons() []Reason {
-	return []Reason{Rejected, Exhausted, Expired, Dropped, Render, Unconfirmed, Crashed}
+	return []Reason{Rejected, Exhausted, Expired, Dropped, Render, Unconfirmed, Crashed, ReasonBounced}
 }
 
 var (

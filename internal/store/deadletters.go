@@ -60,7 +60,7 @@ func (s *Store) problems(ctx context.Context, from string, args ...any) ([]Probl
 
 // dead selects the matching dead letters, in the order of their ids.
 func (s *Store) dead(f Filter) *selection {
-	f.Status, f.ByFailure = Failed, false
+	f.Status, f.Exactly, f.ByFailure = Failed, false, false
 	return f.selection(s.Now())
 }
 
@@ -68,6 +68,7 @@ func (s *Store) dead(f Filter) *selection {
 type DeadCount struct {
 	All     int
 	Skipped int       // of those, by a retry
+	Bounces int       // of those, with a recipient that bounced
 	Latest  time.Time // when the last of them failed
 }
 
@@ -75,24 +76,36 @@ type DeadCount struct {
 func (s *Store) CountDead(ctx context.Context, f Filter) (count DeadCount, err error) {
 	found := s.dead(f)
 	skip, args := s.skippedByRetry(f)
-	err = s.query(ctx, `SELECT count(*), count(CASE WHEN `+skip+` THEN 1 END), max(r.at)`+found.sql(), append(args, found.args...)...).
-		one(&count.All, &count.Skipped, asTime(&count.Latest))
+	err = s.query(ctx, `SELECT count(*), count(CASE WHEN `+skip+` THEN 1 END), count(CASE WHEN `+hasBounce+` THEN 1 END), max(r.at)`+found.sql(),
+		append(args, found.args...)...).one(&count.All, &count.Skipped, &count.Bounces, asTime(&count.Latest))
 	return count, err
 }
 
-// skippedByRetry is the condition for dead letters whose body an erasure has taken and, unless the filter names
-// ids, for those that are past a time limit of their own.
+const hasBounce = `EXISTS (SELECT 1 FROM failures f WHERE f.id = r.id AND f.reason = 'bounced')`
+
+// RetriesBounces reports whether a retry of what the filter picks also goes to the recipients that bounced.
+func (f Filter) RetriesBounces() bool { return f.IDs != nil || f.Reason == ReasonBounced }
+
+// skippedByRetry is the condition for dead letters whose body is gone and, unless the filter names ids, for those that
+// are past a time limit of their own, or that only bounced when bounces are not asked for.
 func (s *Store) skippedByRetry(f Filter) (condition string, args []any) {
 	const erased = `NOT EXISTS (SELECT 1 FROM payloads p WHERE p.id = m.id)`
 	if f.IDs != nil {
 		return erased, nil
 	}
 	now := micros(s.Now())
-	return erased + ` OR m.expires_in > 0 AND m.created_at + m.expires_in < ? AND m.scheduled_at + m.expires_in < ?`, []any{now, now}
+	condition = erased + ` OR m.expires_in > 0 AND m.created_at + m.expires_in < ? AND m.scheduled_at + m.expires_in < ?`
+	if !f.RetriesBounces() {
+		condition += ` OR r.reason = 'bounced'`
+	}
+	return condition, []any{now, now}
 }
 
+// Reopen returns a history in which the recipients that bounced wait again, and their addresses.
+type Reopen func(history []byte) (reopened []byte, addresses []string)
+
 // Requeue gives the matching dead letters a fresh start, but for those that skippedByRetry names.
-func (s *Store) Requeue(ctx context.Context, f Filter) (requeued, skipped int, err error) {
+func (s *Store) Requeue(ctx context.Context, f Filter, reopen Reopen) (requeued, skipped int, err error) {
 	count, err := s.CountDead(ctx, f)
 	if err != nil {
 		return 0, 0, err
@@ -100,39 +113,70 @@ func (s *Store) Requeue(ctx context.Context, f Filter) (requeued, skipped int, e
 	found := s.dead(f)
 	skip, args := s.skippedByRetry(f)
 	found.where(`NOT (`+skip+`)`, args...)
-	requeued, err = s.inBatches(ctx, found, (*txn).requeue)
+	if !f.RetriesBounces() {
+		reopen = nil
+	}
+	requeued, err = s.inBatches(ctx, found, func(tx *txn, ids []ID) (int, error) { return tx.requeue(ids, reopen) })
 	return requeued, count.Skipped, err
 }
 
-func (tx *txn) requeue(ids []ID) (int, error) {
+// requeue leaves the recipients that bounced alone if reopen is nil.
+func (tx *txn) requeue(ids []ID, reopen Reopen) (int, error) {
 	// This waits for an erasure on another node, so that the next statement sees which bodies it has left.
 	if _, err := tx.query(`SELECT id FROM results WHERE id IN `+placeholders(len(ids))+` {lock}`, idArgs(ids)...).ids(); err != nil {
 		return 0, err
 	}
-	ids, err := tx.query(`UPDATE results SET status = 'requeued', reason = '', cause = ''
-		WHERE status || '' = 'failed' AND id IN `+placeholders(len(ids))+` AND EXISTS (SELECT 1 FROM payloads p WHERE p.id = results.id) RETURNING id`, idArgs(ids)...).ids()
-	if err != nil || len(ids) == 0 {
-		return 0, err
-	}
-	if err := tx.deleteFailures(ids); err != nil {
-		return 0, err
-	}
-	return len(ids), tx.query(`SELECT m.id, m.lane, m.owner, m.bulk_id, m.domain, m.priority, m.expires_in * 1000, m.size - m.shared_size, r.maybe_sent, `+testOf+`
-		FROM messages m JOIN results r ON r.id = m.id WHERE m.id IN `+placeholders(len(ids)), idArgs(ids)...).each(func(scan scanner) error {
+	var requeued []ID
+	var bounced []*JobRow
+	err := tx.query(`SELECT m.id, m.lane, m.owner, m.bulk_id, m.domain, m.priority, m.expires_in * 1000, m.size - m.shared_size, r.maybe_sent, `+testOf+`,
+			r.reason, CASE WHEN `+hasBounce+` THEN r.history END
+		FROM messages m JOIN results r ON r.id = m.id
+		WHERE m.id IN `+placeholders(len(ids))+` AND `+isDead+` AND EXISTS (SELECT 1 FROM payloads p WHERE p.id = m.id)`, idArgs(ids)...).each(func(scan scanner) error {
 		var id ID
 		var d Draft
 		var size int
 		var maybeSent bool
-		if err := scan((*int64)(&id), &d.Lane, &d.Owner, (*int64)(&d.Bulk), &d.Domain, &d.Priority, &d.ExpiresIn, &size, &maybeSent, &d.Test); err != nil {
+		var reason Reason
+		var history []byte
+		err := scan((*int64)(&id), &d.Lane, &d.Owner, (*int64)(&d.Bulk), &d.Domain, &d.Priority, &d.ExpiresIn, &size, &maybeSent, &d.Test, &reason, &history)
+		if err != nil || reason == ReasonBounced && reopen == nil {
 			return err
 		}
 		job := tx.newJob(id, &d, tx.now)
-		job.ownSize, job.MaybeSent = size, maybeSent
+		job.ownSize, job.MaybeSent, job.History = size, maybeSent, history
 		tx.insertJob(job)
-		tx.countHeld(job, Failed, -1)
-		tx.countInBulk(job, Failed, -1)
+		tx.countEnding(job, Failed, reason, -1)
+		if requeued = append(requeued, id); history != nil && reopen != nil {
+			bounced = append(bounced, job)
+		}
 		return nil
 	})
+	if err != nil || requeued == nil {
+		return 0, err
+	}
+	if _, err := tx.exec(`UPDATE results SET status = 'requeued', reason = '', cause = '' WHERE id IN `+placeholders(len(requeued)), idArgs(requeued)...); err != nil {
+		return 0, err
+	}
+	if err := tx.deleteFailures(requeued); err != nil {
+		return 0, err
+	}
+	return len(requeued), tx.reopen(bounced, reopen)
+}
+
+// reopen also lifts the suppressions that would keep the retry from going.
+func (tx *txn) reopen(bounced []*JobRow, reopen Reopen) error {
+	var evidence []Evidence
+	for _, job := range bounced {
+		history, addresses := reopen(job.History)
+		for _, address := range addresses {
+			evidence = append(evidence, Evidence{Kind: Requeued, App: job.Owner, Address: address, Message: job.ID})
+		}
+		if _, err := tx.exec(`UPDATE results SET history = ? WHERE id = ?`, history, int64(job.ID)); err != nil {
+			return err
+		}
+	}
+	_, err := tx.applyEvidence(evidence, nil)
+	return err
 }
 
 // DeleteDead deletes the matching dead letters.
@@ -143,9 +187,5 @@ func (s *Store) DeleteDead(ctx context.Context, f Filter) (int, error) {
 }
 
 func (tx *txn) deleteDead(ids []ID) (int, error) {
-	ids, err := tx.query(`SELECT id FROM results WHERE status || '' = 'failed' AND id IN `+placeholders(len(ids))+` {lock}`, idArgs(ids)...).ids()
-	if err != nil || len(ids) == 0 {
-		return 0, err
-	}
-	return tx.deleteMessages(ids)
+	return ifStill(isDead, (*txn).deleteMessages)(tx, ids)
 }

@@ -48,7 +48,7 @@ func (s *Store) DeleteMailTo(ctx context.Context, address string) (int, error) {
 // Erase deletes all messages to an address, in every lane, and returns how many were mail. It then blanks the address
 // wherever else it stands. Others' unsent mail goes out as it was accepted, and Sweep finishes the work afterwards.
 func (s *Store) Erase(ctx context.Context, address string) (int, error) {
-	// Mail goes first: until it is gone, its outcomes can still add jobs to other lanes.
+	// Mail goes first: until it is gone, its outcomes and feedback can still add jobs to other lanes.
 	erased, err := s.DeleteMailTo(ctx, address)
 	if err != nil {
 		return erased, err
@@ -64,7 +64,7 @@ func (s *Store) Erase(ctx context.Context, address string) (int, error) {
 		return erased, err
 	}
 	return erased, errors.Join(s.eachBulk(ctx, e.redactBulk, `SELECT id FROM bulk_jobs`), e.redactReceipts(ctx), e.redactDirectory(ctx),
-		s.sweepBulkFiles(ctx), s.overwriteDeleted(ctx))
+		e.redactNotices(ctx), s.sweepBulkFiles(ctx), s.overwriteDeleted(ctx))
 }
 
 // UnsentNaming returns the mail to others that still names an erased address, oldest first.

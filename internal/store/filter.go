@@ -16,7 +16,8 @@ type Filter struct {
 	Owner   string  // the app that the caller is limited to
 	App     *string // the app that the caller asks for, which may be the one with the empty name
 	Bulk    ID
-	Status  Status
+	Status  Status // Sent takes in Delivered and Complained, and Failed takes in Bounced
+	Exactly bool   // unless this is set
 	Reason  Reason // of any recipient
 	Cause   string // likewise
 	Address string // a whole recipient address, in any letter case
@@ -86,7 +87,7 @@ func (f Filter) selection(now time.Time) *selection {
 	case f.ByFailure && f.Reason != "" && f.Cause != "":
 		s.from, s.id, lane, failedAt = `failures fa CROSS JOIN `+s.from, `fa.id`, `fa.lane`, `fa.at`
 		s.where(`fa.cause = ? AND fa.reason = ?`, storable(f.Cause), storable(string(f.Reason)))
-	case f.Status == Failed, f.Status == Canceled, f.Status == Suppressed, f.Status == Delayed:
+	case f.Status.stored() == Failed, f.Status == Canceled, f.Status == Suppressed, f.Status == Delayed:
 		s.from, s.id, lane = `results r CROSS JOIN messages m`+jobs, `r.id`, `r.lane`
 	case f.Status == Queued, f.Status == Scheduled, f.Status == Pending:
 		s.from, s.id = `jobs j CROSS JOIN messages m`+results, `j.id`
@@ -102,7 +103,8 @@ func (f Filter) selection(now time.Time) *selection {
 	s.whereTimes(f)
 	s.whereCursor(`<`, f.After, f.CursorAt)
 	s.whereCursor(`>`, f.Before, f.CursorAt)
-	s.whereStatus(f.Status, micros(now))
+	s.whereStatus(f.Status.stored(), micros(now))
+	s.whereLastEvent(f)
 	if f.Reason != "" || f.Cause != "" {
 		s.where(`EXISTS (SELECT 1 FROM failures f WHERE f.id = `+s.id+` AND ? IN ('', f.reason) AND ? IN ('', f.cause))`,
 			findable(string(f.Reason)), findable(f.Cause))
@@ -195,6 +197,17 @@ func (s *selection) whereStatus(status Status, now int64) {
 		s.where(`j.first_due_at + 0 <= ?`, now)
 	case Scheduled:
 		s.where(`j.first_due_at > ?`, now)
+	}
+}
+
+func (s *selection) whereLastEvent(f Filter) {
+	switch {
+	case f.Status != f.Status.stored():
+		s.where(`r.reason = ?`, string(f.Status))
+	case f.Exactly && f.Status == Sent:
+		s.where(`r.reason = ''`)
+	case f.Exactly && f.Status == Failed:
+		s.where(`r.reason <> 'bounced'`)
 	}
 }
 

@@ -23,7 +23,9 @@ const (
 )
 
 // Final reports whether nothing more will happen by itself.
-func (s Status) Final() bool { return s == Sent || s == Failed || s == Canceled || s == Suppressed }
+func (s Status) Final() bool {
+	return s.stored() == Sent || s.stored() == Failed || s == Canceled || s == Suppressed
+}
 
 // Reason is the kind of a dead letter.
 type Reason string

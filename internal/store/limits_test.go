@@ -66,7 +66,7 @@ func TestAppTotalsFollowRetriesAndDeletions(t *testing.T) {
 		n.add(store.Draft{Owner: "shop", Lane: webhooks})
 		n.cancel(only(n.add(shop)))
 		want("at first", store.AppTotals{Sent: 1, Failed: 2})
-		_, _, err := n.Requeue(t.Context(), only(retried))
+		_, _, err := n.Requeue(t.Context(), only(retried), nil)
 		ok(t, err)
 		_, err = n.DeleteDead(t.Context(), only(deleted))
 		ok(t, err)

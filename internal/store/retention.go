@@ -8,9 +8,26 @@ import (
 
 // Retention says how long finished messages are kept. Unsent ones are never cleaned away.
 type Retention struct {
-	Bodies  time.Duration // payloads of sent and canceled messages
+	Bodies  time.Duration // payloads of sent, bounced and canceled messages
 	History time.Duration // the rest of them
-	Dead    time.Duration // dead letters, whole; zero is for ever
+	Dead    time.Duration // other dead letters, whole; zero is for ever
+}
+
+// These are conditions on a result r. What is done with goes by Retention.Bodies and Retention.History.
+const (
+	doneWith = `(r.status || '' IN ('sent', 'canceled', 'suppressed') OR r.reason = 'bounced')`
+	isDead   = `r.status || '' = 'failed'`
+)
+
+// ifStill keeps a removal from the messages that no longer meet its condition, as after a retry.
+func ifStill(condition string, remove func(*txn, []ID) (int, error)) func(*txn, []ID) (int, error) {
+	return func(tx *txn, ids []ID) (int, error) {
+		ids, err := tx.query(`SELECT id FROM results r WHERE `+condition+` AND id IN `+placeholders(len(ids))+` {lock}`, idArgs(ids)...).ids()
+		if err != nil || len(ids) == 0 {
+			return 0, err
+		}
+		return remove(tx, ids)
+	}
 }
 
 // Sweep deletes what has been kept long enough, in small batches.
@@ -19,20 +36,19 @@ func (s *Store) Sweep(ctx context.Context, keep Retention) error {
 	deleted, err := 0, error(nil)
 	// sweep removes rows of a table by the age of their result. What ended before a time was also made before it,
 	// so the search stays among the old ids, of either kind.
-	sweep := func(table, status string, age time.Duration, remove func(*txn, []ID) (int, error)) {
+	sweep := func(table, ended string, age time.Duration, remove func(*txn, []ID) (int, error)) {
 		old := firstIDAt(now.Add(time.Second-age)) - firstUUID + 1
 		for _, first := range []ID{0, firstUUID} {
 			found := &selection{from: table + ` t CROSS JOIN results r`, id: `t.id`, below: first + old}
-			found.where(`r.id = t.id AND r.status || '' IN (`+status+`) AND r.at <= ? AND t.id >= ?`, micros(now.Add(-age)), int64(first))
-			n, failure := s.inBatches(ctx, found, remove)
+			found.where(`r.id = t.id AND `+ended+` AND r.at <= ? AND t.id >= ?`, micros(now.Add(-age)), int64(first))
+			n, failure := s.inBatches(ctx, found, ifStill(ended, remove))
 			deleted, err = deleted+n, errors.Join(err, failure)
 		}
 	}
-	const done = `'sent', 'canceled', 'suppressed'`
-	sweep(`payloads`, done, keep.Bodies, (*txn).deletePayloads)
-	sweep(`messages`, done, keep.History, (*txn).deleteMessages)
+	sweep(`payloads`, doneWith, keep.Bodies, (*txn).deletePayloads)
+	sweep(`messages`, doneWith, keep.History, (*txn).deleteMessages)
 	if keep.Dead > 0 {
-		sweep(`messages`, `'failed'`, keep.Dead, (*txn).deleteDead)
+		sweep(`messages`, isDead+` AND NOT `+doneWith, keep.Dead, (*txn).deleteMessages)
 	}
 	orphans, failure := s.sweepDeadWebhooks(ctx)
 	return errors.Join(err, failure, s.DeleteStrayEvents(ctx), s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now), s.finishErasures(ctx), s.purge(ctx, deleted+orphans == 0))
@@ -71,11 +87,10 @@ func (tx *txn) deleteMessages(ids []ID) (int, error) {
 	if _, err := tx.deletePayloads(ids); err != nil {
 		return 0, err
 	}
-	if _, err := tx.exec(`DELETE FROM test_mail`+these, args...); err != nil {
-		return 0, err
-	}
-	if err := tx.deleteFailures(ids); err != nil {
-		return 0, err
+	for _, table := range []string{`test_mail`, `failures`, `relay_ids`} {
+		if _, err := tx.exec(`DELETE FROM `+table+these, args...); err != nil {
+			return 0, err
+		}
 	}
 	type message struct {
 		id, segment int64

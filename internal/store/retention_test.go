@@ -81,7 +81,7 @@ func TestEraseRacingWithRequeueLeavesNoJobBehind(t *testing.T) {
 		n.addWith(store.Draft{}, store.Settlement{Status: store.Failed})
 		requeued := make(chan error)
 		go func() {
-			_, _, err := peer.Requeue(t.Context(), store.Filter{})
+			_, _, err := peer.Requeue(t.Context(), store.Filter{}, nil)
 			requeued <- err
 		}()
 		_, err := n.Erase(t.Context(), "ana@example.org")

@@ -90,7 +90,7 @@ func TestFlushEndsBackoffButKeepsSchedules(t *testing.T) {
 func TestDeadLettersAreGroupedRequeuedAndDeleted(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		requeue := func(f store.Filter) []int {
-			requeued, skipped, err := n.Requeue(t.Context(), f)
+			requeued, skipped, err := n.Requeue(t.Context(), f, nil)
 			ok(t, err)
 			return []int{requeued, skipped}
 		}

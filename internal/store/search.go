@@ -46,6 +46,9 @@ func (s *Store) List(ctx context.Context, f Filter, limit int) ([]Record, error)
 			err := scan((*int64)(&r.ID), &r.Lane, &r.Owner, &r.Domain, (*int64)(&r.Bulk), &r.Priority, &r.Size,
 				asTime(&r.CreatedAt), asTime(&r.ScheduledAt), &recipients, &r.Summary,
 				asTime(&r.DueAt), asTime(&fresh), &r.Status, &r.Reason, &r.Cause, &r.MaybeSent, asTime(&r.UpdatedAt), &r.History)
+			if r.Status = LastEvent(r.Status, r.Reason); r.Status.stored() != Failed {
+				r.Reason = ""
+			}
 			if r.Recipients = lines(recipients); fresh.After(now) {
 				r.Status = Scheduled
 			}

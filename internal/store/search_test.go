@@ -25,7 +25,7 @@ func TestEveryFilterPicksItsMessagesAndPages(t *testing.T) {
 			moved     = n.addWith(store.Draft{}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour()})
 		)
 		n.cancel(only(canceled))
-		_, _, err := n.Requeue(t.Context(), only(requeued))
+		_, _, err := n.Requeue(t.Context(), only(requeued), nil)
 		ok(t, err)
 		_, err = n.Reschedule(moved, n.inAnHour())
 		ok(t, err)

@@ -14,7 +14,8 @@ type Settlement struct {
 	Then      []Draft // further messages, stored if and only if the outcome is
 	// OtherFailures are those of its recipients that differ from Reason and Cause.
 	OtherFailures []Failure
-	Trials        []ID // the suppressions that let it through, to recipients who now have it
+	Trials        []ID    // the suppressions that let it through, to recipients who now have it
+	RelayID       RelayID // if feedback may name the message by that alone
 
 	// Settle sets these.
 	Recorded bool      // false if the job was erased, or another claim had replaced this one
@@ -87,7 +88,10 @@ func (tx *txn) record(o *Settlement) {
 	if o.Status == Failed {
 		tx.recordFailures(o)
 	}
+	if o.RelayID.ID != "" {
+		tx.upsert(`relay_ids (hash, id)`, `ON CONFLICT DO NOTHING`, o.RelayID.hash(), int64(o.Job.ID))
+	}
 	if o.Status.Final() {
-		tx.countFinished(o.Job, o.Status)
+		tx.countFinished(o.Job, o.Status, o.Reason)
 	}
 }

@@ -154,7 +154,7 @@ func (s *Store) freeBodies(ctx context.Context, n need, size int64) error {
 func (s *Store) freeBodiesAfter(ctx context.Context, after ID, bytes int64) (ID, error) {
 	var ids []ID
 	err := s.query(ctx, `SELECT p.id, (SELECT size FROM messages m WHERE m.id = p.id) FROM payloads p CROSS JOIN results r
-		WHERE r.id = p.id AND r.status || '' IN ('sent', 'canceled', 'suppressed') AND p.id > ? ORDER BY p.id LIMIT ?`, int64(after), batchSize).
+		WHERE r.id = p.id AND `+doneWith+` AND p.id > ? ORDER BY p.id LIMIT ?`, int64(after), batchSize).
 		each(func(scan scanner) error {
 			var id ID
 			var size int64
@@ -169,7 +169,7 @@ func (s *Store) freeBodiesAfter(ctx context.Context, after ID, bytes int64) (ID,
 	}
 	return ids[len(ids)-1], s.change(func(tx *txn) error {
 		for chunk := range slices.Chunk(ids, maxRows) {
-			if _, err := tx.deletePayloads(chunk); err != nil {
+			if _, err := ifStill(doneWith, (*txn).deletePayloads)(tx, chunk); err != nil {
 				return err
 			}
 		}

@@ -54,6 +54,10 @@ func (tx *txn) count(key tallyKey, job *JobRow, status Status, change int) {
 		t.Canceled += change
 	case Suppressed:
 		t.Suppressed += change
+	case Bounced:
+		t.Bounced += change
+	case Complained:
+		t.Complained += change
 	}
 	tx.tallies[key] = t
 }
@@ -84,12 +88,28 @@ func scanCounted(scan scanner, j *JobRow, more ...any) error {
 	return scan(append([]any{(*int64)(&j.ID), &j.Lane, &j.Owner, (*int64)(&j.Bulk), &j.ownSize, &j.MaybeSent}, more...)...)
 }
 
-func (tx *txn) countFinished(job *JobRow, status Status) {
+func (tx *txn) countFinished(job *JobRow, status Status, reason Reason) {
 	tx.countHeld(job, unsent, -1)
-	tx.countHeld(job, status, 1)
+	tx.countEnding(job, status, reason, 1)
+	if reason == ReasonBounced { // which was counted when it was reported
+		status = Sent
+	}
+	tx.countHappened(job, status)
+}
+
+// countEnding changes how much mail stands at a result, in its bulk job too.
+func (tx *txn) countEnding(job *JobRow, status Status, reason Reason, change int) {
+	tx.countHeld(job, status, change)
+	tx.countInBulk(job, status, change)
+	if last := LastEvent(status, reason); last == Bounced || last == Complained {
+		tx.countInBulk(job, last, change)
+	}
+}
+
+// countHappened adds to the current minute and hour, from which nothing is ever taken back.
+func (tx *txn) countHappened(job *JobRow, status Status) {
 	tx.count(tallyKey{scope: string(job.Lane), minute: minuteOf(tx.now)}, job, status, 1)
 	tx.count(tx.thisHour(job.Owner), job, status, 1)
-	tx.countInBulk(job, status, 1)
 }
 
 // writeTallies goes last and in one order, so that nodes on one shard hold its rows briefly and cannot deadlock.
@@ -99,26 +119,30 @@ func (tx *txn) writeTallies() {
 		return cmp.Or(strings.Compare(a.scope, b.scope), cmp.Compare(a.minute, b.minute), strings.Compare(a.owner, b.owner))
 	}) {
 		t := tx.tallies[key]
-		tx.upsert(`tallies (scope, minute, owner, shard, accepted, unsent, unsent_bytes, sent, failed, canceled, suppressed)`,
+		tx.upsert(`tallies (scope, minute, owner, shard, accepted, unsent, unsent_bytes, sent, failed, canceled, suppressed, bounced, complained)`,
 			`ON CONFLICT (scope, minute, owner, shard) DO UPDATE SET accepted = tallies.accepted + excluded.accepted,
 				unsent = tallies.unsent + excluded.unsent, unsent_bytes = tallies.unsent_bytes + excluded.unsent_bytes,
 				sent = tallies.sent + excluded.sent, failed = tallies.failed + excluded.failed,
-				canceled = tallies.canceled + excluded.canceled, suppressed = tallies.suppressed + excluded.suppressed`,
+				canceled = tallies.canceled + excluded.canceled, suppressed = tallies.suppressed + excluded.suppressed,
+				bounced = tallies.bounced + excluded.bounced, complained = tallies.complained + excluded.complained`,
 			key.scope, key.minute, key.owner, shard,
-			int64(t.accepted), int64(t.Unsent), int64(t.unsentBytes), int64(t.Sent), int64(t.Failed), int64(t.Canceled), int64(t.Suppressed))
+			int64(t.accepted), int64(t.Unsent), int64(t.unsentBytes), int64(t.Sent), int64(t.Failed), int64(t.Canceled), int64(t.Suppressed),
+			int64(t.Bounced), int64(t.Complained))
 	}
 }
 
 // Totals count messages by what has become of them.
 type Totals struct {
 	Unsent, Sent, Failed, Canceled, Suppressed int
+	// Of a bulk job, these are part of Failed and of Sent. Of a Period, they are reports on mail that was sent before.
+	Bounced, Complained int
 }
 
 // totalsColumns add up the shards, for scanTotals.
-const totalsColumns = `sum(unsent), sum(sent), sum(failed), sum(canceled), sum(suppressed)`
+const totalsColumns = `sum(unsent), sum(sent), sum(failed), sum(canceled), sum(suppressed), sum(bounced), sum(complained)`
 
 func scanTotals(scan scanner, t *Totals, more ...any) error {
-	return scan(append([]any{&t.Unsent, &t.Sent, &t.Failed, &t.Canceled, &t.Suppressed}, more...)...)
+	return scan(append([]any{&t.Unsent, &t.Sent, &t.Failed, &t.Canceled, &t.Suppressed, &t.Bounced, &t.Complained}, more...)...)
 }
 
 const totalsQuery = `SELECT ` + totalsColumns + ` FROM tallies WHERE scope = ? AND minute = 0 GROUP BY minute`
@@ -149,7 +173,7 @@ func (s *Store) Activity(ctx context.Context, lane Lane, length time.Duration, n
 	for i := range periods {
 		periods[i].Start = first.Add(time.Duration(i) * length)
 	}
-	found := s.query(ctx, `SELECT `+totalsColumns+`, (minute - ?) / ? FROM tallies WHERE scope = ? AND minute >= ? GROUP BY 6`,
+	found := s.query(ctx, `SELECT `+totalsColumns+`, (minute - ?) / ? FROM tallies WHERE scope = ? AND minute >= ? GROUP BY 8`,
 		minuteOf(first), int64(length/time.Minute), string(lane), minuteOf(first))
 	return periods, found.each(func(scan scanner) error {
 		var totals Totals

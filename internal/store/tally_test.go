@@ -65,7 +65,7 @@ func (n *node) workAtRandom(random *rand.Rand, steps int) {
 		case 6:
 			_, err = n.Cancel(ctx, some)
 		case 7:
-			_, _, err = n.Requeue(ctx, some)
+			_, _, err = n.Requeue(ctx, some, nil)
 		case 8:
 			_, err = n.DeleteDead(ctx, some)
 		case 9:

@@ -36,7 +36,7 @@ func arrived(f Filter, now time.Time) *selection {
 	} else {
 		found.from += ` CROSS JOIN test_mail t`
 	}
-	found.where(`t.id = m.id AND (r.status || '' = 'sent' OR r.reason = 'rejected') AND EXISTS (SELECT 1 FROM payloads p WHERE p.id = m.id)`)
+	found.where(`t.id = m.id AND (r.status || '' = 'sent' OR r.reason IN ('rejected', 'bounced')) AND EXISTS (SELECT 1 FROM payloads p WHERE p.id = m.id)`)
 	if owner != "" {
 		found.where(`t.owner = ?`, owner)
 	}

@@ -56,16 +56,16 @@ func (s *Store) AppActivity(ctx context.Context, apps []string, n int) (map[stri
 				series[app][i].Start = time.Unix((first+60*int64(i))*60, 0).UTC()
 			}
 		}
-		found := s.query(ctx, `SELECT owner, minute, sent, failed FROM tallies WHERE scope = '' AND minute BETWEEN ? AND ? AND owner IN `+placeholders(len(chunk)), args...)
+		found := s.query(ctx, `SELECT `+totalsColumns+`, owner, minute FROM tallies
+			WHERE scope = '' AND minute BETWEEN ? AND ? AND owner IN `+placeholders(len(chunk))+` GROUP BY owner, minute`, args...)
 		err := found.each(func(scan scanner) error {
 			var app string
 			var minute int64
-			var sent, failed int
-			if err := scan(&app, &minute, &sent, &failed); err != nil {
+			var totals Totals
+			if err := scanTotals(scan, &totals, &app, &minute); err != nil {
 				return err
 			}
-			series[app][(minute-first)/60].Sent += sent
-			series[app][(minute-first)/60].Failed += failed
+			series[app][(minute-first)/60].Totals = totals
 			return nil
 		})
 		if err != nil {
@@ -96,16 +96,17 @@ func (s *Store) Usage(ctx context.Context, app string, since, until time.Time) (
 	for start := first; !start.After(until); start = start.Add(day) {
 		days = append(days, Day{Start: start})
 	}
-	found := s.query(ctx, `SELECT minute, accepted, sent, failed FROM tallies WHERE `+ofOneApp,
+	found := s.query(ctx, `SELECT minute, accepted, sent, failed, bounced, complained FROM tallies WHERE `+ofOneApp,
 		storable(app), minuteOf(first), minuteOf(first.Add(time.Duration(len(days))*day)))
 	return days, found.each(func(scan scanner) error {
 		var minute int64
 		var t tally
-		if err := scan(&minute, &t.accepted, &t.Sent, &t.Failed); err != nil {
+		if err := scan(&minute, &t.accepted, &t.Sent, &t.Failed, &t.Bounced, &t.Complained); err != nil {
 			return err
 		}
 		d := &days[time.Unix(minute*60, 0).Sub(first)/day]
 		d.Accepted, d.Sent, d.Failed = d.Accepted+t.accepted, d.Sent+t.Sent, d.Failed+t.Failed
+		d.Bounced, d.Complained = d.Bounced+t.Bounced, d.Complained+t.Complained
 		return nil
 	})
 }

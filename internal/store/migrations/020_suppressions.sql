@@ -6,7 +6,7 @@ CREATE TABLE suppressions (
     app            TEXT NOT NULL,   -- * for every app
     origin         TEXT NOT NULL,
     topic          TEXT NOT NULL,
-    address        TEXT NOT NULL,   -- empty once erased or lifted
+    address        TEXT NOT NULL,   -- empty after an erasure or a lifting
     source_id      BIGINT NOT NULL, -- the message that brought it about, if any
     created_at     BIGINT NOT NULL,
     known_at       BIGINT NOT NULL, -- of the latest report or lifting; older reports change nothing
