@@ -41,6 +41,7 @@ strict_mime_encoding_domain = yes
 
 const postfixMaster = `%s inet n - n - - smtpd
 smtp     unix - - n - - smtp
+virtual  unix - n n - - virtual
 cleanup  unix n - n - 0 cleanup
 qmgr     unix n - n 300 1 qmgr
 rewrite  unix - - n - - trivial-rewrite
@@ -56,7 +57,7 @@ postlog  unix-dgram n - n - 1 postlogd
 
 // startPostfix runs a private Postfix that insists on STARTTLS and well-formed MIME, and passes all mail on to next.
 // It returns the settings that send through it.
-func startPostfix(t *testing.T, next *smtptest.Server) settings {
+func startPostfix(t *testing.T, next *smtptest.Server, moreConfig ...string) settings {
 	postfix, postconf := testenv.Program(t, "postfix"), testenv.Program(t, "postconf")
 	if os.Geteuid() != 0 {
 		testenv.Missing(t, "Postfix starts only as root")
@@ -76,7 +77,8 @@ func startPostfix(t *testing.T, next *smtptest.Server) settings {
 	certFile, keyFile := testenv.KeyPairFiles(t, certificate)
 	etc := filepath.Join(folder, "etc")
 	files := map[string]string{
-		"main.cf": fmt.Sprintf(postfixMain, folder, next.Port(), keyFile, certFile), "master.cf": fmt.Sprintf(postfixMaster, address),
+		"main.cf":   fmt.Sprintf(postfixMain, folder, next.Port(), keyFile, certFile) + strings.Join(moreConfig, "\n"),
+		"master.cf": fmt.Sprintf(postfixMaster, address),
 	}
 	saveFiles(t, etc, files)
 	for name := range files {

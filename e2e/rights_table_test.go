@@ -26,6 +26,7 @@ var rights = []right{
 		"GET /admin/assets/:name", "GET /admin/sign-in", "POST /admin/sign-in", "POST /admin/sign-out",
 	}},
 	{noKey, "mail", []string{"GET /emails/:id/attachments/:attachment/download"}},
+	{noKey, "", []string{"POST /feedback/:relay"}},
 	{wholeServer + " metrics ", "", []string{"GET /metrics"}},
 
 	{sendingKey + operators, "mail", []string{"GET /emails", "GET /emails/:id"}},

@@ -58,6 +58,7 @@ func (k *checkCommand) checkRelays(ctx context.Context, c *config) {
 			reply, err := sendTest(ctx, c, r, c.relays[i].domains, k.To)
 			k.report("test email through "+r.Name, reply, err)
 		}
+		k.checkMailbox(ctx, c.relays[i].feedbackSource(r), c.feedbackSecrets[i].Mailbox)
 	}
 }
 

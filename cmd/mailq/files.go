@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mailq/internal/apps"
+	"mailq/internal/feedback"
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
 	"mailq/templates"
@@ -32,6 +33,8 @@ type files struct {
 	passwords   []string         // of config.relays
 	certificate *tls.Certificate // for SMTP submission
 	https       *tls.Certificate
+
+	feedbackSecrets []feedback.Secrets // of config.relays
 }
 
 func (c *config) loadFiles(env *environment) (f files) {
@@ -39,7 +42,8 @@ func (c *config) loadFiles(env *environment) (f files) {
 	if f.templates, err = template.Load(templates.Files, c.Templates); err != nil {
 		env.fail("MAILQ_TEMPLATES: %v", err)
 	}
-	f.signers, f.secrets = c.loadSigners(env), c.loadSecrets(env)
+	f.signers = c.loadSigners(env)
+	f.secrets, f.feedbackSecrets = c.loadSecrets(env)
 	f.certificate, f.https = c.Submit.loadCertificate(env), c.TLS.load(env, "MAILQ_TLS")
 	for _, r := range c.relays {
 		f.passwords = append(f.passwords, env.secret(r.Settings+"_PASSWORD", r.password))
@@ -65,7 +69,7 @@ func (c *config) loadSigners(env *environment) (signers []mail.Signer) {
 	return signers
 }
 
-func (c *config) loadSecrets(env *environment) apps.Secrets {
+func (c *config) loadSecrets(env *environment) (apps.Secrets, []feedback.Secrets) {
 	uses := map[string]string{}
 	check := func(what, key string) string {
 		switch {
@@ -109,7 +113,7 @@ func (c *config) loadSecrets(env *environment) apps.Secrets {
 		check(fmt.Sprintf("secret %d in MAILQ_OPERATORS", i+1), operator.Secret)
 		secrets.Operators = append(secrets.Operators, operator)
 	}
-	return secrets
+	return secrets, c.loadFeedbackSecrets(env, check)
 }
 
 func (f files) environment() apps.Environment {

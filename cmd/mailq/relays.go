@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mailq/internal/courier"
+	"mailq/internal/feedback"
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
@@ -25,6 +26,9 @@ type relayConfig struct {
 	perRecipient time.Duration
 	limits       courier.Limits
 	spfInclude   string
+	provider     string
+	feedback     feedbackSettings
+	mailbox      *feedback.Mailbox
 }
 
 var (
@@ -61,6 +65,7 @@ func loadRelay(env *environment, all *settings, name, prefix string, s *relaySet
 		Habits: provider.Habits, Connections: limits.MostConnections(), IdleTimeout: provider.IdleTimeout,
 	}}
 	r.spfInclude = provider.SPFInclude
+	r.provider, r.feedback, r.mailbox = provider.Name, s.Feedback, s.mailbox(env, prefix)
 	if _, notIP := netip.ParseAddr(r.Host); s.Host == "" {
 		fail("$HOST is not set: name the relay that takes the mail, or run `mailq dev` to try mailq without one")
 	} else if notIP != nil && !hostName.MatchString(s.Host) {
@@ -175,7 +180,7 @@ func (c *config) routes() (domains []string) {
 
 func (s *service) relayOutlets() (outlets []queue.Outlet) {
 	for i, r := range s.relays {
-		outlet := courier.Outlet(s.running[i], s.composer, r.limits)
+		outlet := courier.Outlet(s.running[i], s.composer, s.feedback.Stamper(r.Name), r.limits)
 		outlet.Domains, outlet.PerRecipient = r.domains, r.perRecipient
 		outlets = append(outlets, outlet)
 	}

@@ -16,6 +16,7 @@ import (
 	"mailq/internal/apps"
 	"mailq/internal/budget"
 	"mailq/internal/bulk"
+	"mailq/internal/feedback"
 	api "mailq/internal/http"
 	"mailq/internal/intake"
 	"mailq/internal/mail/relay"
@@ -59,6 +60,7 @@ type service struct {
 	intake   *intake.Intake
 	bulk     *bulk.Jobs
 	webhooks *notify.Webhooks
+	feedback *feedback.Service
 	running  []*relay.Relay // in the order of config.relays
 	apps     *apps.Directory
 	gate     api.Gate
@@ -95,6 +97,7 @@ func (s *service) run(ctx context.Context) error {
 	start(s.apps.Run)
 	start(s.bulk.Run)
 	start(s.webhooks.Run)
+	start(s.feedback.Run)
 	start(notify.NewWatcher(s.queue, s.notify.chats, s.log).Run)
 	start(s.reloadOnHangup)
 	start(s.stopAccepting)
@@ -147,6 +150,7 @@ func (s *service) reload() {
 	s.submission.certificate.Store(fresh.certificate)
 	s.httpsCertificate.Store(fresh.https)
 	s.setPasswords(fresh.passwords)
+	s.feedback.SetSecrets(fresh.feedbackSecrets)
 	s.log.Info("reloaded templates and keys")
 }
 

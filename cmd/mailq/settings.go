@@ -72,6 +72,8 @@ type relaySettings struct {
 	OauthClientSecret secret `split_words:"true" desc:"its secret"`
 	OauthScope        string `split_words:"true" desc:"the scope to ask for"`
 	OauthRefreshToken secret `split_words:"true" desc:"unset means the client credentials grant"`
+
+	Feedback feedbackSettings
 }
 
 // A sizeLimit is in bytes. Its lower bound catches a forgotten unit.

@@ -58,6 +58,9 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	if s.apps, err = apps.Open(ctx, s.store, c.environment(), c.log); err != nil {
 		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close(), s.store.Close())
 	}
+	if err := s.openFeedback(ctx, testInbox); err != nil {
+		return nil, errors.Join(err, s.server.Close(), s.store.Close())
+	}
 	if err := s.listenForSubmission(); err != nil {
 		return nil, errors.Join(err, s.server.Close(), s.store.Close())
 	}
@@ -79,6 +82,7 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 		Apps: s.apps, DNS: c.dnsChecker(), Sessions: apps.Sessions{Keys: s.apps.Keys, Store: s.store, Now: s.queue.Now}, Log: c.log,
 		Inbox: outbox.NewInbox(sent, s.store, s.apps, testInbox), Dev: c.dev, Webhooks: s.webhooks, ReloadFailure: s.reloadFailure,
 	}}
+	services.Feedback = s.feedback
 	services.Links = &apps.Links{Store: s.store, Now: s.queue.Now}
 	if c.dev && c.Templates != "" {
 		services.BeforeRequest = s.editReloader()

@@ -56,6 +56,9 @@ func Sender(app string) Caller {
 	return Caller{name: app, app: app, rights: Send | Compose | LookUp | ReadBodies}
 }
 
+// Reporter is a provider that posts a relay's feedback. It has no rights, and a share of memory that is no app's.
+func Reporter(relay string) Caller { return Caller{name: relay, app: "feedback: " + relay} }
+
 // Name is an operator's, or else the app's.
 func (c Caller) Name() string { return c.name }
 

@@ -8,6 +8,7 @@ import (
 
 	"mailq/internal/breaker"
 	"mailq/internal/budget"
+	"mailq/internal/feedback"
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
@@ -45,7 +46,7 @@ func (l Limits) MostConnections() int {
 }
 
 // Outlet has a courier for each connection that the relay may have.
-func Outlet(r *relay.Relay, composer *mail.Composer, limits Limits) queue.Outlet {
+func Outlet(r *relay.Relay, composer *mail.Composer, stamper *feedback.Stamper, limits Limits) queue.Outlet {
 	memory := budget.Limits{Total: largeMailBudget, Share: largeMailBudget}
 	high, other := budget.New(memory), budget.New(memory)
 	o := queue.Outlet{
@@ -53,7 +54,7 @@ func Outlet(r *relay.Relay, composer *mail.Composer, limits Limits) queue.Outlet
 		Dial:  func(ctx context.Context) *breaker.Fault { return r.Fault(r.Probe(ctx)) },
 		Close: r.Close,
 		Send: func(ctx context.Context, feed *queue.Feed) {
-			c := &courier{relay: r, composer: composer, maxRecipients: limits.MaxRecipients, feed: feed}
+			c := &courier{relay: r, composer: composer, stamper: stamper, maxRecipients: limits.MaxRecipients, feed: feed}
 			c.budgets = [...]*budget.Budget{queue.High: high, queue.Normal: other, queue.Low: other}
 			for job := feed.Next(); job != nil; job = c.nextJob() {
 				c.deliver(ctx, job)
@@ -69,6 +70,7 @@ func Outlet(r *relay.Relay, composer *mail.Composer, limits Limits) queue.Outlet
 type courier struct {
 	relay         *relay.Relay
 	composer      *mail.Composer
+	stamper       *feedback.Stamper
 	maxRecipients int
 	budgets       [queue.Low + 1]*budget.Budget
 	feed          *queue.Feed
@@ -142,7 +144,7 @@ func (c *courier) stream(session *relay.Session, first *queue.Job) (stranded *qu
 }
 
 func (c *courier) report(p *parcel) {
-	outcome := queue.Outcome{Began: p.Began, Reply: p.Reply, Faults: make([]*breaker.Fault, len(p.Failures))}
+	outcome := queue.Outcome{Began: p.Began, Reply: p.Reply, RelayID: c.stamper.RelayID(p.Reply), Faults: make([]*breaker.Fault, len(p.Failures))}
 	for i, failure := range p.Failures {
 		outcome.Faults[i] = c.relay.Fault(failure)
 	}

@@ -69,7 +69,9 @@ func (c *courier) build(session *relay.Session, p *parcel) (err error) {
 	if err != nil {
 		return err
 	}
-	needs, err := c.composer.Build(p.buffer, message, session.Wire(p.job.Date))
+	wire := session.Wire(p.job.Date)
+	wire.Stamp = c.stamper.Headers(p.job.ID, message)
+	needs, err := c.composer.Build(p.buffer, message, wire)
 	to := p.job.Pending()
 	p.Transaction = session.Prepare(message.Sender, to[:min(len(to), c.maxRecipients)], p.buffer.Bytes(), needs)
 	p.Retrial = p.job.Suspect()

@@ -9,6 +9,8 @@ import (
 	"log"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"sync"
@@ -19,6 +21,7 @@ import (
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-imap/v2/imapserver"
 	"github.com/emersion/go-imap/v2/imapserver/imapmemserver"
+	"github.com/emersion/go-sasl"
 
 	"mailq/internal/mail/relay"
 	"mailq/internal/store"
@@ -44,7 +47,7 @@ func startIMAP(t *testing.T) *imapServer {
 	server := imapserver.New(&imapserver.Options{DebugWriter: s, Logger: log.New(io.Discard, "", 0),
 		NewSession: func(*imapserver.Conn) (imapserver.Session, *imapserver.GreetingData, error) {
 			s.opened.Add(1)
-			return users.NewSession(), nil, nil
+			return tokenSession{users.NewSession()}, nil, nil
 		}})
 	caFile, certificate := testenv.Certificate(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -58,6 +61,20 @@ func startIMAP(t *testing.T) *imapServer {
 	s.source.Mailbox, err = ParseMailbox(fmt.Sprintf("imaps://app@example.com@%s/Bounces", listener.Addr()), "")
 	ok(t, err)
 	return s
+}
+
+// A tokenSession also signs in whoever shows the OAuth token "good".
+type tokenSession struct{ imapserver.Session }
+
+func (tokenSession) AuthenticateMechanisms() []string { return []string{"XOAUTH2"} }
+
+func (s tokenSession) Authenticate(string) (sasl.Server, error) { return s, nil }
+
+func (s tokenSession) Next(response []byte) (challenge []byte, done bool, err error) {
+	if string(response) != "user=app@example.com\x01auth=Bearer good\x01\x01" {
+		return nil, true, imapserver.ErrAuthFailed
+	}
+	return nil, true, s.Login("app@example.com", "the relay's")
 }
 
 func (s *imapServer) Write(p []byte) (int, error) {
@@ -170,6 +187,18 @@ func TestOneNodeReadsAMailboxUntilItStops(t *testing.T) {
 	stop()
 	server.deliver(first.bounceOf("c"), time.Now())
 	second.expectBounces("c")
+}
+
+func TestAMailboxTakesTheRelaysOAuthToken(t *testing.T) {
+	t.Parallel()
+	tokens := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"access_token":"good","expires_in":3600}`)
+	}))
+	defer tokens.Close()
+	source := startIMAP(t).source
+	source.Password, source.OAuth = "", &relay.OAuth{TokenURL: tokens.URL, ClientID: "id", ClientSecret: "secret"}
+	ok(t, source.CheckMailbox(t.Context(), ""))
 }
 
 func TestAMailboxThatCannotBeReadSaysWhy(t *testing.T) {

@@ -139,7 +139,8 @@ func (s *server) answerError(err error, c echo.Context) {
 	}
 	switch described.StatusCode {
 	case http.StatusUnauthorized:
-		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+		header := c.Response().Header()
+		header.Set(echo.HeaderWWWAuthenticate, cmp.Or(header.Get(echo.HeaderWWWAuthenticate), "Bearer"))
 	case http.StatusServiceUnavailable:
 		c.Response().Header().Set(echo.HeaderRetryAfter, retryAfter)
 		if !errors.Is(err, context.Canceled) {

@@ -356,6 +356,24 @@ paths:
                       until: {type: string}
         default: {$ref: "#/components/responses/Error"}
 
+  /feedback/{relay}:
+    post:
+      operationId: receiveFeedback
+      tags: [operating]
+      summary: Take a provider's delivery, bounce and complaint events, or one bounce or complaint mail
+      security: [{feedbackPassword: []}, {feedbackQuery: []}]
+      parameters: [{name: relay, in: path, required: true, description: The lone relay is named smtp., schema: {type: string}}]
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {description: As the relay's provider posts it.}}
+          message/rfc822: {schema: {type: string, format: binary}}
+      responses:
+        "200":
+          description: All of it that is about mail of ours is on disk.
+          content: {application/json: {schema: {type: object, required: [received], properties: {received: {type: boolean}}}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /apps:
     get:
       operationId: listApps
@@ -656,6 +674,8 @@ paths:
 components:
   securitySchemes:
     key: {type: http, scheme: bearer}
+    feedbackPassword: {type: http, scheme: basic, description: "Any user, with the relay's feedback secret as the password."}
+    feedbackQuery: {type: apiKey, in: query, name: secret}
 
   parameters:
     ID: {name: id, in: path, required: true, schema: {type: string}}

@@ -101,6 +101,7 @@ func (s *server) routes() *echo.Echo {
 	e.GET("/inbox/:id/raw", s.rawMail, reader, large)
 	e.DELETE("/inbox", s.clearInbox, sender, takes())
 
+	s.mountFeedback(e)
 	pages.Mount(e, s.Services.Services, s.gate)
 	return e
 }

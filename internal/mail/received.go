@@ -11,6 +11,9 @@ import (
 	"golang.org/x/net/html/charset"
 )
 
+// maxReceivedNesting bounds the work on mail that anyone can send. Reports have three levels.
+const maxReceivedNesting = 6
+
 // Received is a message from outside, which may be damaged or cut short.
 type Received struct{ top entity }
 
@@ -38,7 +41,7 @@ func (r Received) Texts() []Part { return r.top.appendTexts(nil, 0) }
 
 func (e entity) appendTexts(texts []Part, depth int) []Part {
 	media, boundary := e.media("text/plain")
-	if parts := splitMultipart(e.body, boundary).parts; len(parts) > 0 && depth < maxNesting {
+	if parts := splitMultipart(e.body, boundary).parts; len(parts) > 0 && depth < maxReceivedNesting {
 		for _, part := range parts {
 			texts = parseEntity(part).appendTexts(texts, depth+1)
 		}

@@ -91,7 +91,7 @@ func newRig(t *testing.T, p plan) *rig {
 		if rp.Auth != nil {
 			config.Username, config.Password = "app", "secret"
 		}
-		outlet := courier.Outlet(relay.New(config, log), r.composer, limits)
+		outlet := courier.Outlet(relay.New(config, log), r.composer, nil, limits)
 		outlet.Domains, outlet.PerRecipient = rp.domains, rp.perRecipient
 		p.Outlets, options.Routes = append(p.Outlets, outlet), append(options.Routes, rp.domains...)
 		r.servers = append(r.servers, server)

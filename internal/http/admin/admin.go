@@ -15,6 +15,7 @@ import (
 	"mailq/internal/apps"
 	"mailq/internal/budget"
 	"mailq/internal/bulk"
+	"mailq/internal/feedback"
 	"mailq/internal/input"
 	"mailq/internal/intake"
 	"mailq/internal/mail"
@@ -30,6 +31,7 @@ type Services struct {
 	Intake   *intake.Intake
 	Outbox   *outbox.Outbox
 	Composer *mail.Composer
+	Feedback *feedback.Service
 	Bulk     *bulk.Jobs
 	Apps     *apps.Directory
 	DNS      dnscheck.Checker
@@ -38,6 +40,8 @@ type Services struct {
 	Webhooks *notify.Webhooks
 	Inbox    *outbox.Inbox
 	Dev      bool // this is `mailq dev`
+	// PublicURL has no slash at its end. It is empty if there is none.
+	PublicURL string
 	// ReloadFailure is why the files were last not reloaded, or nil.
 	ReloadFailure func() error
 }

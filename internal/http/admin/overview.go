@@ -13,11 +13,12 @@ import (
 type overviewView struct {
 	queue.Health
 	viewer
-	Charts  []chart
-	Delayed int // of Pending
-	Try     *try
-	Unused  bool   // nothing was ever sent, as far as history knows
-	Origin  string // for the example call
+	Charts   []chart
+	Delayed  int // of Pending
+	Try      *try
+	Feedback []feedbackView
+	Unused   bool   // nothing was ever sent, as far as history knows
+	Origin   string // for the example call
 }
 
 func (s *site) overview(c echo.Context) error {
@@ -42,6 +43,10 @@ func (s *site) overview(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	feedback, err := s.feedbackViews(c)
+	if err != nil {
+		return err
+	}
 	return show(s, c, page{File: "overview", Title: "Overview", Section: "overview", Live: true}, overviewView{
 		Health: health,
 		viewer: viewerOf(c),
@@ -49,10 +54,11 @@ func (s *site) overview(c echo.Context) error {
 			chart{Title: "Last hour", Began: "1 h ago", Per: "a minute"}.of(hour),
 			chart{Title: "Last day", Began: "24 h ago", Per: "in 30 min"}.of(day),
 		},
-		Delayed: delayed,
-		Try:     try,
-		Unused:  health.Pending+health.Scheduled+health.Sent+health.Dead == 0,
-		Origin:  originOf(c),
+		Delayed:  delayed,
+		Try:      try,
+		Feedback: feedback,
+		Unused:   health.Pending+health.Scheduled+health.Sent+health.Dead == 0,
+		Origin:   originOf(c),
 	})
 }
 

@@ -28,6 +28,7 @@ type Inbox struct {
 	bytes     int
 	deferrals map[route]int
 	arrived   chan struct{} // closed and replaced by each capture
+	follower  func(to []string, raw []byte)
 }
 
 // Listen starts an inbox on a free loopback port.
@@ -89,6 +90,13 @@ func (in *Inbox) Arrival() <-chan struct{} {
 	return in.arrived
 }
 
+// Follow has a function called with each mail that is captured from now on. It must not wait, or change the mail.
+func (in *Inbox) Follow(follower func(to []string, raw []byte)) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.follower = follower
+}
+
 func (in *Inbox) find(matches func(*Mail) bool) (found []*entry) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -111,6 +119,9 @@ func (in *Inbox) capture(e *entry) {
 	}
 	close(in.arrived)
 	in.arrived = make(chan struct{})
+	if in.follower != nil {
+		in.follower(e.summary.To, e.summary.Raw)
+	}
 }
 
 // Filter selects mail. An empty field matches everything.
