@@ -41,6 +41,10 @@ type Breaker struct {
 	last     delivery
 	reached  bool
 
+	// The latest send's. The next is likely the same, and a group costs a hash.
+	stream      Stream
+	streamGroup Group
+
 	reviews   []Review                // in the order of their times
 	throttles map[signature]time.Time // when mail that had drawn a reply last got through
 	proofs    map[signature]proof
@@ -79,9 +83,12 @@ type Result struct {
 
 // Record takes a send as evidence, and reports whether that may have changed a pause or when Advance is due.
 func (b *Breaker) Record(now time.Time, s Send) (changed bool) {
-	stream := s.Stream.Group()
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if s.Stream != b.stream || b.streamGroup == "" {
+		b.stream, b.streamGroup = s.Stream, s.Stream.Group()
+	}
+	stream := b.streamGroup
 	b.tidy(now)
 	pauses, reviews := len(b.pauses), len(b.reviews)
 	b.delivered(now, s, stream)

@@ -145,7 +145,8 @@ func scanTotals(scan scanner, t *Totals, more ...any) error {
 	return scan(append([]any{&t.Unsent, &t.Sent, &t.Failed, &t.Canceled, &t.Suppressed, &t.Bounced, &t.Complained}, more...)...)
 }
 
-const totalsQuery = `SELECT ` + totalsColumns + ` FROM tallies WHERE scope = ? AND minute = 0 GROUP BY minute`
+// The cast keeps SQLite from planning the query anew for each scope, in case the index of the apps' rows would do.
+const totalsQuery = `SELECT ` + totalsColumns + ` FROM tallies WHERE scope = CAST(? AS TEXT) AND minute = 0 GROUP BY minute`
 
 func readTotals(found rows) (totals Totals, err error) {
 	err = found.each(func(scan scanner) error { return scanTotals(scan, &totals) })
