@@ -163,6 +163,19 @@ func TestEveryCallAnswersAsOpenAPISays(t *testing.T) {
 	c.check(200, "POST "+webhook+"/signing-secret/rotate", "")
 	c.check(200, "DELETE "+webhook, "")
 
+	c.check(201, "POST /suppressions", `{"email":"gus@example.org","topic":"news"}`)
+	c.check(201, "POST /suppressions/batch/add", `{"emails":["hal@example.org"]}`)
+	c.check(200, "GET /emails/"+c.waitFor(create("POST /emails", plain("gus@example.org", fields{"topic": "news"})), "suppressed").ID, "")
+	body, contentType = bulkForm("email\nivy@example.org\nnobody\n")
+	c.check(200, "POST /suppressions/import", body, "Content-Type", contentType)
+	c.check(200, "POST /suppressions/batch/remove", `{"emails":["hal@example.org"]}`)
+	for _, route := range []string{
+		"GET /suppressions?origin=manual", "GET /suppressions/gus@example.org", "GET /suppressions/export.csv", "DELETE /suppressions/gus@example.org",
+		"GET /unsubscribe/preview", "POST /unsubscribe/preview",
+	} {
+		c.check(200, route, "")
+	}
+
 	c.check(200, "GET /dead-letters?reason=rejected&lane=mail&q=reject&before="+sent, "")
 	c.check(200, "POST /queue/pause", "")
 	c.check(200, "POST /dead-letters/retry", `{"ids":["`+failed+`"]}`)

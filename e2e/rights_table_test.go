@@ -37,6 +37,9 @@ var rights = []right{
 	{sendingKey + admins, "scheduled", []string{"PATCH /emails/:id", "POST /emails/:id/cancel"}},
 	{sendingKey + admins, "test mail", []string{"GET /inbox", "GET /inbox/:id/raw", "DELETE /inbox"}},
 	{sendingKey + admins + editor, "bulk", []string{"POST /bulk", "GET /bulk/:id", "POST /bulk/:id/cancel", "GET /bulk/:id/rejected.csv"}},
+	{sendingKey + operators, "suppression", []string{"GET /suppressions", "GET /suppressions/:id", "DELETE /suppressions/:id", "POST /suppressions/batch/remove"}},
+	{sendingKey + admins, "suppression", []string{"POST /suppressions", "POST /suppressions/batch/add", "GET /suppressions/export.csv", "POST /suppressions/import"}},
+	{noKey, "", []string{"GET /unsubscribe/:token", "POST /unsubscribe/:token"}},
 	{operators, "", []string{"GET /dead-letters", "POST /dead-letters/retry"}},
 	{admins, "", []string{"POST /dead-letters/delete", "GET /apps", "GET /apps/:name", "PATCH /apps/:name", "POST /apps/:name/cancel", "GET /apps/:name/usage"}},
 	{admins, "key", []string{"GET /api-keys", "POST /api-keys", "PATCH /api-keys/:id", "DELETE /api-keys/:id"}},
@@ -51,6 +54,8 @@ var rights = []right{
 		"GET /admin/templates", "GET /admin/templates/html", "POST /admin/templates/send",
 		"GET /admin/bulk", "POST /admin/bulk", "GET /admin/bulk/:id", "POST /admin/bulk/:id/cancel", "GET /admin/bulk/:id/rejected.csv",
 	}},
+	{operators, "suppression", []string{"GET /admin/suppressions", "GET /admin/suppressions/lift", "POST /admin/suppressions/lift"}},
+	{admins, "suppression", []string{"POST /admin/suppressions", "POST /admin/suppressions/import", "GET /admin/suppressions/export.csv"}},
 	{admins + editor, "staged", []string{"GET /admin/bulk/:id/preview", "GET /admin/bulk/:id/preview/:row", "POST /admin/bulk/:id/start", "POST /admin/bulk/:id/discard"}},
 	{admins, "scheduled", []string{
 		"POST /admin/pause", "POST /admin/resume", "POST /admin/flush", "GET /admin/failed/export.csv", "GET /admin/failed/delete", "POST /admin/failed/delete",

@@ -83,13 +83,14 @@ func (m *mailq) setUpOther() map[string]string {
 	m.waitFor(ids["mail"], "failed")
 	m.admin("PATCH /apps/other", `{"mode":"test"}`)
 	ids["test mail"] = m.waitFor(create("POST /emails", plain(secret+"@example.org", content)), "sent").ID
+	ids["suppression"] = create("POST /suppressions", `{"email":"left-`+secret+`@example.org"}`)
 	ids["webhook"] = create("POST /webhooks", fields{"endpoint": hook.URL + "/" + secret, "events": []string{"email.failed"}}.String())
 	testenv.Eventually(m.t, "the job to end", func() bool { return parse[bulkJob](m.admin("GET /bulk/"+ids["bulk"], "")).Status == "done" })
 	return ids
 }
 
 func (m *mailq) stateOfOther(ids map[string]string) (state string) {
-	for _, path := range []string{"/emails", "/apps/other", "/api-keys", "/domains", "/webhooks/" + ids["webhook"], "/inbox", "/bulk/" + ids["bulk"]} {
+	for _, path := range []string{"/emails", "/apps/other", "/api-keys", "/domains", "/webhooks/" + ids["webhook"], "/inbox", "/suppressions", "/bulk/" + ids["bulk"]} {
 		state += m.call(adminKey, "GET "+path, "", "X-Mailq-App", "other").expect(http.StatusOK).body
 	}
 	m.adminPage("/admin/bulk/"+ids["staged"]+"/preview", "Nothing is sent yet")

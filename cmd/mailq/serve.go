@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -69,6 +70,9 @@ type service struct {
 	served   chan error // why the server has ended
 	hangups  chan os.Signal
 
+	secure         *tls.Config  // nil for plain HTTP
+	publicListener net.Listener // nil if there is none
+
 	submission       submission
 	httpsCertificate renewable
 	lastReload       atomic.Pointer[environment]
@@ -102,6 +106,7 @@ func (s *service) run(ctx context.Context) error {
 	start(s.reloadOnHangup)
 	start(s.stopAccepting)
 	parts.Go(func() error { return s.serveSubmission(ctx) })
+	parts.Go(func() error { return s.servePublic(ctx) })
 	parts.Go(func() error { return <-s.served })
 	defer s.log.Info("stopped")
 	stopped := make(chan error, 1)
@@ -118,10 +123,14 @@ func (s *service) run(ctx context.Context) error {
 func (s *service) stopAccepting(ctx context.Context) {
 	<-ctx.Done()
 	s.log.Info("stopping: letting sends in flight finish")
+	shutDown(ctx, s.server)
+}
+
+func shutDown(ctx context.Context, server *api.Server) {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	if s.server.Shutdown(grace) != nil {
-		_ = s.server.Close()
+	if server.Shutdown(grace) != nil {
+		_ = server.Close()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"mailq/internal/mail"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/store"
@@ -21,7 +22,8 @@ type settings struct {
 	From       string  `desc:"the sender when a message names none"`
 	Templates  string  `desc:"a folder that adds to and overrides the built-in templates"`
 
-	TLS keyPairSettings
+	TLS    keyPairSettings
+	Public publicSettings
 
 	TrustedProxies networks `split_words:"true" default:"127.0.0.0/8,::1" desc:"addresses and networks whose X-Forwarded-For names the client, or none"`
 
@@ -97,7 +99,7 @@ func (c *config) storeOptions() store.Options {
 func (s *settings) queueConfig() queue.Config {
 	return queue.Config{
 		RetryMin: s.RetryMin.Duration, RetryMax: s.RetryMax.Duration, MaxAttempts: int(s.MaxAttempts), MaxAge: s.MaxAge.Duration,
-		Limit: int(s.QueueLimit), WhenFull: queue.FullMode(s.QueueFull), Grace: shutdownGrace,
+		Limit: int(s.QueueLimit), WhenFull: queue.FullMode(s.QueueFull), Grace: shutdownGrace, TopicOf: mail.TopicOf,
 		Keep: queue.Retention{Bodies: s.KeepBodies.Duration, History: s.KeepHistory.Duration, Dead: s.KeepDead.Duration},
 	}
 }

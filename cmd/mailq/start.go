@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/store"
+	"mailq/internal/suppress"
 )
 
 // listen returns a service that tells monitors that it lives, and does no more before open.
@@ -33,9 +35,9 @@ func listen(ctx context.Context, c *config) (s *service, err error) {
 	}
 	s.gate = api.Gate{Brake: apps.NewBrake(c.log), Proxies: apps.Proxies(c.TrustedProxies), Buffers: budget.NewBuffers()}
 	s.server = api.NewServer(ctx, s.gate, c.log)
-	secure := s.httpsCertificate.serve(c.https)
+	s.secure = s.httpsCertificate.serve(c.https)
 	go func() {
-		if err := s.server.Serve(s.listener, secure); !errors.Is(err, http.ErrServerClosed) {
+		if err := s.server.Serve(s.listener, s.secure); !errors.Is(err, http.ErrServerClosed) {
 			s.served <- err
 		}
 		close(s.served)
@@ -61,7 +63,8 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	if err := s.openFeedback(ctx, testInbox); err != nil {
 		return nil, errors.Join(err, s.server.Close(), s.store.Close())
 	}
-	if err := s.listenForSubmission(); err != nil {
+	publicURL, err := s.openToPublic(ctx)
+	if err := cmp.Or(err, s.listenForSubmission()); err != nil {
 		return nil, errors.Join(err, s.server.Close(), s.store.Close())
 	}
 	queueConfig := c.queueConfig()
@@ -83,6 +86,7 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 		Inbox: outbox.NewInbox(sent, s.store, s.apps, testInbox), Dev: c.dev, Webhooks: s.webhooks, ReloadFailure: s.reloadFailure,
 	}}
 	services.Feedback = s.feedback
+	services.PublicURL, services.Suppressions = publicURL, suppress.New(s.store, s.queue, s.apps, s.bulk)
 	services.Links = &apps.Links{Store: s.store, Now: s.queue.Now}
 	if c.dev && c.Templates != "" {
 		services.BeforeRequest = s.editReloader()

@@ -31,6 +31,10 @@ const (
 	StartedBulk        Action = "bulk.start"
 	CanceledBulk       Action = "bulk.cancel"
 	ClearedInbox       Action = "inbox.clear"
+
+	AddedSuppressions    Action = "suppression.add"
+	ImportedSuppressions Action = "suppression.import"
+	LiftedSuppressions   Action = "suppression.lift"
 )
 
 // Audit records what a person did. An app's own calls are its ordinary work, which its mail's history shows.

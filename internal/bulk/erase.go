@@ -55,7 +55,7 @@ func (j *Jobs) eraseRows(ctx context.Context, stored *store.StoredBulk, erased m
 				slices.ContainsFunc(m.email.Attachments, func(u mail.Upload) bool { return erased.In(u.Content.Bytes) })
 			out.writeHeader(erased.Redact(m.name), redactCells(m.header, erased))
 		}
-		address, invalid := m.address(r)
+		address, invalid := r.address(m.to)
 		switch clean := redactCells(r.cells, erased); {
 		case invalid == nil && erased.Is(address.Spec):
 			r, changed = row{number: r.number, erased: true}, true
@@ -64,7 +64,7 @@ func (j *Jobs) eraseRows(ctx context.Context, stored *store.StoredBulk, erased m
 			stillNamed = true // somebody else's mail, which goes out as it was accepted
 		default:
 			r.cells, changed = clean, true
-			if _, err := m.address(r); err == nil && invalid != nil { // the other of two addresses is still to get no mail
+			if _, err := r.address(m.to); err == nil && invalid != nil { // the other of two addresses is still to get no mail
 				r = row{number: r.number, erased: true}
 			}
 		}

@@ -3,7 +3,6 @@ package bulk
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -29,6 +28,7 @@ type merge struct {
 	defaults template.Variables // the request's own
 	locale   string             // likewise
 	test     bool               // the app was in test mode at the upload, or when this run began
+	hasTopic bool
 	// seen holds the row that each address was accepted in. Hashes keep a million of them small.
 	seen map[addressHash]int32
 	seed maphash.Seed
@@ -51,7 +51,9 @@ func (j *Jobs) openMerge(ctx context.Context, file source) (m *merge, err error)
 		return nil, err
 	}
 	m.columns, err = mapColumns(m.header, file.ToColumn, uses)
-	lacking := slices.DeleteFunc(required, func(name string) bool { return m.fills(name) || m.defaults[name] != nil })
+	lacking := slices.DeleteFunc(required, func(name string) bool {
+		return m.fills(name) || m.defaults[name] != nil || m.hasTopic && name == mail.UnsubscribeVariable
+	})
 	if err == nil && len(lacking) > 0 {
 		err = input.Invalidf("file: template %q needs a column for %s, but the columns are %.300q",
 			m.email.Template.ID, strings.Join(lacking, " and for "), strings.Join(m.header, ", "))
@@ -89,7 +91,7 @@ func (m *merge) setEmail(request []byte, uploaded time.Time) (err error) {
 		trial.Template, trial.Text, trial.Subject = nil, new("text"), cmp.Or(e.Subject, "subject")
 	}
 	admitted, err := m.intake.Admit(m.caller, &trial)
-	m.test = m.test || err == nil && admitted.Test
+	m.test, m.hasTopic = m.test || err == nil && admitted.Test, err == nil && admitted.Topic != ""
 	return err
 }
 
@@ -126,7 +128,7 @@ func (m *merge) templateVariables() (required, uses []string, err error) {
 
 // message returns a row's message, or else why it has none.
 func (m *merge) message(r row) (*intake.Admitted, *Rejection) {
-	address, cause := m.address(r)
+	address, cause := r.address(m.to)
 	var message *intake.Admitted
 	if cause == nil {
 		message, cause = m.accept(r, address)
@@ -136,17 +138,6 @@ func (m *merge) message(r row) (*intake.Admitted, *Rejection) {
 		return message, nil
 	}
 	return nil, &Rejection{Row: r.number, Address: cmp.Or(address.Spec, fmt.Sprintf("%.300s", r.cell(m.to))), Cause: cause.Error()}
-}
-
-func (m *merge) address(r row) (mail.Address, error) {
-	if r.erased {
-		return mail.Address{}, errErased
-	}
-	cell := r.cell(m.to)
-	if cell == "" {
-		return mail.Address{}, errors.New("the address is empty")
-	}
-	return mail.ParseAddress(strings.TrimPrefix(cell, "mailto:"))
 }
 
 // An addressHash is in halves, since a uint64 would pad each entry of seen by a third.
@@ -159,19 +150,16 @@ func (m *merge) hash(address mail.Address) addressHash {
 
 // remember notes a row that an earlier run has queued.
 func (m *merge) remember(r row) {
-	if address, err := m.address(r); err == nil {
+	if address, err := r.address(m.to); err == nil {
 		m.seen[m.hash(address)] = int32(r.number)
 	}
 }
 
 func (m *merge) accept(r row, address mail.Address) (*intake.Admitted, error) {
-	switch first, repeated := m.seen[m.hash(address)]; {
-	case r.hidden:
-		return nil, errors.New("the row is hidden, or filtered out")
-	case repeated:
+	if err := m.fault(r); err != nil {
+		return nil, err
+	} else if first, repeated := m.seen[m.hash(address)]; repeated {
 		return nil, fmt.Errorf("the address is repeated from row %d", first)
-	case m.name == "" && len(r.cells) > len(m.header) && filled(r.cells[len(m.header):]) > 0:
-		return nil, errors.New("the row has more cells than the header: put quotes around a cell that holds the separator")
 	}
 	m.email.To[0], m.email.Locale = address.String(), cmp.Or(r.cell(m.columns.locale), m.locale)
 	if m.version != nil {

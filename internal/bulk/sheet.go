@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -32,6 +33,17 @@ func (r row) cell(column int) string {
 		return ""
 	}
 	return r.cells[column]
+}
+
+func (r row) address(column int) (mail.Address, error) {
+	if r.erased {
+		return mail.Address{}, errErased
+	}
+	cell := r.cell(column)
+	if cell == "" {
+		return mail.Address{}, errors.New("the address is empty")
+	}
+	return mail.ParseAddress(strings.TrimPrefix(cell, "mailto:"))
 }
 
 // A sheet is a header and the rows below it, whatever the file's format.
@@ -122,6 +134,33 @@ func (s *sheet) next() (r row, err error) {
 		return r, errTooManyRows()
 	}
 	return r, nil
+}
+
+// each visits the rows below the header. A visit ends it early with io.EOF.
+func (s *sheet) each(ctx context.Context, visit func(row) error) error {
+	for ctx.Err() == nil {
+		r, err := s.next()
+		if err == nil {
+			err = visit(r)
+		}
+		if isEnd(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// fault says why a row cannot be taken, whatever its cells hold.
+func (s *sheet) fault(r row) error {
+	switch {
+	case r.hidden:
+		return errors.New("the row is hidden, or filtered out")
+	case s.name == "" && len(r.cells) > len(s.header) && filled(r.cells[len(s.header):]) > 0:
+		return errors.New("the row has more cells than the header: put quotes around a cell that holds the separator")
+	}
+	return nil
 }
 
 func (s *sheet) nextFilled() (row, error) {

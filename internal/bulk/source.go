@@ -40,18 +40,7 @@ func (j *Jobs) walk(ctx context.Context, file source, visit func(*merge, row) er
 		return err
 	}
 	defer m.close()
-	for ctx.Err() == nil {
-		r, err := m.next()
-		if err == nil {
-			err = visit(m, r)
-		}
-		if isEnd(err) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	return context.Cause(ctx)
+	return m.each(ctx, func(r row) error { return visit(m, r) })
 }
 
 // inspect is walk for a request, which waits for its turn. A visit ends it early with io.EOF.

@@ -71,6 +71,9 @@ func (c *courier) build(session *relay.Session, p *parcel) (err error) {
 	}
 	wire := session.Wire(p.job.Date)
 	wire.Stamp = c.stamper.Headers(p.job.ID, message)
+	if wire.UnsubscribeURL, err = c.composer.UnsubscribeURL(message, p.job.Owner, int64(p.job.ID)); err != nil {
+		return err
+	}
 	needs, err := c.composer.Build(p.buffer, message, wire)
 	to := p.job.Pending()
 	p.Transaction = session.Prepare(message.Sender, to[:min(len(to), c.maxRecipients)], p.buffer.Bytes(), needs)

@@ -39,6 +39,7 @@ type recipient struct {
 	Status   queue.Status `json:"status"`
 	Reply    string       `json:"reply"`
 	Cause    string       `json:"cause,omitempty"`
+	Origin   queue.Origin `json:"origin,omitempty"`   // of the suppression that stopped it
 	Withheld bool         `json:"withheld,omitempty"` // by test mode
 }
 
@@ -66,7 +67,7 @@ func listed(r outbox.Record) listedEmail {
 		e.Mode = apps.Test
 	}
 	for _, to := range r.Recipients {
-		e.Recipients = append(e.Recipients, recipient{to.Address, to.Status, to.Reply, to.Cause, to.Withheld})
+		e.Recipients = append(e.Recipients, recipient{to.Address, to.Status, to.Reply, to.Cause, to.Origin, to.Withheld})
 	}
 	return e
 }

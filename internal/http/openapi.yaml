@@ -12,6 +12,7 @@ security:
   - key: []
 tags:
   - {name: sending, description: "A sending key, which sees only what keys of its name have sent, or the admin key."}
+  - {name: suppressions, description: "A sending key, for its app's own, or the admin key. An unsubscribe link needs none."}
   - {name: operating, description: The admin key.}
   - {name: apps, description: "An admin's key. With the header X-Mailq-App, which every call takes, it acts for that app alone."}
   - {name: monitoring}
@@ -258,6 +259,146 @@ paths:
       summary: List the rows that were not queued
       responses:
         "200": {description: "Row number, address and cause.", content: {text/csv: {}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /suppressions:
+    get:
+      operationId: listSuppressions
+      tags: [suppressions]
+      summary: List the suppressions, newest first
+      parameters:
+        - {name: email, in: query, description: Only those of this address., schema: {type: string}}
+        - $ref: "#/components/parameters/ByOrigin"
+        - $ref: "#/components/parameters/ByTopic"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+        - $ref: "#/components/parameters/Before"
+      responses:
+        "200": {$ref: "#/components/responses/Suppressions"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addSuppression
+      tags: [suppressions]
+      summary: Keep all mail from an address, or one topic. An admin's, without an app, holds for every app
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [email]
+              properties: {email: {type: string}, topic: {$ref: "#/components/schemas/Topic"}}
+      responses:
+        "201": {description: It is on disk., content: {application/json: {schema: {$ref: "#/components/schemas/AddedSuppression"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /suppressions/{id}:
+    parameters:
+      - {name: id, in: path, required: true, description: "An id, or an address.", schema: {type: string}}
+      - $ref: "#/components/parameters/ByOrigin"
+      - $ref: "#/components/parameters/ByTopic"
+    get:
+      operationId: getSuppression
+      tags: [suppressions]
+      summary: Read a suppression. Of an address's, one without a topic comes first
+      responses:
+        "200": {description: The suppression., content: {application/json: {schema: {$ref: "#/components/schemas/Suppression"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: liftSuppression
+      tags: [suppressions]
+      summary: Lift a suppression, or all of an address's
+      responses:
+        "200": {$ref: "#/components/responses/Deleted"}
+        default: {$ref: "#/components/responses/Error"}
+  /suppressions/batch/add:
+    post:
+      operationId: addSuppressions
+      tags: [suppressions]
+      summary: Add several, or none if an address is wrong
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [emails]
+              properties:
+                emails: {type: array, minItems: 1, maxItems: 100, items: {type: string}}
+                topic: {$ref: "#/components/schemas/Topic"}
+      responses:
+        "201":
+          description: In the order of the addresses.
+          content: {application/json: {schema: {type: object, properties: {data: {type: array, items: {$ref: "#/components/schemas/AddedSuppression"}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /suppressions/batch/remove:
+    post:
+      operationId: liftSuppressions
+      tags: [suppressions]
+      summary: Lift several, by address or by id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                emails: {type: array, minItems: 1, maxItems: 100, items: {type: string}}
+                ids: {type: array, minItems: 1, maxItems: 100, items: {type: string}}
+      responses:
+        "200":
+          description: Those that were lifted.
+          content: {application/json: {schema: {type: object, properties: {data: {type: array, items: {$ref: "#/components/schemas/Deleted"}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /suppressions/export.csv:
+    get:
+      operationId: exportSuppressions
+      tags: [suppressions]
+      summary: Download the list, oldest first
+      parameters: [{$ref: "#/components/parameters/ByOrigin"}, {$ref: "#/components/parameters/ByTopic"}]
+      responses:
+        "200": {description: "email, origin, topic, created_at, source_id, and for an admin app.", content: {text/csv: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /suppressions/import:
+    post:
+      operationId: importSuppressions
+      tags: [suppressions]
+      summary: Add a suppression for each row of a sheet
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                file: {type: string, format: binary, description: "CSV, TSV or XLSX."}
+                topic: {type: string, description: "For the rows that name none. Without it, they stop all mail."}
+                charset: {type: string}
+                sheet: {type: string}
+                to_column: {type: string}
+      responses:
+        "200": {description: What became of the rows., content: {application/json: {schema: {$ref: "#/components/schemas/Imported"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unsubscribe/{token}:
+    parameters: [{name: token, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: showUnsubscribe
+      tags: [suppressions]
+      summary: Offer to unsubscribe, and change nothing
+      security: []
+      responses:
+        "200": {description: A page for the recipient., content: {text/html: {}}}
+        "404": {description: The link is not valid., content: {text/html: {}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: unsubscribe
+      tags: [suppressions]
+      summary: Unsubscribe, as in RFC 8058
+      security: []
+      parameters: [{name: undo, in: query, allowEmptyValue: true, description: Subscribe again instead., schema: {type: string}}]
+      responses:
+        "200": {description: A page for the recipient., content: {text/html: {}}}
+        "404": {description: The link is not valid., content: {text/html: {}}}
         default: {$ref: "#/components/responses/Error"}
 
   /dead-letters:
@@ -696,6 +837,8 @@ components:
     ByTag: {name: tag, in: query, description: "name:value, or a name alone for any value.", schema: {type: string}}
     Since: {name: since, in: query, description: "Accepted at or after this RFC 3339 time, or the start of this day in UTC.", schema: {type: string}}
     Until: {name: until, in: query, description: Accepted before this time or day., schema: {type: string}}
+    ByOrigin: {name: origin, in: query, schema: {$ref: "#/components/schemas/Origin"}}
+    ByTopic: {name: topic, in: query, allowEmptyValue: true, description: Empty for those without one., schema: {type: string}}
     Reason: {name: reason, in: query, schema: {$ref: "#/components/schemas/Reason"}}
     Lane: {name: lane, in: query, schema: {$ref: "#/components/schemas/Lane"}}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
@@ -783,6 +926,9 @@ components:
     Webhooks:
       description: One page.
       content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/Webhook"}}}}]}}}
+    Suppressions:
+      description: One page.
+      content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/Suppression"}}}}]}}}
     Usage:
       description: Every day, oldest first.
       content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/UsageDay"}}}}]}}}
@@ -827,6 +973,8 @@ components:
         priority: {$ref: "#/components/schemas/Priority"}
         expires_in: {type: string, description: How long after it is due it may still be sent., example: 10m}
         locale: {type: string, description: The template's translation., example: de-AT}
+        topic: {$ref: "#/components/schemas/Topic"}
+        topic_id: {$ref: "#/components/schemas/Topic"}
     Addresses:
       oneOf:
         - {type: string}
@@ -869,6 +1017,8 @@ components:
       maxItems: 100
       items: {type: object, required: [name], properties: {name: {type: string}, value: {type: string}}}
     Schedule: {type: string, description: 'An RFC 3339 time, a delay, or words such as "Friday at 3pm ET", up to a year ahead.', example: in 10 minutes}
+    Topic: {type: string, maxLength: 64, description: "What a recipient can unsubscribe from. An email with one needs MAILQ_PUBLIC_URL and one recipient.", example: newsletter}
+    Origin: {type: string, enum: [bounce, complaint, unsubscribe, manual]}
     Priority: {type: string, enum: [high, normal, low]}
     Status:
       description: sent means that the relay accepted it.
@@ -914,6 +1064,7 @@ components:
         scheduled_at: {type: string, format: date-time, nullable: true}
         last_event: {$ref: "#/components/schemas/Status"}
         priority: {$ref: "#/components/schemas/Priority"}
+        topic: {$ref: "#/components/schemas/Topic"}
         mode: {type: string, enum: [live, test], description: That of its app when it was accepted.}
         recipients:
           type: array
@@ -925,6 +1076,7 @@ components:
               status: {$ref: "#/components/schemas/Status"}
               reply: {type: string}
               cause: {type: string, description: "Why it was delayed, failed or bounced, in plain words, and else absent."}
+              origin: {$ref: "#/components/schemas/Origin"}
               withheld: {type: boolean, description: "True if test mode keeps the email from this address, and else absent."}
         attempts:
           type: array
@@ -971,6 +1123,34 @@ components:
       type: object
       required: [object, id, deleted]
       properties: {object: {type: string}, id: {type: string}, deleted: {type: boolean}}
+    AddedSuppression:
+      type: object
+      required: [object, id]
+      properties: {object: {type: string, enum: [suppression]}, id: {type: string}}
+    Suppression:
+      type: object
+      required: [object, id, email, origin, source_id, created_at, app, topic, ends_at]
+      properties:
+        object: {type: string, enum: [suppression]}
+        id: {type: string}
+        email: {type: string, description: Empty once the address has been erased.}
+        origin: {$ref: "#/components/schemas/Origin"}
+        source_id: {type: string, nullable: true, description: The email that brought it about.}
+        created_at: {type: string, format: date-time}
+        app: {type: string, description: "* for every app; empty for the admin key's mail."}
+        topic: {type: string, nullable: true}
+        ends_at: {type: string, format: date-time, nullable: true, description: "Set once a bounce's trial has gone out."}
+    Imported:
+      type: object
+      required: [rows, added, rejected, rejections]
+      properties:
+        rows: {type: integer}
+        added: {type: integer}
+        rejected: {type: integer}
+        rejections:
+          description: The first 100.
+          type: array
+          items: {type: object, properties: {row: {type: integer}, address: {type: string}, cause: {type: string}}}
     AppSettings:
       description: What is left out stays as it is, and null clears a limit.
       type: object

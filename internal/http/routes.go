@@ -13,6 +13,7 @@ import (
 	"mailq/internal/apps"
 	pages "mailq/internal/http/admin"
 	"mailq/internal/notify"
+	"mailq/internal/suppress"
 )
 
 // Services are what the API stands in front of: all that the pages do, and a little more.
@@ -32,10 +33,15 @@ type server struct {
 	outageLog rate.Sometimes
 }
 
-func (s *server) routes() *echo.Echo {
+func (s *server) newRouter() *echo.Echo {
 	e := echo.New()
 	e.HTTPErrorHandler = s.answerError
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: s.logPanic}))
+	return e
+}
+
+func (s *server) routes() *echo.Echo {
+	e := s.newRouter()
 	if s.BeforeRequest != nil {
 		e.Use(func(next echo.HandlerFunc) echo.HandlerFunc { s.BeforeRequest(); return next }) // Echo chains them for each request
 	}
@@ -57,6 +63,17 @@ func (s *server) routes() *echo.Echo {
 	e.GET("/bulk/:id", s.getBulk, composer)
 	e.POST("/bulk/:id/cancel", s.cancelBulk, composer)
 	e.GET("/bulk/:id/rejected.csv", s.getBulkRejections, composer)
+
+	adder, lifter, ofSuppressions := s.require(suppress.MayAdd), s.require(suppress.MayLift), takes("origin", "topic")
+	e.GET("/suppressions", s.listSuppressions, looker, takes("origin", "topic", "email", "limit", "after", "before"))
+	e.POST("/suppressions", s.addSuppression, adder, takes())
+	e.GET("/suppressions/:id", s.getSuppression, looker, ofSuppressions)
+	e.DELETE("/suppressions/:id", s.liftSuppression, lifter, ofSuppressions)
+	e.POST("/suppressions/batch/add", s.addSuppressions, adder, takes())
+	e.POST("/suppressions/batch/remove", s.liftSuppressions, lifter, takes())
+	e.GET("/suppressions/export.csv", s.exportSuppressions, s.require(suppress.MayExport), ofSuppressions)
+	e.POST("/suppressions/import", s.importSuppressions, adder, takes())
+	s.mountPublic(e)
 
 	e.GET("/dead-letters", s.listDeadLetters, retrier, large, takesFilters("reason", "lane", "limit", "after", "before"))
 	e.POST("/dead-letters/retry", s.retryDeadLetters, retrier, takesFilters("reason", "lane"))
@@ -101,7 +118,6 @@ func (s *server) routes() *echo.Echo {
 	e.GET("/inbox/:id/raw", s.rawMail, reader, large)
 	e.DELETE("/inbox", s.clearInbox, sender, takes())
 
-	s.mountFeedback(e)
 	pages.Mount(e, s.Services.Services, s.gate)
 	return e
 }

@@ -23,6 +23,7 @@ type Server struct {
 	started time.Time
 	opened  chan struct{}
 	routes  http.Handler
+	api     *server
 }
 
 // NewServer returns a server that is yet to be given a listener. Requests that wait for something end with ctx.
@@ -65,8 +66,16 @@ func (s *Server) Serve(l net.Listener, secure *tls.Config) error {
 func (s *Server) Open(services Services) {
 	api := &server{Services: services, gate: s.gate, metrics: newMetrics(services.Queue)}
 	api.outageLog.Interval = 10 * time.Second
-	s.routes = api.routes()
+	s.api, s.routes = api, api.routes()
 	close(s.opened)
+}
+
+// Public returns a second server, for only what recipients and providers must reach. It is for after Open.
+func (s *Server) Public(ctx context.Context) *Server {
+	public := NewServer(ctx, s.gate, s.api.Log)
+	public.routes = s.api.publicRoutes()
+	close(public.opened)
+	return public
 }
 
 func (s *Server) answerEarly(c echo.Context) {

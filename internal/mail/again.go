@@ -23,6 +23,9 @@ func (m *Message) Again(to Addresses, now time.Time) (*Message, error) {
 		again.to, again.cc, again.Bcc, again.Recipients = others, nil, nil, distinctSpecs(others)
 		again.showAddresses()
 	}
+	if err := again.checkAudience(); err != nil {
+		return nil, err
+	}
 	if m.isRaw() {
 		again.renewRawHeader(others, now)
 	}

@@ -20,6 +20,8 @@ type Wire struct {
 	UTF8     bool      // the relay offers SMTPUTF8; without it, addresses that need it are left out of the headers
 	// Stamp is headers by which feedback finds the message. They replace its own of the same names.
 	Stamp []Header
+	// UnsubscribeURL is the recipient's own link, for mail with a topic. Without it, such mail is built as a preview.
+	UnsubscribeURL string
 	Habits
 }
 
@@ -46,6 +48,9 @@ func (c *Composer) Build(out *bytes.Buffer, m *Message, w Wire) (Needs, error) {
 		writeHeader(out, w.Header.Name, w.Header.Value)
 	}
 	m = m.writeStamp(out, w.Stamp)
+	if m.Topic != "" {
+		m = m.offerUnsubscribe(out, w)
+	}
 	var err error
 	if m.isRaw() {
 		needs = m.writeRaw(out, w)

@@ -2,6 +2,7 @@ package mail
 
 import (
 	"cmp"
+	"crypto/cipher"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -25,6 +26,9 @@ type Composer struct {
 	templates atomic.Pointer[template.Set]
 	signers   atomic.Pointer[map[string][]Signer] // by domain
 	recent    recent
+
+	tokens     cipher.AEAD // of unsubscribe links
+	linkPrefix string      // empty if there can be none
 }
 
 // NewComposer returns a Composer. from is the sender of emails that name none, and may be empty.
@@ -62,7 +66,10 @@ func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts := options{e.Priority, e.ExpiresIn, e.Locale}.or(fromHeaders)
+	if err := c.acceptTopic(m, e.Topic, e.TopicID, fromHeaders.topic); err != nil {
+		return nil, err
+	}
+	opts := options{priority: e.Priority, expiresIn: e.ExpiresIn, locale: e.Locale}.or(fromHeaders)
 	fromTemplate, err := c.acceptBody(m, e, opts.locale)
 	if err != nil {
 		return nil, err
@@ -163,7 +170,7 @@ func (c *Composer) acceptTemplate(m *Message, e *Email) (opts options, err error
 		return opts, input.Invalidf("%v", err)
 	}
 	m.source = sourceBlob(m.compiled)
-	subject, err := m.compiled.Try(variables)
+	subject, err := m.compiled.Try(m.withUnsubscribeURL(variables))
 	if err != nil {
 		return opts, input.Invalidf("%v", err)
 	}

@@ -60,7 +60,7 @@ func (m *Message) render() (template.Rendered, error) {
 	if err := cmp.Or(ownErr, commonErr); err != nil {
 		return template.Rendered{}, fmt.Errorf("stored variables: %w", err)
 	}
-	return m.compiled.Render(own.WithDefaults(common))
+	return m.compiled.Render(m.withUnsubscribeURL(own.WithDefaults(common)))
 }
 
 func decodeVariables(encoded []byte) (variables template.Variables, err error) {

@@ -35,6 +35,8 @@ type Email struct {
 	Priority    string       `json:"priority"`
 	ExpiresIn   string       `json:"expires_in"`
 	Locale      string       `json:"locale"`
+	Topic       string       `json:"topic"`
+	TopicID     string       `json:"topic_id"` // Resend's name for it
 
 	common *common // set by Share
 }

@@ -20,6 +20,7 @@ type Summary struct {
 	ReplyTo   []string `json:"reply_to"`
 	Subject   string   `json:"subject"`
 	Tags      []Tag    `json:"tags"`
+	Topic     string   `json:"topic,omitempty"`
 }
 
 // Message is an accepted email: valid, and ready to be stored and built.
@@ -47,6 +48,7 @@ type Message struct {
 	rawHeader, rawBody string
 
 	idempotencyKey string // of a raw message; it is not stored
+	unsubscribeURL string // a preview's, except while Build runs; it is not stored
 }
 
 // FromDomain returns the domain of the From header, which a message has even when its Sender is empty.

@@ -20,6 +20,7 @@ func (c *Composer) Open(payload []byte, fetch Fetch) (*Message, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.unsubscribeURL = c.previewLink(m)
 	for _, b := range m.blobs() {
 		if b.isShared() {
 			if err := c.fetchContent(b, fetch); err != nil {

@@ -44,7 +44,7 @@ const optionPrefix = "x-mailq-"
 
 // options are the settings that a field, a header or a template may give.
 type options struct {
-	priority, expiresIn, locale string
+	priority, expiresIn, locale, topic string
 }
 
 // set takes a header, and reports whether it names an option.
@@ -56,6 +56,8 @@ func (o *options) set(lowerName, value string) bool {
 		o.expiresIn = value
 	case "locale":
 		o.locale = value
+	case "topic":
+		o.topic = value
 	default:
 		return false
 	}
@@ -64,7 +66,7 @@ func (o *options) set(lowerName, value string) bool {
 
 // or fills what is unset from fallback.
 func (o options) or(fallback options) options {
-	return options{cmp.Or(o.priority, fallback.priority), cmp.Or(o.expiresIn, fallback.expiresIn), cmp.Or(o.locale, fallback.locale)}
+	return options{priority: cmp.Or(o.priority, fallback.priority), expiresIn: cmp.Or(o.expiresIn, fallback.expiresIn), locale: cmp.Or(o.locale, fallback.locale)}
 }
 
 func (o options) applyTo(m *Message) (err error) {

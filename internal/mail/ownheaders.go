@@ -71,7 +71,7 @@ func (m *Message) takeHeader(h Header, opts *options) (fault string) {
 		m.headers = append(m.headers, Header{h.Name, date})
 	case strings.HasPrefix(name, optionPrefix):
 		if !opts.set(name, h.Value) {
-			return "is not X-Mailq-Priority, X-Mailq-Expires-In or X-Mailq-Locale"
+			return "is not X-Mailq-Priority, X-Mailq-Expires-In, X-Mailq-Locale or X-Mailq-Topic"
 		}
 	default:
 		m.headers = append(m.headers, h)

@@ -63,6 +63,9 @@ func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now
 	if !strings.HasPrefix(rest, crlf) || hasLongLine(rest) {
 		m.rawBody = crlf + e.body
 	}
+	if err := c.acceptTopic(m, opts.topic); err != nil {
+		return nil, err
+	}
 	return m, nil
 }
 

@@ -63,6 +63,7 @@ func (m *Message) fields(c *tagged.Codec) {
 	c.LongText(23, &m.rawHeader)
 	c.LongText(24, &m.rawBody)
 	tagged.List(c, 25, &m.attachments, (*attachment).fields)
+	c.Text(26, &m.Topic)
 }
 
 func (a *Address) fields(c *tagged.Codec) {

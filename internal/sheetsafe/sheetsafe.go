@@ -5,6 +5,7 @@ package sheetsafe
 import (
 	"encoding/csv"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -55,4 +56,14 @@ func Cell(text string) string {
 		atStart = strings.ContainsRune(";\t\r\n", r) || atStart && skipped
 	}
 	return safe.String()
+}
+
+var guarded = regexp.MustCompile(`((?:^|[;\t\r\n])["\s]*)'([=+\-@＝＋－＠])`)
+
+// Text takes out the apostrophes that Cell puts in, for a file that comes back.
+func Text(cell string) string {
+	if !strings.Contains(cell, "'") {
+		return cell
+	}
+	return guarded.ReplaceAllString(cell, "$1$2")
 }

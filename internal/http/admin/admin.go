@@ -23,6 +23,7 @@ import (
 	"mailq/internal/notify"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
+	"mailq/internal/suppress"
 )
 
 // Services are what the pages stand in front of.
@@ -40,6 +41,8 @@ type Services struct {
 	Webhooks *notify.Webhooks
 	Inbox    *outbox.Inbox
 	Dev      bool // this is `mailq dev`
+
+	Suppressions *suppress.List
 	// PublicURL has no slash at its end. It is empty if there is none.
 	PublicURL string
 	// ReloadFailure is why the files were last not reloaded, or nil.
@@ -115,6 +118,7 @@ func (s *site) routes(needs func(apps.Right) routes) {
 	compose.POST("/templates/send", s.sendTest)
 	compose.GET("/templates/html", withLetter(s.openTemplate, serveHTML))
 
+	s.suppressionRoutes(needs)
 	s.webhookRoutes(needs(apps.Configure))
 
 	read := needs(apps.ReadBodies)

@@ -30,7 +30,7 @@ func (s *site) stageBulk(c echo.Context) error {
 }
 
 func (s *site) stage(c echo.Context, typed map[string]string) (queue.ID, error) {
-	fields := []string{"app", "template", "from", "subject", "variables", "charset", "sheet", "to_column"}
+	fields := []string{"app", "template", "from", "subject", "topic", "variables", "charset", "sheet", "to_column"}
 	form, err := bulkfiles.ReadForm(c.Response().Writer, c.Request(), fields...)
 	if err != nil {
 		return 0, err
@@ -47,7 +47,8 @@ func (s *site) stage(c echo.Context, typed map[string]string) (queue.ID, error) 
 		return 0, err
 	}
 	form.Email, err = json.Marshal(mail.Email{
-		From: typed["from"], Subject: typed["subject"], Template: &mail.TemplateRef{ID: typed["template"], Variables: variables},
+		From: typed["from"], Subject: typed["subject"], Topic: typed["topic"],
+		Template: &mail.TemplateRef{ID: typed["template"], Variables: variables},
 	})
 	if err != nil {
 		return 0, err

@@ -28,6 +28,7 @@ var (
 		{"domains", "Domains", "/admin/domains", apps.Operate},
 		{"webhooks", "Webhooks", "/admin/webhooks", apps.Configure},
 		{"templates", "Templates", "/admin/templates", apps.Compose},
+		{"suppressions", "Suppressions", "/admin/suppressions", apps.LookUp},
 		{"audit", "Audit", "/admin/audit", apps.Operate},
 	}
 )

@@ -1,4 +1,4 @@
-// Package bulkfiles carries a bulk job's files over HTTP, for the API and the admin pages alike.
+// Package bulkfiles carries sheets in and out over HTTP, for the API and the admin pages alike.
 package bulkfiles
 
 import (

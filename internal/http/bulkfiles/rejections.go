@@ -10,11 +10,15 @@ import (
 	"mailq/internal/sheetsafe"
 )
 
+func offerCSV(w http.ResponseWriter, name string) {
+	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+}
+
 // ServeRejections answers with all of a job's rejected rows, as a CSV file.
 func ServeRejections(ctx context.Context, w http.ResponseWriter, jobs *bulk.Jobs, id queue.ID) error {
-	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	w.Header().Set("Content-Disposition", `attachment; filename="rejected.csv"`)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
+	offerCSV(w, "rejected.csv")
 	file, err := sheetsafe.NewWriter(w, "row", "address", "cause")
 	if err != nil {
 		return err
