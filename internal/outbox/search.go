@@ -103,7 +103,7 @@ func (o *Outbox) Find(ctx context.Context, caller apps.Caller, f queue.Filter, s
 			return f, nil
 		}
 	}
-	match := store.Match{InSummary: []string{`"message_id":` + quoted("<"+strings.Trim(s.Text, "<>")+">")}}
+	match := store.Match{SummaryStart: `{"message_id":` + quoted("<"+strings.Trim(s.Text, "<>")+">")}
 	switch {
 	case s.Text == "":
 		return f, nil
@@ -113,7 +113,7 @@ func (o *Outbox) Find(ctx context.Context, caller apps.Caller, f queue.Filter, s
 			return f, err
 		}
 	default:
-		match.Text, match.Patterns = s.spellings(), s.patterns(`"from":"`, `"subject":`)
+		match.Text, match.Patterns = s.spellings(), s.inMailboxes()
 		if len(s.Text) >= 6 && relayID.MatchString(s.Text) && !strings.Contains(s.Text, "@") {
 			match.ReplyWord = escaped(s.Text)
 		}
@@ -136,8 +136,8 @@ func with(f queue.Filter, match store.Match) queue.Filter {
 // the order of mail.Summary.
 const summarySyntax = `","to":["\u003c\u003e"],"cc":null,"bcc":null,"reply_to":null,"\u0026`
 
-// patterns finds the text in the summary, between two of its keys.
-func (s Search) patterns(after, before string) (patterns []store.Pattern) {
+// inMailboxes finds the text in the sender and the other mailboxes of the header.
+func (s Search) inMailboxes() (patterns []store.Pattern) {
 	if strings.Contains(summarySyntax, strings.ToLower(s.Text)) {
 		return nil
 	}
@@ -146,7 +146,7 @@ func (s Search) patterns(after, before string) (patterns []store.Pattern) {
 	seen := map[string]bool{}
 	for _, form := range forms {
 		if form = strings.Map(lowerASCII, form); !seen[form] {
-			seen[form], patterns = true, append(patterns, store.Pattern{after, escaped(form), before})
+			seen[form], patterns = true, append(patterns, store.Pattern{`"from":"`, escaped(form), `"subject":`})
 		}
 	}
 	return patterns
@@ -161,17 +161,19 @@ func lowerASCII(r rune) rune {
 
 // From narrows a filter to a sender: a whole address, or else all at a domain.
 func From(f queue.Filter, typed string) (queue.Filter, error) {
-	const bareEnd, namedEnd = `","to":`, `\u003e","to":`
 	if address, err := mail.ParseAddress(typed); err == nil {
-		spec := escaped(address.Spec)
-		return with(f, store.Match{Patterns: []store.Pattern{{`"from":"` + spec + bareEnd}, {`\u003c` + spec + namedEnd}}}), nil
+		return fromEndingIn(f, escaped(address.Spec), `"from":"`, `\u003c`), nil
 	}
 	address, err := mail.ParseAddress("anyone@" + strings.TrimPrefix(strings.TrimSpace(typed), "@"))
 	if err != nil {
 		return f, input.Invalidf("from: %s is neither an email address nor a domain", input.Excerpt(typed))
 	}
-	domain := "@" + mail.Domain(address.Spec)
-	return with(f, store.Match{Patterns: []store.Pattern{{domain + bareEnd}, {domain + namedEnd}}}), nil
+	return fromEndingIn(f, "@"+mail.Domain(address.Spec), "", ""), nil
+}
+
+// fromEndingIn takes what must stand before the end, in a sender without a name and in one with.
+func fromEndingIn(f queue.Filter, end, ifBare, ifNamed string) queue.Filter {
+	return with(f, store.Match{Hint: end, Patterns: []store.Pattern{{ifBare + end + `","to":`}, {ifNamed + end + `\u003e","to":`}}})
 }
 
 // Tagged narrows a filter to the mail with a tag, written as name:value. A name alone stands for any value.
@@ -179,7 +181,10 @@ func Tagged(f queue.Filter, typed string) (queue.Filter, error) {
 	if typed == "" || typed[0] == ':' || len(typed) > longestSearch {
 		return f, input.Invalidf("tag: %s is not name:value", input.Excerpt(typed))
 	}
-	match := store.Match{InSummary: []string{`{"name":` + quoted(typed) + `,`}}
+	var match store.Match
+	if !strings.Contains(typed, ":") {
+		match.InSummary = []string{`{"name":` + quoted(typed) + `,`}
+	}
 	for i, char := range typed {
 		if char == ':' && len(match.InSummary) < 8 { // a name may have colons too
 			match.InSummary = append(match.InSummary, `{"name":`+quoted(typed[:i])+`,"value":`+quoted(typed[i+1:])+`}`)

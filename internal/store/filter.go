@@ -38,10 +38,13 @@ type Filter struct {
 
 // A Match holds if any one of its parts does.
 type Match struct {
-	Text      []string  // part of the subject or a recipient's address, in any letter case
-	InSummary []string  // these very bytes
-	Patterns  []Pattern // of the summary
-	ReplyWord string    // how a word of a reply in the history starts
+	Text         []string // part of the subject or a recipient's address, in any letter case
+	SummaryStart string
+	InSummary    []string  // these very bytes
+	Patterns     []Pattern // of the summary
+	ReplyWord    string    // how a word of a reply in the history starts
+	// Hint is in the summary of all that match. Looking for it first spares most rows the other tests.
+	Hint string
 }
 
 // A Pattern is pieces of text in order, with anything around them. ASCII letters match in either case.
@@ -216,18 +219,29 @@ func (s *selection) whereMatch(m Match) {
 	for _, text := range m.Text {
 		either.where(`{position}(m.search, ?) > 0`, strings.ToLower(findable(text)))
 	}
+	if start := []byte(m.SummaryStart); len(start) > 0 {
+		either.where(`substr(m.summary, 1, ?) = ?`, len(start), start)
+	}
+	// SQLite's LIKE is quicker than its exact search, so it goes first.
+	const like = ` {like_in_any_case} ? ESCAPE '!'`
 	for _, text := range m.InSummary {
-		either.where(`{position}({summary_text}, ?) > 0`, findable(text))
+		either.where(`{summary_text}`+like+` AND {position}({summary_text}, ?) > 0`, Pattern{text}.like(), findable(text))
 	}
 	for _, pattern := range m.Patterns {
-		either.where(`{summary_text} {like_in_any_case} ? ESCAPE '!'`, pattern.like())
+		either.where(`{summary_text}`+like, pattern.like())
 	}
 	if word := findable(m.ReplyWord); word != "" {
-		// The history's own numbers and times follow none of these signs. The first test spares most rows the others.
+		// The history's own numbers and times follow none of these signs.
 		const has = `{position}({history_text}, ?) > 0`
-		either.where(has+` AND (`+has+` OR `+has+` OR `+has+` OR `+has+`)`, word, " "+word, "="+word, "["+word, `\u003c`+word)
+		either.where(`{history_text}`+like+` AND (`+has+` OR `+has+` OR `+has+` OR `+has+`)`,
+			Pattern{word}.like(), " "+word, "="+word, "["+word, `\u003c`+word)
 	}
-	s.where(`(`+strings.Join(append(either.conditions, `FALSE`), ` OR `)+`)`, either.args...)
+	anyOne := `(` + strings.Join(append(either.conditions, `FALSE`), ` OR `) + `)`
+	if m.Hint == "" {
+		s.where(anyOne, either.args...)
+		return
+	}
+	s.where(`CASE WHEN {summary_text}`+like+` THEN `+anyOne+` ELSE FALSE END`, append([]any{Pattern{m.Hint}.like()}, either.args...)...)
 }
 
 var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
