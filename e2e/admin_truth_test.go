@@ -52,18 +52,22 @@ func TestAdminPagesTellEachRecipientsFate(t *testing.T) {
 			one(".empty", "another cause").follow("The mailbox is full").lists(elsewhere)
 	})
 
-	m.story("the Pending card leads to all that it counts, and Try now says how it went", func(m *mailq) {
+	m.story("the Pending card leads to all that it counts", func(m *mailq) {
 		pending := []string{m.mailTo("delivery_delayed", "busy1"), m.mailTo("delivery_delayed", "tight1")}
 		m.admin("POST /queue/pause", "")
 		pending = append(pending, m.mailTo("queued", "ok1"))
 		m.visit("/admin").follow("Pending3").lists(pending...)
 		m.admin("POST /queue/resume", "")
-		m.waitFor(pending[2], "sent")
+		m.flushUntil("failed", pending[:2]...)
+		m.drain()
+	})
 
+	m.story("Try now says how it went", func(m *mailq) {
+		refused, taken := m.mailTo("delivery_delayed", "busy2"), m.mailTo("delivery_delayed", "tight2")
 		relay.SetScript(refusingByPrefix(map[string]string{"busy": notTakingMail}))
 		after := m.visit("/admin").press("Try now")
-		m.waitFor(pending[0], "failed")
-		m.waitFor(pending[1], "sent")
+		m.waitFor(refused, "failed")
+		m.waitFor(taken, "sent")
 		after.load(http.MethodGet, after.url.String(), nil).one(".bad", "some mail has failed").says("1 sent, 1 failed")
 	})
 }

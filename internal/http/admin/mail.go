@@ -14,12 +14,19 @@ type mailView struct {
 	Search   query
 	Apps     appMenu
 	Statuses []queue.Status
-	Count    int
-	MoreThan bool // there are more than Count
+	Count    int // as far as they are counted
 }
 
 // countAtMost keeps a search that matches most of a long history as quick as its first page.
 const countAtMost = 10_000
+
+// capped is for a count that stopped just past countAtMost.
+func capped(n int) string {
+	if n > countAtMost {
+		return "over " + number(countAtMost)
+	}
+	return number(n)
+}
 
 func (s *site) allMail(c echo.Context) (err error) {
 	view := mailView{viewer: viewerOf(c), Statuses: slices.Concat([]queue.Status{queue.Pending}, queue.Statuses())}
@@ -37,7 +44,6 @@ func (s *site) allMail(c echo.Context) (err error) {
 		if view.Count, err = s.Outbox.Count(c.Request().Context(), callerOf(c), view.Search.filter, countAtMost+1); err != nil {
 			return err
 		}
-		view.Count, view.MoreThan = min(view.Count, countAtMost), view.Count > countAtMost
 	}
 	if view.Apps, err = s.appMenu(c, wanted.App); err != nil {
 		return err

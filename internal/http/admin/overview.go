@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"math"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -14,7 +13,7 @@ type overviewView struct {
 	queue.Health
 	viewer
 	Charts   []chart
-	Delayed  int // of Pending
+	Delayed  int // of Pending, as far as they are counted
 	Try      *try
 	Feedback []feedbackView
 	Unused   bool   // nothing was ever sent, as far as history knows
@@ -35,7 +34,7 @@ func (s *site) overview(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	delayed, err := s.Outbox.Count(ctx, callerOf(c), queue.Filter{Lane: queue.Mail, Status: queue.Delayed}, math.MaxInt)
+	delayed, err := s.Outbox.Count(ctx, callerOf(c), queue.Filter{Lane: queue.Mail, Status: queue.Delayed}, countAtMost+1)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ func (s *site) functions() template.FuncMap {
 		"link":      link,
 		"join":      strings.Join,
 		"number":    number,
+		"capped":    capped,
 		"short":     short,
 		"counted":   counted,
 		"size":      func(bytes int) string { return humanize.Bytes(uint64(bytes)) },
