@@ -35,8 +35,8 @@ func (e entity) get(name string) string {
 
 // set replaces the fields of a name.
 func (e *entity) set(name, value string) {
-	others := slices.DeleteFunc(slices.Clone(e.fields), func(f rawField) bool { return strings.EqualFold(f.name, name) })
-	e.fields = append(others, newField(name, value))
+	e.fields = slices.DeleteFunc(slices.Clone(e.fields), func(f rawField) bool { return strings.EqualFold(f.name, name) })
+	e.fields = append(e.fields, newField(name, value))
 }
 
 func (e entity) header() string {

@@ -180,7 +180,8 @@ func (c *copier) copyTable(ctx context.Context, table string) error {
 	var names, selected []string
 	row, into := make([]any, len(columns)), make([]any, len(columns))
 	for i, column := range columns {
-		names, selected, into[i] = append(names, column.name), append(selected, pgx.Identifier{column.name}.Sanitize()), &row[i]
+		// With its table, or SQLite would take the name of a column that it lacks for a string.
+		names, selected, into[i] = append(names, column.name), append(selected, pgx.Identifier{table, column.name}.Sanitize()), &row[i]
 	}
 	if _, err := c.tx.ExecContext(ctx, `DELETE FROM `+quoted); err != nil {
 		return err

@@ -32,19 +32,21 @@ func reply(code, subject, detail int, text string) *smtp.SMTPError {
 // refusal is the reply to a message that was not queued. Only a fault of the message itself is permanent.
 func (s *server) refusal(err error) *smtp.SMTPError {
 	invalid, isInvalid := errors.AsType[*input.Error](err)
-	if errors.Is(err, smtp.ErrDataTooLarge) || isInvalid && invalid.Kind == input.TooLarge {
+	known, isReply := errors.AsType[*smtp.SMTPError](err)
+	switch {
+	case errors.Is(err, smtp.ErrDataTooLarge) || isInvalid && invalid.Kind == input.TooLarge:
 		return errTooLarge
-	} else if isInvalid && invalid.Kind == input.NotAllowed {
+	case isInvalid && invalid.Kind == input.NotAllowed:
 		return reply(550, 7, 1, invalid.Message)
-	} else if isInvalid {
+	case isInvalid:
 		return reply(554, 6, 0, invalid.Message)
-	} else if known, ok := errors.AsType[*smtp.SMTPError](err); ok {
+	case isReply:
 		return known
-	} else if errors.Is(err, queue.ErrKeyReused) {
+	case errors.Is(err, queue.ErrKeyReused):
 		return reply(554, 6, 0, "This Resend-Idempotency-Key was already used for a different message")
-	} else if errors.Is(err, budget.ErrBusy) {
+	case errors.Is(err, budget.ErrBusy):
 		return errBusy
-	} else if errors.Is(err, queue.ErrDailyLimit) {
+	case errors.Is(err, queue.ErrDailyLimit):
 		return reply(451, 7, 0, "This app has reached its daily limit: try again after 00:00 UTC")
 	}
 	s.outageLog.Do(func() { s.Log.Warn("a submitted message was not queued", "error", err) })
