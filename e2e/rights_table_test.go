@@ -36,7 +36,7 @@ var rights = []right{
 	}},
 	{sendingKey + admins, "scheduled", []string{"PATCH /emails/:id", "POST /emails/:id/cancel"}},
 	{sendingKey + admins, "test mail", []string{"GET /inbox", "GET /inbox/:id/raw", "DELETE /inbox"}},
-	{sendingKey + admins + editor, "bulk", []string{"POST /bulk", "GET /bulk/:id", "POST /bulk/:id/cancel", "GET /bulk/:id/rejected.csv"}},
+	{sendingKey + admins + editor, "bulk", []string{"POST /bulk", "GET /bulk/:id", "POST /bulk/:id/pause", "POST /bulk/:id/resume", "POST /bulk/:id/cancel", "GET /bulk/:id/rejected.csv"}},
 	{sendingKey + operators, "suppression", []string{"GET /suppressions", "GET /suppressions/:id", "DELETE /suppressions/:id", "POST /suppressions/batch/remove"}},
 	{sendingKey + admins, "suppression", []string{"POST /suppressions", "POST /suppressions/batch/add", "GET /suppressions/export.csv", "POST /suppressions/import"}},
 	{noKey, "", []string{"GET /unsubscribe/:token", "POST /unsubscribe/:token"}},
@@ -53,6 +53,7 @@ var rights = []right{
 	{admins + editor, "bulk", []string{
 		"GET /admin/templates", "GET /admin/templates/html", "POST /admin/templates/send",
 		"GET /admin/bulk", "POST /admin/bulk", "GET /admin/bulk/:id", "POST /admin/bulk/:id/cancel", "GET /admin/bulk/:id/rejected.csv",
+		"POST /admin/bulk/:id/pause", "POST /admin/bulk/:id/resume",
 	}},
 	{operators, "suppression", []string{"GET /admin/suppressions", "GET /admin/suppressions/lift", "POST /admin/suppressions/lift"}},
 	{admins, "suppression", []string{"POST /admin/suppressions", "POST /admin/suppressions/import", "GET /admin/suppressions/export.csv"}},

@@ -30,6 +30,8 @@ const (
 	Exported           Action = "export"
 	StartedBulk        Action = "bulk.start"
 	CanceledBulk       Action = "bulk.cancel"
+	PausedBulk         Action = "bulk.pause"
+	ResumedBulk        Action = "bulk.resume"
 	ClearedInbox       Action = "inbox.clear"
 
 	AddedSuppressions    Action = "suppression.add"

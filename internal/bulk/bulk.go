@@ -32,6 +32,9 @@ const (
 	Done     = store.BulkDone
 	Canceled = store.BulkCanceled
 	Failed   = store.BulkFailed
+	Paused   = store.BulkPaused
+
+	ByBounces = store.PausedByBounces
 
 	ForRoom       = store.BulkWaitsForRoom
 	ForDisk       = store.BulkWaitsForDisk
@@ -106,4 +109,15 @@ func (j *Jobs) Cancel(ctx context.Context, job Job) error {
 	err := j.store.CancelBulk(context.WithoutCancel(ctx), job.ID)
 	// A run that waits for room makes no checkpoint, which is where it would find out.
 	return cmp.Or(err, j.leases.Renew())
+}
+
+// Pause holds a job's rows, and its mail that no sender has taken. A job with nothing left to hold stays as it is.
+func (j *Jobs) Pause(ctx context.Context, job Job) error {
+	return cmp.Or(j.queue.PauseBulk(ctx, job.ID), j.leases.Renew())
+}
+
+// Resume ends a pause, if there is one.
+func (j *Jobs) Resume(_ context.Context, job Job) error {
+	defer j.wakeUp()
+	return j.queue.ResumeBulk(job.ID)
 }

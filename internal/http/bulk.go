@@ -1,6 +1,7 @@
 package http
 
 import (
+	"context"
 	"net/http"
 	"strconv"
 	"time"
@@ -21,11 +22,14 @@ type bulkJob struct {
 	Status     bulk.Status `json:"status"`
 	Cause      *string     `json:"cause"`
 	WaitingFor *string     `json:"waiting_for"`
+	PausedBy   *string     `json:"paused_by"`
 	Rows       int         `json:"rows"`
 	Queued     int         `json:"queued"`
 	Rejected   int         `json:"rejected"`
 	Sent       int         `json:"sent"`
 	Failed     int         `json:"failed"`
+	Bounced    int         `json:"bounced"`    // of Failed
+	Complained int         `json:"complained"` // of Sent
 	Canceled   int         `json:"canceled"`
 	Suppressed int         `json:"suppressed"`
 }
@@ -89,22 +93,25 @@ func (s *server) getBulk(c echo.Context) error {
 	}
 	return answer(c, http.StatusOK, bulkJob{
 		Object: "bulk", ID: job.ID, File: job.Name, CreatedAt: job.CreatedAt.UTC(), Status: job.Status, Cause: orNull(job.Cause),
-		WaitingFor: orNull(string(job.WaitingFor)),
-		Rows:       job.Rows, Queued: job.Queued, Rejected: job.Rejected, Sent: job.Mail.Sent, Failed: job.Mail.Failed, Canceled: job.Mail.Canceled,
+		WaitingFor: orNull(string(job.WaitingFor)), PausedBy: orNull(string(job.PausedBy)), Bounced: job.Mail.Bounced, Complained: job.Mail.Complained,
+		Rows: job.Rows, Queued: job.Queued, Rejected: job.Rejected, Sent: job.Mail.Sent, Failed: job.Mail.Failed, Canceled: job.Mail.Canceled,
 		Suppressed: job.Mail.Suppressed,
 	})
 }
 
-func (s *server) cancelBulk(c echo.Context) error {
-	job, err := s.bulkOf(c)
-	if err != nil {
-		return err
+// changeBulk makes a handler that answers with the job as the change has left it.
+func (s *server) changeBulk(action apps.Action, change func(context.Context, bulk.Job) error) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		job, err := s.bulkOf(c)
+		if err != nil {
+			return err
+		}
+		if err := change(c.Request().Context(), job); err != nil {
+			return err
+		}
+		s.audit(c, action, apps.Of(job.ID.String(), job.Owner))
+		return s.getBulk(c)
 	}
-	if err := s.Bulk.Cancel(c.Request().Context(), job); err != nil {
-		return err
-	}
-	s.audit(c, apps.CanceledBulk, apps.Of(job.ID.String(), job.Owner))
-	return s.getBulk(c)
 }
 
 func (s *server) getBulkRejections(c echo.Context) error {

@@ -250,6 +250,26 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Bulk"}
         default: {$ref: "#/components/responses/Error"}
+  /bulk/{id}/pause:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: pauseBulk
+      tags: [sending]
+      summary: Hold a bulk job, and the mail that it has queued
+      responses:
+        "200": {$ref: "#/components/responses/Bulk"}
+        default: {$ref: "#/components/responses/Error"}
+  /bulk/{id}/resume:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: resumeBulk
+      tags: [sending]
+      summary: Let a paused bulk job go on
+      responses:
+        "200": {$ref: "#/components/responses/Bulk"}
+        default: {$ref: "#/components/responses/Error"}
   /bulk/{id}/rejected.csv:
     parameters:
       - $ref: "#/components/parameters/ID"
@@ -893,15 +913,18 @@ components:
         application/json:
           schema:
             type: object
-            required: [object, id, file, created_at, status, cause, waiting_for, rows, queued, rejected, sent, failed, canceled, suppressed]
+            required: [object, id, file, created_at, status, cause, waiting_for, paused_by, bounced, complained, rows, queued, rejected, sent, failed, canceled, suppressed]
             properties:
               object: {type: string, enum: [bulk]}
               id: {type: string}
               file: {type: string}
               created_at: {type: string, format: date-time}
-              status: {type: string, enum: [waiting, running, done, canceled, failed]}
+              status: {type: string, enum: [waiting, running, paused, done, canceled, failed]}
               cause: {type: string, nullable: true}
               waiting_for: {type: string, nullable: true, enum: [room, disk, daily_limit, recovery, null]}
+              paused_by: {type: string, nullable: true, enum: [person, bounces, null]}
+              bounced: {type: integer, description: The part of failed that bounced.}
+              complained: {type: integer, description: The part of sent that was reported as spam.}
               rows: {type: integer}
               queued: {type: integer}
               rejected: {type: integer}

@@ -61,7 +61,9 @@ func (s *server) routes() *echo.Echo {
 	e.POST("/alerts", s.sendAlert, sender)
 	e.POST("/bulk", s.submitBulk, composer, large, takes())
 	e.GET("/bulk/:id", s.getBulk, composer)
-	e.POST("/bulk/:id/cancel", s.cancelBulk, composer)
+	e.POST("/bulk/:id/cancel", s.changeBulk(apps.CanceledBulk, s.Bulk.Cancel), composer)
+	e.POST("/bulk/:id/pause", s.changeBulk(apps.PausedBulk, s.Bulk.Pause), composer)
+	e.POST("/bulk/:id/resume", s.changeBulk(apps.ResumedBulk, s.Bulk.Resume), composer)
 	e.GET("/bulk/:id/rejected.csv", s.getBulkRejections, composer)
 
 	adder, lifter, ofSuppressions := s.require(suppress.MayAdd), s.require(suppress.MayLift), takes("origin", "topic")

@@ -34,6 +34,7 @@ type Watcher struct {
 	stalledSince      time.Time
 	accepted          int64 // LocalState.Accepted at the last look at the backlog
 	digests           []*digest
+	reputations       map[string]*reputation // by app
 }
 
 // NewWatcher makes a watcher that tells chats.
@@ -42,6 +43,7 @@ func NewWatcher(q *queue.EmailQueue, chats Chats, log *slog.Logger) *Watcher {
 		queue: q, relays: q.Relays, space: q.Space, chats: chats, log: log,
 		pauses: map[string]*incident{}, full: incident{name: "full"}, stuck: incident{name: "stuck"},
 		filling: shortage{incident: incident{name: "disk filling"}}, refusing: shortage{incident: incident{name: "disk full"}},
+		reputations: map[string]*reputation{},
 		// The chats' own lanes are left out: a failed alert raises no alert.
 		digests: []*digest{{lane: queue.Mail, noun: "email"}, {lane: webhookLane, noun: "webhook"}},
 	}
@@ -65,7 +67,7 @@ func (w *Watcher) Run(ctx context.Context) {
 }
 
 func (w *Watcher) look(ctx context.Context) error {
-	err := errors.Join(w.lookAtSpace(ctx), w.lookAtBacklog(ctx))
+	err := errors.Join(w.lookAtSpace(ctx), w.lookAtBacklog(ctx), w.lookAtReputations(ctx))
 	for _, r := range w.relays() {
 		err = errors.Join(err, w.lookAtRelay(ctx, r), w.lookAtPauses(ctx, r))
 	}

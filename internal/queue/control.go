@@ -54,11 +54,7 @@ func (q *EmailQueue) CancelAll(ctx context.Context, app string) (int, error) {
 	ctx = context.WithoutCancel(ctx) // a million jobs outlast many a caller's patience
 	defer q.roomMade.raise()
 	defer q.holdApp(app)()
-	for _, o := range q.everyOutlet() {
-		if o.Lane == Mail {
-			_, _ = o.lane.withEmptyChannels(ctx, func() (bool, error) { return true, nil }) // only ctx could fail it
-		}
-	}
+	q.recallMail(ctx)
 	return q.store.CancelAll(ctx, app)
 }
 

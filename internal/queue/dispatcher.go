@@ -172,6 +172,9 @@ func (d *dispatcher) end(t turn, claim store.Claim) {
 
 // noteClaim takes in what a claim has shown of the outlet.
 func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
+	if claim.BulkPaused {
+		d.queue.noteSetback(c.track.Owner)
+	}
 	if len(claim.SetApart) > 0 {
 		d.queue.expect(claim.SetApart)
 	} else {

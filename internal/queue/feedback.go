@@ -80,7 +80,7 @@ func (q *EmailQueue) recordNotices(ctx context.Context, notices []store.Notice) 
 	q.metrics.countAccepted(added)
 	for _, r := range revisions {
 		if r.Recorded {
-			q.noteRevision(r)
+			q.noteRevision(ctx, r)
 		}
 	}
 	return nil
@@ -160,8 +160,14 @@ func (q *EmailQueue) applyReport(r *store.Revision, job *Job, to *progress, f Fe
 	return true
 }
 
-func (q *EmailQueue) noteRevision(r *store.Revision) {
-	q.metrics.countRevision(r)
+func (q *EmailQueue) noteRevision(ctx context.Context, r *store.Revision) {
+	if q.metrics.countRevision(r); r.Counted != nil {
+		q.noteSetback(r.Was.Owner)
+	}
+	if r.PausedBulk {
+		q.log.Warn("bulk job paused: too much of it has bounced", "id", r.Was.Bulk)
+		q.recallMail(ctx)
+	}
 	if r.FailsAnew && r.Status == Failed {
 		q.noteDeath(Mail)
 		q.log.Warn("dead letter", "id", r.Was.ID, "lane", Mail, "reason", r.Reason, "cause", r.Cause)

@@ -55,6 +55,7 @@ type EmailQueue struct {
 	noticesDue dueTime // when early feedback is next to be tried
 	policies   policies
 	repoll     signal
+	setbacks   sync.Map // see LastSetbacks
 	roomMade   signal
 	pause      atomic.Int64 // a store.Pause
 	startedAt  time.Time

@@ -45,7 +45,7 @@ func (q *EmailQueue) pollOnce(ctx context.Context) error {
 		q.ProbeNow()
 	}
 	for _, head := range poll.Heads {
-		if lane := q.dispatcherOf(head.Track); lane != nil {
+		if lane := q.dispatcherOf(head.Track); lane != nil && !head.BulkPaused {
 			lane.due.note(head.Track, head.DueAt)
 			lane.due.changed.raise()
 		}

@@ -47,13 +47,24 @@ func (q *EmailQueue) noteDeath(lane Lane) {
 	}
 }
 
+// LastSetbacks tells, for each app, when this node last recorded a bounce or a complaint, or met a paused bulk job.
+func (q *EmailQueue) LastSetbacks() map[string]time.Time {
+	last := map[string]time.Time{}
+	for app, at := range q.setbacks.Range {
+		last[app.(string)] = at.(time.Time)
+	}
+	return last
+}
+
+func (q *EmailQueue) noteSetback(app string) { q.setbacks.Store(app, q.Now()) }
+
 // Stalled reports whether mail has awaited its turn for some whole minutes in which none was sent. A long line
-// that moves is no stall, nor is mail that backs off, or that a relay's pause or its app's pause or rate holds.
+// that moves is no stall, nor is mail that backs off, or that a pause or its app's rate holds.
 func (q *EmailQueue) Stalled(ctx context.Context, span time.Duration) (bool, error) {
 	poll, err := q.store.Poll(ctx)
 	overdue := false
 	for _, head := range poll.Heads {
-		if q.holdsApp(head.Track) || q.spacingOf(head.Track) > 0 {
+		if head.BulkPaused || q.holdsApp(head.Track) || q.spacingOf(head.Track) > 0 {
 			continue
 		}
 		overdue = overdue || head.Lane == Mail && q.Now().Sub(head.DueAt) > span && q.lanes[Mail].hasOutletFor(head.Track)

@@ -18,6 +18,8 @@ const (
 	BulkDone     BulkStatus = "done"
 	BulkCanceled BulkStatus = "canceled"
 	BulkFailed   BulkStatus = "failed"
+	// BulkPaused is not stored. It stands in for another status while a pause holds rows or mail.
+	BulkPaused BulkStatus = "paused"
 )
 
 // A BulkWait is what holds a job up, other than its turn.
@@ -45,13 +47,16 @@ type BulkJob struct {
 	Rejected  int
 	Mail      Totals // what has become of the queued rows
 
-	WaitingFor BulkWait // empty if nothing
+	WaitingFor BulkWait  // empty if nothing
+	PausedBy   BulkPause // empty unless Status is BulkPaused
+	PausedAt   time.Time
 }
 
-const bulkColumns = `id, owner, name, status, cause, created_at, row_count, last_row, queued, rejected, waiting_for`
+const bulkColumns = `id, owner, name, status, cause, created_at, row_count, last_row, queued, rejected, waiting_for, paused_by, paused_at`
 
 func scanBulk(scan scanner, j *BulkJob) error {
-	return scan((*int64)(&j.ID), &j.Owner, &j.Name, &j.Status, &j.Cause, asTime(&j.CreatedAt), &j.Rows, &j.LastRow, &j.Queued, &j.Rejected, &j.WaitingFor)
+	return scan((*int64)(&j.ID), &j.Owner, &j.Name, &j.Status, &j.Cause, asTime(&j.CreatedAt), &j.Rows, &j.LastRow, &j.Queued, &j.Rejected, &j.WaitingFor,
+		&j.PausedBy, asTime(&j.PausedAt))
 }
 
 // Bulk returns a job that has been started. An empty owner stands for any.
@@ -92,7 +97,12 @@ func (s *Store) bulkJobs(ctx context.Context, owner string, limit int, condition
 		if job.Mail, err = readTotals(s.query(ctx, totalsQuery, job.ID.String())); err != nil {
 			return nil, err
 		}
-		job.Mail.Unsent = max(job.Queued-job.Mail.Sent-job.Mail.Failed-job.Mail.Canceled-job.Mail.Suppressed, 0)
+		job.Mail.Unsent = max(job.Queued-job.Mail.ended(), 0)
+		if job.PausedBy != "" && (job.Status == BulkWaiting || job.Mail.Unsent > 0) {
+			job.Status = BulkPaused
+		} else {
+			job.PausedBy = ""
+		}
 	}
 	return jobs, nil
 }

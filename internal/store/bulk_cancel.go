@@ -19,27 +19,19 @@ func (s *Store) CancelBulk(ctx context.Context, id ID) error {
 }
 
 func (s *Store) stopBulk(id ID) error {
-	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', waiting_for = '', finished_at = ? WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
+	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', waiting_for = '', paused_by = '', finished_at = ? WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
 	return err
 }
 
 // withoutCanceledBulk cancels those of some free jobs whose bulk job is canceled, and returns the others. This catches
 // mail that a sender held during the cancel, and all that a crash kept the cancel from reaching.
-func (tx *txn) withoutCanceledBulk(jobs []*JobRow) (others []*JobRow, err error) {
-	canceled := map[ID]bool{0: false}
+func (tx *txn) withoutCanceledBulk(jobs []*JobRow, states map[ID]bulkState) (others []*JobRow, err error) {
 	for _, job := range jobs {
-		if _, known := canceled[job.Bulk]; !known {
-			found, err := tx.query(`SELECT id FROM bulk_jobs WHERE id = ? AND status || '' = 'canceled'`, int64(job.Bulk)).ids()
-			if err != nil {
-				return nil, err
-			}
-			canceled[job.Bulk] = len(found) > 0
-		}
-		if canceled[job.Bulk] {
+		if states[job.Bulk].canceled {
 			if _, err := tx.cancelFree([]ID{job.ID}); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return slices.DeleteFunc(jobs, func(job *JobRow) bool { return canceled[job.Bulk] }), nil
+	return slices.DeleteFunc(jobs, func(job *JobRow) bool { return states[job.Bulk].canceled }), nil
 }

@@ -23,7 +23,7 @@ type bulkTurn struct {
 // job, or else its oldest waiting one, where those that are scheduled for after now come last.
 func (s *Store) nextBulkTurn(query func(string, ...any) rows, now time.Time, leasesEndedBy int64, busy []string) (*bulkTurn, error) {
 	open, err := collect(query(`SELECT id, owner, created_at, turn_at, waiting_for, leased_until, crashes FROM bulk_jobs
-		WHERE status IN ('running', 'waiting') ORDER BY status, CASE WHEN scheduled_at > ? THEN scheduled_at ELSE 0 END, id`, micros(now)),
+		WHERE status IN ('running', 'waiting') AND paused_by = '' ORDER BY status, CASE WHEN scheduled_at > ? THEN scheduled_at ELSE 0 END, id`, micros(now)),
 		func(scan scanner, t *bulkTurn) error {
 			var lastTurn time.Time
 			var wait BulkWait
@@ -66,7 +66,7 @@ func (s *Store) ClaimBulk(ctx context.Context, busy ...string) (claim *BulkClaim
 		}
 		token := newSecret()
 		return tx.query(`UPDATE bulk_jobs SET status = 'running', token = ?, leased_until = ?
-			WHERE id = ? AND status || '' IN ('running', 'waiting') AND leased_until = ? RETURNING `+bulkColumns,
+			WHERE id = ? AND status || '' IN ('running', 'waiting') AND paused_by = '' AND leased_until = ? RETURNING `+bulkColumns,
 			token, tx.leaseEnd(), int64(next.id), next.leasedUntil).each(func(scan scanner) error {
 			claim = &BulkClaim{Crashes: next.crashes, token: token}
 			return scanBulk(scan, &claim.BulkJob)
@@ -89,7 +89,7 @@ func (s *Store) PassBulk(ctx context.Context, c *BulkClaim, busy ...string) erro
 // YieldBulk puts a job whose mail is scheduled back in line, if its app has one that is more pressing. It then returns
 // ErrBulkLost.
 func (s *Store) YieldBulk(ctx context.Context, c *BulkClaim, scheduledAt time.Time) error {
-	err := s.query(ctx, `SELECT id FROM bulk_jobs WHERE status = 'waiting' AND owner = ? AND scheduled_at < ? LIMIT 1`,
+	err := s.query(ctx, `SELECT id FROM bulk_jobs WHERE status = 'waiting' AND paused_by = '' AND owner = ? AND scheduled_at < ? LIMIT 1`,
 		c.Owner, micros(scheduledAt)).one(new(int64))
 	if err != nil {
 		return unlessNotFound(err)

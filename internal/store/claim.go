@@ -27,11 +27,12 @@ type Demand struct {
 
 // A Claim is jobs that the caller now holds, and must settle.
 type Claim struct {
-	Jobs     []*JobRow
-	Next     time.Time     // when there may be more to claim; zero if there is nothing
-	RateWait time.Duration // until the outlet's rate next lets a job go
-	AppWait  time.Duration // and the app's
-	SetApart []*JobRow     // moved to other tracks, and not held
+	Jobs       []*JobRow
+	Next       time.Time     // when there may be more to claim; zero if there is nothing
+	RateWait   time.Duration // until the outlet's rate next lets a job go
+	AppWait    time.Duration // and the app's
+	SetApart   []*JobRow     // moved to other tracks, and not held
+	BulkPaused bool          // so it has no jobs
 }
 
 // Claim leases due jobs, in one commit for all demands. A rate that they share serves them in order.
@@ -99,6 +100,13 @@ func (tx *txn) claim(d Demand, outlet, app *allowance) (claim Claim, err error) 
 		}
 		found = []*JobRow{slices.MinFunc(found, func(a, b *JobRow) int { return d.Probe(a) - d.Probe(b) })}
 	}
+	bulk, err := tx.bulkStates(found)
+	if err != nil {
+		return claim, err
+	}
+	if slices.ContainsFunc(found, func(job *JobRow) bool { return bulk[job.Bulk].paused }) {
+		return tx.holdPausedBulk(d, found, bulk)
+	}
 	claim.Jobs = tx.ration(found, d.Rate.Recipients, outlet, app)
 	switch {
 	case d.Probe != nil && len(found) > 0:
@@ -113,7 +121,7 @@ func (tx *txn) claim(d Demand, outlet, app *allowance) (claim Claim, err error) 
 	if err != nil {
 		return claim, err
 	}
-	claim.Jobs, err = tx.withoutCanceledBulk(claim.Jobs)
+	claim.Jobs, err = tx.withoutCanceledBulk(claim.Jobs, bulk)
 	return claim, err
 }
 

@@ -101,8 +101,10 @@ type Revision struct {
 	Evidence      []Evidence
 	Then          []Draft
 
-	Recorded bool // Revise sets it
-	packed   packed
+	// Revise sets these.
+	Recorded   bool
+	PausedBulk bool
+	packed     packed
 }
 
 // Revise commits revisions, in the order of their messages' ids, with all that comes of them. It keeps the early
@@ -131,6 +133,9 @@ func (s *Store) Revise(revisions []*Revision, early, done []Notice, announce Ann
 			}
 			added, done, evidence = append(added, jobs...), append(done, r.Notices...), append(evidence, r.Evidence...)
 		}
+		if err := tx.weighBulkJobs(revisions); err != nil {
+			return err
+		}
 		jobs, err := tx.applyEvidence(evidence, announce)
 		if added = append(added, jobs...); err != nil {
 			return err
@@ -138,6 +143,19 @@ func (s *Store) Revise(revisions []*Revision, early, done []Notice, announce Ann
 		return tx.fileNotices(early, done)
 	})
 	return added, err
+}
+
+func (tx *txn) weighBulkJobs(revisions []*Revision) (err error) {
+	weighed := map[ID]bool{0: true}
+	for _, r := range revisions {
+		if r.PausedBulk = false; r.Recorded && r.FailsAnew && !weighed[r.Was.Bulk] {
+			weighed[r.Was.Bulk] = true
+			if r.PausedBulk, err = tx.weighBounces(r.Was.Bulk); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // lockUnchanged marks as Recorded the revisions whose messages are as they were, and that nobody has claimed since.

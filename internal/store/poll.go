@@ -21,7 +21,8 @@ const (
 // A Head is when the first job of a track is due, whether or not somebody holds it.
 type Head struct {
 	Track
-	DueAt time.Time
+	DueAt      time.Time
+	BulkPaused bool
 }
 
 // A Poll is what a node must know to find work that it did not accept itself.
@@ -61,14 +62,14 @@ func readHeads(query func(string, ...any) rows, only *Track) ([]Head, error) {
 	}
 	// SQLite seeks by a whole row of values only if they are not plain columns.
 	const previous = `h.lane || '', h.owner || '', h.route || '', h.priority + 0, h.pause_group || ''`
-	const head = `SELECT j.lane, j.owner, j.route, j.priority, j.pause_group, j.due_at`
+	const head = `SELECT j.lane, j.owner, j.route, j.priority, j.pause_group, j.due_at, j.id`
 	found := query(`WITH RECURSIVE heads AS (
 		`+head+` FROM jobs j WHERE j.id = `+first(`?, ?, ?, ?, ?`)+` AND `+within+`
 		UNION ALL
 		`+head+` FROM heads h CROSS JOIN jobs j WHERE j.id = `+first(previous)+` AND `+within+`
-		) SELECT * FROM heads`, slices.Concat(start.args(), limits, limits)...)
+		) SELECT `+track+`, due_at, `+inPausedBulk+` FROM heads h`, slices.Concat(start.args(), limits, limits)...)
 	return collect(found, func(scan scanner, h *Head) error {
-		return scan(&h.Lane, &h.Owner, &h.Route, &h.Priority, &h.Group, asTime(&h.DueAt))
+		return scan(&h.Lane, &h.Owner, &h.Route, &h.Priority, &h.Group, asTime(&h.DueAt), &h.BulkPaused)
 	})
 }
 

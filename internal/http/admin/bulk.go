@@ -20,6 +20,8 @@ func (s *site) bulkRoutes(g routes) {
 	g.POST("/bulk/:id/discard", s.withBulkID(s.discardBulk))
 	g.GET("/bulk/:id", s.withBulkJob(s.bulkJob))
 	g.POST("/bulk/:id/cancel", s.withBulkJob(s.cancelBulk))
+	g.POST("/bulk/:id/pause", s.withBulkJob(s.pauseBulk))
+	g.POST("/bulk/:id/resume", s.withBulkJob(s.resumeBulk))
 	g.GET("/bulk/:id/rejected.csv", s.withBulkJob(s.exportRejections))
 }
 
@@ -65,7 +67,7 @@ func (p bulkProgress) Unfinished() int {
 }
 
 func (p bulkProgress) Active() bool {
-	return p.Status == bulk.Waiting || p.Status == bulk.Running || p.Mail.Unsent > 0
+	return p.Status == bulk.Waiting || p.Status == bulk.Running || p.Status == bulk.Paused || p.Mail.Unsent > 0
 }
 
 // Waits says what holds the job up, if anything does.
@@ -85,6 +87,8 @@ func (p bulkProgress) Badge() badge {
 	switch {
 	case p.Status == bulk.Canceled, p.Status == bulk.Failed:
 		return badge{capitalized(string(p.Status)), string(p.Status)}
+	case p.Status == bulk.Paused:
+		return badge{"Paused", "warn"}
 	case p.WaitingFor != "":
 		return badge{"Waiting", "queued"}
 	case p.Status != bulk.Done:

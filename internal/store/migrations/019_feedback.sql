@@ -18,6 +18,9 @@ ALTER TABLE tallies ADD COLUMN bounced BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE tallies ADD COLUMN complained BIGINT NOT NULL DEFAULT 0;
 
 ALTER TABLE bulk_jobs ADD COLUMN paused_by TEXT NOT NULL DEFAULT '';
+ALTER TABLE bulk_jobs ADD COLUMN paused_at BIGINT NOT NULL DEFAULT 0;
+-- So much has bounced that it pauses itself as soon as enough has gone to tell.
+ALTER TABLE bulk_jobs ADD COLUMN bounces_high BOOLEAN NOT NULL DEFAULT FALSE;
 -- How much of its mail had gone, and bounced, when a person last resumed it.
 ALTER TABLE bulk_jobs ADD COLUMN gone_at_resume BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE bulk_jobs ADD COLUMN bounced_at_resume BIGINT NOT NULL DEFAULT 0;
