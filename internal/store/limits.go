@@ -133,17 +133,19 @@ func (l *limiter) shareOf(app string) (own holding, bytes, apps int, err error) 
 			return own, 0, 0, err
 		}
 	}
-	heldBy := func(app string) holding {
-		committed, counted := l.holdings[app], l.tx.tallies[tallyKey{owner: app}]
-		return holding{unsent: committed.unsent + counted.Unsent, unsentBytes: committed.unsentBytes + counted.unsentBytes}
-	}
-	l.holdings[app] = l.holdings[app] // lists an app that held nothing
-	for other := range l.holdings {
-		if held := heldBy(other); held.unsent > 0 || other == app {
-			bytes, apps = bytes+held.unsentBytes, apps+1
+	all := maps.Clone(l.holdings)
+	for key, counted := range l.tx.tallies {
+		if key == (tallyKey{owner: key.owner}) {
+			all[key.owner] = holding{all[key.owner].unsent + counted.Unsent, all[key.owner].unsentBytes + counted.unsentBytes}
 		}
 	}
-	return heldBy(app), bytes, apps, nil
+	apps = 1
+	for other, held := range all {
+		if bytes += held.unsentBytes; held.unsent > 0 && other != app {
+			apps++
+		}
+	}
+	return all[app], bytes, apps, nil
 }
 
 // readHoldings returns the unsent mail of each app that has any.
