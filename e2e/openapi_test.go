@@ -178,6 +178,12 @@ func TestEveryCallAnswersAsOpenAPISays(t *testing.T) {
 		c.check(200, route, "")
 	}
 
+	c.check(201, "POST /templates", `{"name":"Note","alias":"note","html":"{{{A}}}","variables":[{"key":"A","type":"number","fallback_value":1}]}`)
+	c.check(200, "PATCH /templates/note", `{"reply_to":"help@example.com","translations":{"de":{"subject":"Notiz"}}}`)
+	for _, route := range []string{"POST /templates/note/publish", "POST /templates/note/duplicate", "GET /templates", "GET /templates/note", "DELETE /templates/note"} {
+		c.check(200, route, "")
+	}
+
 	c.check(200, "GET /dead-letters?reason=rejected&lane=mail&q=reject&before="+sent, "")
 	c.check(200, "POST /queue/pause", "")
 	c.check(200, "POST /dead-letters/retry", `{"ids":["`+failed+`"]}`)

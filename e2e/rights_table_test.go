@@ -47,6 +47,10 @@ var rights = []right{
 	{admins, "webhook", []string{
 		"GET /webhooks", "POST /webhooks", "GET /webhooks/:id", "PATCH /webhooks/:id", "DELETE /webhooks/:id", "POST /webhooks/:id/signing-secret/rotate",
 	}},
+	{admins + editor, "template", []string{
+		"GET /templates", "POST /templates", "GET /templates/:id", "PATCH /templates/:id", "DELETE /templates/:id",
+		"POST /templates/:id/publish", "POST /templates/:id/duplicate",
+	}},
 	{wholeServer, "", []string{"POST /queue/pause", "POST /queue/resume", "POST /queue/flush", "POST /erase", "POST /apps", "DELETE /apps/:name", "GET /audit"}},
 
 	{operators, "mail", []string{"GET /admin", "GET /admin/mail", "GET /admin/mail/:id", "GET /admin/failed", "GET /admin/failed/retry", "POST /admin/failed/retry"}},

@@ -80,6 +80,8 @@ func (m *mailq) setUpOther() map[string]string {
 		"bulk":      create("POST /bulk", job, "Content-Type", jobType),
 		"staged":    m.call(adminKey, "POST /admin/bulk", staged, "Content-Type", stagedType).captures(`/admin/bulk/([\w-]+)/start`)[0],
 	}
+	ids["template"] = create("POST /templates", fields{"name": secret, "alias": secret, "html": secret}.String())
+	create("POST /templates/"+secret+"/publish", "")
 	m.waitFor(ids["mail"], "failed")
 	m.admin("PATCH /apps/other", `{"mode":"test"}`)
 	ids["test mail"] = m.waitFor(create("POST /emails", plain(secret+"@example.org", content)), "sent").ID
@@ -90,7 +92,7 @@ func (m *mailq) setUpOther() map[string]string {
 }
 
 func (m *mailq) stateOfOther(ids map[string]string) (state string) {
-	for _, path := range []string{"/emails", "/apps/other", "/api-keys", "/domains", "/webhooks/" + ids["webhook"], "/inbox", "/suppressions", "/bulk/" + ids["bulk"]} {
+	for _, path := range []string{"/emails", "/apps/other", "/api-keys", "/domains", "/templates", "/webhooks/" + ids["webhook"], "/inbox", "/suppressions", "/bulk/" + ids["bulk"]} {
 		state += m.call(adminKey, "GET "+path, "", "X-Mailq-App", "other").expect(http.StatusOK).body
 	}
 	m.adminPage("/admin/bulk/"+ids["staged"]+"/preview", "Nothing is sent yet")

@@ -20,6 +20,7 @@ import (
 	"mailq/internal/feedback"
 	api "mailq/internal/http"
 	"mailq/internal/intake"
+	"mailq/internal/library"
 	"mailq/internal/mail/relay"
 	"mailq/internal/notify"
 	"mailq/internal/queue"
@@ -64,6 +65,7 @@ type service struct {
 	feedback *feedback.Service
 	running  []*relay.Relay // in the order of config.relays
 	apps     *apps.Directory
+	library  *library.Library
 	gate     api.Gate
 	server   *api.Server
 	listener net.Listener
@@ -99,6 +101,7 @@ func (s *service) run(ctx context.Context) error {
 	start := func(part func(context.Context)) { parts.Go(func() error { part(ctx); return nil }) }
 	start(s.queue.Run)
 	start(s.apps.Run)
+	start(s.library.Run)
 	start(s.bulk.Run)
 	start(s.webhooks.Run)
 	start(s.feedback.Run)

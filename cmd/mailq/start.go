@@ -18,6 +18,7 @@ import (
 	api "mailq/internal/http"
 	"mailq/internal/http/admin"
 	"mailq/internal/intake"
+	"mailq/internal/library"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/notify"
 	"mailq/internal/outbox"
@@ -63,6 +64,9 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	if err := s.openFeedback(ctx, testInbox); err != nil {
 		return nil, errors.Join(err, s.server.Close(), s.store.Close())
 	}
+	if s.library, err = library.Open(ctx, s.store, s.apps, c.composer); err != nil {
+		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close(), s.store.Close())
+	}
 	publicURL, err := s.openToPublic(ctx)
 	if err := cmp.Or(err, s.listenForSubmission()); err != nil {
 		return nil, errors.Join(err, s.server.Close(), s.store.Close())
@@ -81,7 +85,7 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
 	sent := outbox.New(s.queue, c.composer)
 	services := api.Services{Chats: c.notify.chats, Services: admin.Services{
-		Queue: s.queue, Intake: s.intake, Outbox: sent, Bulk: s.bulk, Composer: c.composer,
+		Queue: s.queue, Intake: s.intake, Outbox: sent, Bulk: s.bulk, Composer: c.composer, Library: s.library,
 		Apps: s.apps, DNS: c.dnsChecker(), Sessions: apps.Sessions{Keys: s.apps.Keys, Store: s.store, Now: s.queue.Now}, Log: c.log,
 		Inbox: outbox.NewInbox(sent, s.store, s.apps, testInbox), Dev: c.dev, Webhooks: s.webhooks, ReloadFailure: s.reloadFailure,
 	}}

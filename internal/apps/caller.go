@@ -15,15 +15,16 @@ type Right uint16
 
 // These hold for the mail and the settings of the apps that a caller sees.
 const (
-	LookUp     Right = 1 << iota // find mail, and see what became of it
-	ReadBodies                   // and its content
-	Send                         // send, cancel and reschedule
-	Compose                      // use templates and run bulk jobs
-	Retry                        // list and retry dead letters
-	Delete                       // delete them
-	Export                       // download lists of mail
-	Configure                    // change an app's settings, keys, domains and webhooks
-	SignIn                       // use the pages. A person holds such a key, so the audit trail has what it does
+	LookUp        Right = 1 << iota // find mail, and see what became of it
+	ReadBodies                      // and its content
+	Send                            // send, cancel and reschedule
+	Compose                         // use templates and run bulk jobs
+	EditTemplates                   // write and publish stored templates
+	Retry                           // list and retry dead letters
+	Delete                          // delete them
+	Export                          // download lists of mail
+	Configure                       // change an app's settings, keys, domains and webhooks
+	SignIn                          // use the pages. A person holds such a key, so the audit trail has what it does
 
 	// These are about the whole server, so a caller that acts for one app lacks them.
 

@@ -104,7 +104,12 @@ func Write(target string, writes ...store.Checkpoint) Plan { return Plan{target,
 // Change commits a plan for the newest snapshot together with its audit entry, and returns when it is in force on
 // this node. If another change comes first, it plans again.
 func (d *Directory) Change(ctx context.Context, caller Caller, action Action, planFor func(*Snapshot) (Plan, error)) error {
-	if !caller.May(Configure) {
+	return d.ChangeWith(ctx, Configure, caller, action, planFor)
+}
+
+// ChangeWith is Change for what takes another right than Configure.
+func (d *Directory) ChangeWith(ctx context.Context, right Right, caller Caller, action Action, planFor func(*Snapshot) (Plan, error)) error {
+	if !caller.May(right) {
 		return ErrForbidden
 	}
 	for {

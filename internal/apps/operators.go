@@ -15,7 +15,7 @@ type Operator struct {
 
 const supportRights = SignIn | Oversee | LookUp | Retry
 
-var roles = map[string]Right{"admin": allRights, "editor": supportRights | Compose, "support": supportRights}
+var roles = map[string]Right{"admin": allRights, "editor": supportRights | Compose | EditTemplates, "support": supportRights}
 
 // ParseOperator reads name:role:secret, or name:role@app:secret. Its errors quote nothing, since the parts may have
 // been swapped, and finish the sentence "The entry …".

@@ -40,8 +40,11 @@ func (j *Jobs) openMerge(ctx context.Context, file source) (m *merge, err error)
 	if err := m.setEmail(file.Email, file.uploadedAt); err != nil {
 		return nil, fmt.Errorf("email: %w", err)
 	}
-	if err := m.shareEmail(file.Template, j.composer.Templates()); err != nil {
+	if err := m.findVersion(file.Template, j.composer.TemplatesFor(m.caller.App())); err != nil {
 		return nil, input.Invalidf("email: %v", err)
+	}
+	if err := m.shareEmail(); err != nil {
+		return nil, fmt.Errorf("email: %w", err)
 	}
 	required, uses, err := m.templateVariables()
 	if err != nil {
@@ -84,28 +87,33 @@ func (m *merge) setEmail(request []byte, uploaded time.Time) (err error) {
 		e.ScheduledAt = at.UTC().Format(time.RFC3339Nano)
 	}
 	e.To, m.locale = mail.Addresses{"someone@example.org"}, e.Locale
+	return nil
+}
+
+// shareEmail checks what all rows have in common, and has them share it.
+func (m *merge) shareEmail() error {
 	// A template renders only with a row, so a body stands in for it while all else is checked.
-	trial := *e
-	if e.Template != nil && e.Template.ID != "" && e.HTML == "" && (e.Text == nil || *e.Text == "") {
-		m.defaults = e.Template.Variables
+	e, trial := m.email, *m.email
+	if m.version != nil && e.HTML == "" && (e.Text == nil || *e.Text == "") {
+		m.defaults, trial.From = e.Template.Variables, cmp.Or(strings.TrimSpace(e.From), m.version.From())
 		trial.Template, trial.Text, trial.Subject = nil, new("text"), cmp.Or(e.Subject, "subject")
 	}
 	admitted, err := m.intake.Admit(m.caller, &trial)
-	m.test, m.hasTopic = m.test || err == nil && admitted.Test, err == nil && admitted.Topic != ""
-	return err
+	if err != nil {
+		return err
+	}
+	m.test, m.hasTopic = m.test || admitted.Test, admitted.Topic != ""
+	return e.Share(m.version)
 }
 
-// shareEmail gives every row one version of the template: the job's own, or the current one if it has none yet.
-func (m *merge) shareEmail(stored []byte, current *template.Set) (err error) {
+// findVersion gives every row one version of the template: the job's own, or the current one if it has none yet.
+func (m *merge) findVersion(stored []byte, current *template.Set) (err error) {
 	if stored != nil {
 		m.version, err = template.Compile(stored)
 	} else if ref := m.email.Template; ref != nil && ref.ID != "" {
 		m.version, err = current.Version(ref.ID)
 	}
-	if err != nil {
-		return err
-	}
-	return m.email.Share(m.version)
+	return err
 }
 
 // templateVariables returns what the template needs in the request's locale, and what any translation uses.

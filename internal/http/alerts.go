@@ -34,7 +34,7 @@ func (s *server) sendAlert(c echo.Context) error {
 		return err
 	}
 	defer body.Release()
-	receipt, err := s.enqueueAlert(c.Request().Context(), body.Bytes, once)
+	receipt, err := s.enqueueAlert(c.Request().Context(), callerOf(c).App(), body.Bytes, once)
 	switch {
 	case err != nil:
 		return err
@@ -45,15 +45,15 @@ func (s *server) sendAlert(c echo.Context) error {
 	}
 }
 
-func (s *server) enqueueAlert(ctx context.Context, body []byte, once *queue.Once) (queue.Receipt, error) {
-	alert, err := s.readAlert(body)
+func (s *server) enqueueAlert(ctx context.Context, app string, body []byte, once *queue.Once) (queue.Receipt, error) {
+	alert, err := s.readAlert(app, body)
 	if err != nil {
 		return s.Intake.Refuse(ctx, once, err)
 	}
 	return s.Queue.Enqueue(ctx, queue.Request{Drafts: s.Chats.Drafts(alert, mail.Normal), Once: once})
 }
 
-func (s *server) readAlert(body []byte) (a notify.Alert, err error) {
+func (s *server) readAlert(app string, body []byte) (a notify.Alert, err error) {
 	if len(s.Chats) == 0 {
 		return a, invalid("alerts have nowhere to go: set MAILQ_DISCORD_WEBHOOK_URL or MAILQ_SLACK_WEBHOOK_URL")
 	}
@@ -74,7 +74,7 @@ func (s *server) readAlert(body []byte) (a notify.Alert, err error) {
 		if a.Message != "" {
 			return a, invalid("template cannot be combined with message")
 		}
-		rendered, err := s.renderAlert(request.Template)
+		rendered, err := s.renderAlert(app, request.Template)
 		if err != nil {
 			return a, err
 		}
@@ -86,11 +86,11 @@ func (s *server) readAlert(body []byte) (a notify.Alert, err error) {
 	return a, nil
 }
 
-func (s *server) renderAlert(ref *mail.TemplateRef) (rendered template.Rendered, err error) {
+func (s *server) renderAlert(app string, ref *mail.TemplateRef) (rendered template.Rendered, err error) {
 	if ref.ID == "" {
 		return rendered, missing("template.id is required")
 	}
-	found, err := s.Composer.Templates().Find(ref.ID, "")
+	found, err := s.Composer.TemplatesFor(app).Find(ref.ID, "")
 	if err == nil {
 		rendered, err = found.Render(ref.Variables)
 	}

@@ -13,7 +13,7 @@ import (
 
 var (
 	resendsPaths = regexp.MustCompile(`^/(api-keys|audiences|automations|broadcasts|contact-properties|contacts|domains|events|logs|` +
-		`oauth|segments|templates|topics|webhooks|emails/[^/]+/share)(/|$)`)
+		`oauth|segments|topics|webhooks|emails/[^/]+/share)(/|$)`)
 	// The router takes the last word of these for an id.
 	resendsPathsLikeOurs = regexp.MustCompile(`^/emails/(metrics|receiving)(/|$)`)
 )

@@ -15,6 +15,7 @@ tags:
   - {name: suppressions, description: "A sending key, for its app's own, or the admin key. An unsubscribe link needs none."}
   - {name: operating, description: The admin key.}
   - {name: apps, description: "An admin's key. With the header X-Mailq-App, which every call takes, it acts for that app alone."}
+  - {name: templates, description: "An admin's or an editor's key. A template is of the app that the key acts for, or else the server's."}
   - {name: monitoring}
   - {name: inbox, description: "The mail of test mode, and under `mailq dev` all mail. A sending key or the admin key."}
 
@@ -733,6 +734,65 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Webhook"}
         default: {$ref: "#/components/responses/Error"}
+  /templates:
+    get:
+      operationId: listTemplates
+      tags: [templates]
+      summary: List the stored templates
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/After"}, {$ref: "#/components/parameters/Before"}]
+      responses:
+        "200": {$ref: "#/components/responses/Templates"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addTemplate
+      tags: [templates]
+      summary: Store a draft. It needs a name, and html or text
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TemplateSettings"}}}}
+      responses:
+        "201": {$ref: "#/components/responses/ChangedTemplate"}
+        default: {$ref: "#/components/responses/Error"}
+  /templates/{id}:
+    parameters: [{$ref: "#/components/parameters/TemplateID"}]
+    get:
+      operationId: getTemplate
+      tags: [templates]
+      summary: Read a template's newest version
+      responses:
+        "200": {$ref: "#/components/responses/Template"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: changeTemplate
+      tags: [templates]
+      summary: Change the draft. A new name or alias holds at once
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TemplateSettings"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/ChangedTemplate"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteTemplate
+      tags: [templates]
+      summary: Delete a template and its history
+      responses:
+        "200": {$ref: "#/components/responses/Deleted"}
+        default: {$ref: "#/components/responses/Error"}
+  /templates/{id}/publish:
+    parameters: [{$ref: "#/components/parameters/TemplateID"}]
+    post:
+      operationId: publishTemplate
+      tags: [templates]
+      summary: Use the draft for new mail
+      responses:
+        "200": {$ref: "#/components/responses/ChangedTemplate"}
+        default: {$ref: "#/components/responses/Error"}
+  /templates/{id}/duplicate:
+    parameters: [{$ref: "#/components/parameters/TemplateID"}]
+    post:
+      operationId: duplicateTemplate
+      tags: [templates]
+      summary: Copy the draft into a new template
+      responses:
+        "200": {$ref: "#/components/responses/ChangedTemplate"}
+        default: {$ref: "#/components/responses/Error"}
   /audit:
     get:
       operationId: listAudit
@@ -840,6 +900,7 @@ components:
 
   parameters:
     ID: {name: id, in: path, required: true, schema: {type: string}}
+    TemplateID: {name: id, in: path, required: true, description: The id or the alias., schema: {type: string}}
     AppName: {name: name, in: path, required: true, schema: {type: string}}
     IdempotencyKey:
       name: Idempotency-Key
@@ -952,6 +1013,18 @@ components:
     Suppressions:
       description: One page.
       content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/Suppression"}}}}]}}}
+    Template: {description: The template., content: {application/json: {schema: {$ref: "#/components/schemas/StoredTemplate"}}}}
+    Templates:
+      description: One page.
+      content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/StoredTemplate"}}}}]}}}
+    ChangedTemplate:
+      description: Its id. Publishing warns of mail that the new version refuses and the old one took.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [object, id]
+            properties: {object: {type: string, enum: [template]}, id: {type: string}, warnings: {$ref: "#/components/schemas/Strings"}}
     Usage:
       description: Every day, oldest first.
       content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/List"}, {properties: {data: {items: {$ref: "#/components/schemas/UsageDay"}}}}]}}}
@@ -1275,6 +1348,61 @@ components:
         created_at: {type: string, format: date-time}
         read_only: {type: boolean, description: "It comes from the settings, so only its status can be changed."}
         signing_secret: {type: string, description: "Absent from lists and changes, and empty for a read-only endpoint."}
+    TemplateSettings:
+      type: object
+      description: null empties a field.
+      properties:
+        name: {type: string, maxLength: 200}
+        alias: {type: string, nullable: true, maxLength: 100}
+        from: {type: string, nullable: true}
+        reply_to: {nullable: true, oneOf: [{type: string}, {$ref: "#/components/schemas/Strings"}]}
+        subject: {type: string, nullable: true}
+        html: {type: string, nullable: true}
+        text: {type: string, nullable: true}
+        variables: {type: array, nullable: true, maxItems: 200, items: {$ref: "#/components/schemas/TemplateVariable"}}
+        priority: {type: string, nullable: true}
+        expires_in: {type: string, nullable: true}
+        translations: {$ref: "#/components/schemas/Translations"}
+    TemplateVariable:
+      type: object
+      required: [key, type]
+      properties:
+        key: {type: string}
+        type: {type: string, enum: [string, number]}
+        fallback_value: {nullable: true, description: "Of that type. Without one, every email must give the variable."}
+        id: {type: string, readOnly: true}
+        created_at: {type: string, format: date-time, readOnly: true}
+        updated_at: {type: string, format: date-time, readOnly: true}
+    Translations:
+      type: object
+      nullable: true
+      description: By language tag. What one leaves empty, it inherits.
+      additionalProperties: {type: object, properties: {subject: {type: string}, html: {type: string}, text: {type: string}}}
+    StoredTemplate:
+      type: object
+      description: A list has only the required fields.
+      required: [id, name, alias, app, status, published_at, created_at, updated_at]
+      properties:
+        object: {type: string, enum: [template]}
+        id: {type: string}
+        name: {type: string}
+        alias: {type: string, nullable: true}
+        app: {type: string, nullable: true}
+        status: {type: string, enum: [draft, published]}
+        published_at: {type: string, format: date-time, nullable: true}
+        created_at: {type: string, format: date-time}
+        updated_at: {type: string, format: date-time}
+        current_version_id: {type: string}
+        has_unpublished_versions: {type: boolean}
+        from: {type: string, nullable: true}
+        reply_to: {type: array, nullable: true, items: {type: string}}
+        subject: {type: string, nullable: true}
+        html: {type: string}
+        text: {type: string, nullable: true}
+        variables: {type: array, items: {$ref: "#/components/schemas/TemplateVariable"}}
+        priority: {type: string, nullable: true}
+        expires_in: {type: string, nullable: true}
+        translations: {$ref: "#/components/schemas/Translations"}
     AuditEntry:
       type: object
       required: [id, at, actor, action, target]

@@ -85,6 +85,7 @@ type Admitted struct {
 // Admit makes every check that Send does, and stores nothing. It is for previews, and for a bulk job, which commits
 // its drafts together with its own progress.
 func (in *Intake) Admit(caller apps.Caller, email *mail.Email) (*Admitted, error) {
+	email.BelongTo(caller.App())
 	accepted, err := in.composer.Accept(email, in.queue.Now())
 	if err != nil {
 		return nil, err

@@ -24,6 +24,7 @@ const (
 type Composer struct {
 	from      Address
 	templates atomic.Pointer[template.Set]
+	stored    atomic.Pointer[template.Catalog]
 	signers   atomic.Pointer[map[string][]Signer] // by domain
 	recent    recent
 
@@ -41,6 +42,7 @@ func NewComposer(from string, templates *template.Set, signers []Signer) (*Compo
 		}
 	}
 	c.SetTemplates(templates)
+	c.SetStoredTemplates(new(template.Catalog))
 	c.SetSigners(signers)
 	return &c, nil
 }
@@ -50,8 +52,16 @@ func (c *Composer) SetTemplates(templates *template.Set) {
 	c.templates.Store(cmp.Or(templates, new(template.Set)))
 }
 
-// Templates returns the templates now in use.
+// SetStoredTemplates does the same for those of the database.
+func (c *Composer) SetStoredTemplates(stored *template.Catalog) { c.stored.Store(stored) }
+
+// Templates returns the built-in templates and the folder's.
 func (c *Composer) Templates() *template.Set { return c.templates.Load() }
+
+// TemplatesFor returns all the templates that an app may send with.
+func (c *Composer) TemplatesFor(app string) *template.Set {
+	return c.Templates().With(c.stored.Load(), app)
+}
 
 // Accept validates an email and returns the message to queue. It does not change e. Every error is an *input.Error.
 func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
@@ -59,7 +69,11 @@ func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
 	if err := m.setSubject(e.Subject); err != nil {
 		return nil, err
 	}
-	if err := m.acceptAddresses(e, c.from); err != nil {
+	version, from, err := c.versionAndSender(e)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.acceptAddresses(e, from); err != nil {
 		return nil, err
 	}
 	fromHeaders, err := m.acceptHeaders(e.Headers)
@@ -70,7 +84,7 @@ func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
 		return nil, err
 	}
 	opts := options{priority: e.Priority, expiresIn: e.ExpiresIn, locale: e.Locale}.or(fromHeaders)
-	fromTemplate, err := c.acceptBody(m, e, opts.locale)
+	fromTemplate, err := c.acceptBody(m, e, version, opts.locale)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +98,27 @@ func (c *Composer) Accept(e *Email, now time.Time) (*Message, error) {
 		m.MessageID = newMessageID(m.FromDomain())
 	}
 	return m, nil
+}
+
+// versionAndSender returns the version of the email's template, if it names one, and its sender if it has none.
+func (c *Composer) versionAndSender(e *Email) (version *template.Version, from Address, err error) {
+	switch {
+	case e.Template == nil || e.Template.ID == "":
+		return nil, c.from, nil
+	case e.common != nil:
+		version = e.common.version
+	default:
+		if version, err = c.TemplatesFor(e.app).Version(e.Template.ID); err != nil {
+			return nil, from, input.Invalidf("%v", err)
+		}
+	}
+	if version.From() == "" || strings.TrimSpace(e.From) != "" {
+		return version, c.from, nil
+	}
+	if from, err = ParseAddress(version.From()); err != nil {
+		return nil, from, input.Invalidf("the template's from: %v", err)
+	}
+	return version, from, nil
 }
 
 func (m *Message) setSubject(subject string) error {
@@ -138,7 +173,7 @@ func parseAddressField(field string, entries []string) ([]Address, error) {
 }
 
 // acceptBody takes the email's own body, or proves that its template renders and returns the template's options.
-func (c *Composer) acceptBody(m *Message, e *Email, locale string) (options, error) {
+func (c *Composer) acceptBody(m *Message, e *Email, version *template.Version, locale string) (options, error) {
 	m.html, m.text = e.bodies()
 	m.textFromHTML = e.Text == nil && e.HTML != ""
 	hasBody := m.html.size+m.text.size > 0
@@ -154,20 +189,23 @@ func (c *Composer) acceptBody(m *Message, e *Email, locale string) (options, err
 		return options{}, input.Invalidf("template cannot be combined with html or text")
 	}
 	m.template, m.locale = e.Template.ID, locale
-	return c.acceptTemplate(m, e)
+	return c.acceptTemplate(m, e, version)
 }
 
 // acceptTemplate ties the message to the version of its template that it was tried with.
-func (c *Composer) acceptTemplate(m *Message, e *Email) (opts options, err error) {
+func (c *Composer) acceptTemplate(m *Message, e *Email, version *template.Version) (opts options, err error) {
 	variables := e.Template.Variables
 	if e.common != nil {
 		m.commonVariables, variables = e.common.asJSON, variables.WithDefaults(e.common.variables)
-		m.compiled, err = e.common.version.Find(m.locale)
-	} else {
-		m.compiled, err = c.Templates().Find(m.template, m.locale)
 	}
-	if err != nil {
+	if m.compiled, err = version.Find(m.locale); err != nil {
 		return opts, input.Invalidf("%v", err)
+	}
+	if len(m.replyTo) == 0 && len(m.compiled.ReplyTo) > 0 {
+		if m.replyTo, err = parseAddressField("the template's reply_to", m.compiled.ReplyTo); err != nil {
+			return opts, err
+		}
+		m.ReplyTo = displayForms(m.replyTo)
 	}
 	m.source = sourceBlob(m.compiled)
 	subject, err := m.compiled.Try(m.withUnsubscribeURL(variables))

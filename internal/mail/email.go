@@ -38,8 +38,12 @@ type Email struct {
 	Topic       string       `json:"topic"`
 	TopicID     string       `json:"topic_id"` // Resend's name for it
 
+	app    string  // set by BelongTo
 	common *common // set by Share
 }
+
+// BelongTo lets the email use an app's own stored templates.
+func (e *Email) BelongTo(app string) { e.app = app }
 
 func (e *Email) bodies() (html, text blob) {
 	switch {

@@ -68,6 +68,10 @@ func (c *Composer) templateOf(m *Message, fetch Fetch) (*template.Template, erro
 	if recent, found := c.recent.templates.Get(m.source.hash); found {
 		return recent, nil
 	}
+	if stored := c.stored.Load().Compiled(m.template, m.locale, m.source.hash); stored != nil {
+		c.recent.templates.Add(m.source.hash, stored)
+		return stored, nil
+	}
 	compiled, err := c.Templates().Find(m.template, m.locale)
 	if err != nil || compiled.Source.Hash != m.source.hash {
 		if err := m.source.fetch(fetch); err != nil {

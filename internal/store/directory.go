@@ -118,6 +118,7 @@ func DeleteApp(name string) []Checkpoint {
 		execute(`DELETE FROM domains WHERE app = ?`, name),
 		execute(`DELETE FROM suppressions WHERE app = ?`, name),
 		execute(`DELETE FROM webhook_endpoints WHERE app = ?`, name),
+		deleteTemplates(`app = ?`, name),
 	}
 }
 

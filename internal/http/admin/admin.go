@@ -18,6 +18,7 @@ import (
 	"mailq/internal/feedback"
 	"mailq/internal/input"
 	"mailq/internal/intake"
+	"mailq/internal/library"
 	"mailq/internal/mail"
 	"mailq/internal/mail/dnscheck"
 	"mailq/internal/notify"
@@ -33,6 +34,7 @@ type Services struct {
 	Outbox   *outbox.Outbox
 	Composer *mail.Composer
 	Feedback *feedback.Service
+	Library  *library.Library
 	Bulk     *bulk.Jobs
 	Apps     *apps.Directory
 	DNS      dnscheck.Checker

@@ -121,7 +121,7 @@ func (s *site) showBulkJobs(c echo.Context, typed map[string]string, refused *re
 	if err := errors.Join(jobsErr, menuErr); err != nil {
 		return err
 	}
-	view := bulkJobsView{Apps: menu, SendAs: s.sendAs(c, typed["app"]), Templates: s.Composer.Templates().Names(), Typed: typed, Refused: refused.Message}
+	view := bulkJobsView{Apps: menu, SendAs: s.sendAs(c, typed["app"]), Templates: s.Composer.TemplatesFor(callerOf(c).App()).Names(), Typed: typed, Refused: refused.Message}
 	if filter.After != 0 {
 		view.Newer = link("/admin/bulk", "app", app)
 	}

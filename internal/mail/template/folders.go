@@ -109,5 +109,7 @@ func readText(source fs.FS, file string) (string, error) {
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", fmt.Errorf("%s: the file is not UTF-8 text: save it as UTF-8", file)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+	return lineEnds.Replace(string(data)), nil
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

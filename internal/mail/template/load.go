@@ -27,6 +27,7 @@ func Load(builtin fs.FS, dir string) (*Set, error) {
 	folders, err := parseFolders(sources)
 	errs = append(errs, err)
 	set := &Set{versions: map[string]*Version{}}
+	set.partials = slices.DeleteFunc(slices.Clone(sources), func(f sourceFolder) bool { return f.Name != partialsFolder })
 	for name := range folders {
 		if name != partialsFolder {
 			set.versions[name], err = folders.version(storedSource{name, sources})
@@ -122,7 +123,7 @@ func (f folderTree) build(name, key string) (*Template, error) {
 	}
 
 	t := &Template{
-		Name: name, Priority: merged.Priority, ExpiresIn: merged.ExpiresIn,
+		Name: name, Priority: merged.Priority, ExpiresIn: merged.ExpiresIn, From: merged.From, ReplyTo: merged.ReplyTo,
 		Locales: f.locales(name), Example: merged.Example, defaults: merged.Defaults,
 	}
 	var errs []error

@@ -15,6 +15,8 @@ import (
 type settings struct {
 	Priority  string    `json:"priority"`
 	ExpiresIn string    `json:"expires_in"`
+	From      string    `json:"from"`
+	ReplyTo   []string  `json:"reply_to"`
 	Defaults  Variables `json:"defaults"`
 	Example   Variables `json:"example"`
 }
@@ -31,10 +33,14 @@ func parseSettings(path, source string) (s settings, err error) {
 		return s, fmt.Errorf("%s:%d: %w", path, line(syntax.Offset), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return s, fmt.Errorf("%s:%d: %s must be text in quotes", path, line(mismatch.Offset), mismatch.Field)
+		want := "text in quotes"
+		if mismatch.Field == "reply_to" {
+			want = "a list of addresses"
+		}
+		return s, fmt.Errorf("%s:%d: %s must be %s", path, line(mismatch.Offset), mismatch.Field, want)
 	}
 	if err != nil {
-		return s, fmt.Errorf("%s: %w (the file is an object of priority, expires_in, defaults and example)", path, err)
+		return s, fmt.Errorf("%s: %w (the file is an object of priority, expires_in, from, reply_to, defaults and example)", path, err)
 	}
 	if !slices.Contains([]string{"", "high", "normal", "low"}, s.Priority) {
 		return s, fmt.Errorf("%s: priority is %q, but must be high, normal or low", path, s.Priority)
@@ -47,7 +53,12 @@ func parseSettings(path, source string) (s settings, err error) {
 
 // over lays s over the settings that it overrides.
 func (s settings) over(base settings) settings {
+	if s.ReplyTo == nil {
+		s.ReplyTo = base.ReplyTo
+	}
 	return settings{
+		From:      cmp.Or(s.From, base.From),
+		ReplyTo:   s.ReplyTo,
 		Priority:  cmp.Or(s.Priority, base.Priority),
 		ExpiresIn: cmp.Or(s.ExpiresIn, base.ExpiresIn),
 		Defaults:  s.Defaults.WithDefaults(base.Defaults),

@@ -16,20 +16,36 @@ const maxRenderedBytes = 30 << 20
 // A Set is the current version of each template. It is safe for concurrent use.
 type Set struct {
 	versions map[string]*Version
+	partials []sourceFolder
+	stored   [2]map[string]*Entry // an app's and the server's, which come first in that order
 }
 
 // Names lists the templates in alphabetical order.
 func (s *Set) Names() []string {
-	return slices.Sorted(maps.Keys(s.versions))
+	names := slices.Collect(maps.Keys(s.versions))
+	for _, entries := range s.stored {
+		for _, e := range entries {
+			if e.Published != nil {
+				names = append(names, e.name())
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Version returns a template as it is now.
 func (s *Set) Version(name string) (*Version, error) {
-	version, ok := s.versions[name]
-	if !ok {
-		return nil, fmt.Errorf("there is no template %.100q; the templates are %s", name, strings.Join(s.Names(), ", "))
+	if e := s.Stored(name); e != nil {
+		return e.Published.Version()
 	}
-	return version, nil
+	if version, ok := s.versions[name]; ok {
+		return version, nil
+	}
+	if s.stored[0][name] != nil || s.stored[1][name] != nil {
+		return nil, fmt.Errorf("the template %q is a draft: publish it first", name)
+	}
+	return nil, fmt.Errorf("there is no template %.100q; the templates are %s", name, s.someNames())
 }
 
 // Find returns a translation of a template, as Version.Find does.
@@ -46,6 +62,8 @@ type Template struct {
 	Name      string
 	Priority  string    // high, normal, low or empty
 	ExpiresIn string    // as an email's expires_in, or empty
+	From      string    // for an email that has none, or empty
+	ReplyTo   []string  // likewise
 	Locales   []string  // its translations, named as their folders are
 	Example   Variables // for previews
 	Source    Source    // of this translation alone

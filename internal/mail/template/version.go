@@ -43,11 +43,15 @@ func Compile(data []byte) (*Version, error) {
 	if err := json.Unmarshal(data, &source); err != nil {
 		return nil, fmt.Errorf("the stored template is damaged: %w", err)
 	}
-	folders, err := parseFolders(source.Folders)
+	return source.compile()
+}
+
+func (s storedSource) compile() (*Version, error) {
+	folders, err := parseFolders(s.Folders)
 	if err != nil {
 		return nil, tidyErrors(err)
 	}
-	version, err := folders.version(source)
+	version, err := folders.version(s)
 	if err != nil {
 		return nil, tidyErrors(err)
 	}
@@ -81,3 +85,6 @@ func (v *Version) Find(locale string) (*Template, error) {
 	}
 	return v.translations[key], nil
 }
+
+// From is the sender of an email that names none, in every language. It may be empty.
+func (v *Version) From() string { return v.translations[""].From }
