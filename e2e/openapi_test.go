@@ -209,6 +209,10 @@ func TestEveryCallAnswersAsOpenAPISays(t *testing.T) {
 		c.check(200, "GET "+path, "")
 	}
 
+	// `mailq dev` has no relay to take feedback for.
+	c.mailq = newMailq(t, nowhere, settings{"SMTP_PROVIDER": "sendgrid", "SMTP_FEEDBACK_SECRET": "secret-for-the-feedback"}).start()
+	c.check(200, "POST /feedback/smtp?secret=secret-for-the-feedback", `[]`)
+
 	for operation := range c.unmet {
 		t.Errorf("this test does not call %s", operation.OperationID)
 	}
