@@ -16,7 +16,7 @@ func (b tab) back() {
 	b.t.Helper()
 	from := b.eval("location")
 	b.eval("history.back()")
-	b.until(`location.href !== ` + strconv.Quote(from) + ` && document.readyState === "complete"`)
+	b.until(`location.href !== ` + strconv.Quote(from) + ` && performance.getEntriesByType("navigation")[0].loadEventEnd > 0`)
 }
 
 // expect takes a condition in JavaScript.

@@ -21,6 +21,7 @@ type tab struct {
 func startChromium(t *testing.T) context.Context {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Program(t, "chromium")),
 		chromedp.UserDataDir(t.TempDir()), chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(testenv.Patience),
+		chromedp.Flag("disable-back-forward-cache", true), // so that Back loads the page again, as it often must
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	for _, quiet := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "no-first-run", "disable-quic"} {
 		options = append(options, chromedp.Flag(quiet, true))
