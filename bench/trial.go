@@ -33,6 +33,8 @@ type plan struct {
 	dkim     bool
 	webhooks endpoint
 	settings []string
+
+	suppressions int
 }
 
 // A scenario puts a running server through its paces and records figures.

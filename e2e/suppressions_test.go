@@ -86,7 +86,7 @@ func TestAnExportImportsAsTheSameListAndBadInputChangesNothing(t *testing.T) {
 	m := dev(t)
 	const source = "01a2b3c4d5e6f708"
 	sheet := "E-mail;Origin;Topic;App;Created at;Source id\n" +
-		"ana@example.org;bounce;ignored;app;2026-03-01T10:00:00.123456Z;" + source + "\n" +
+		"ana@example.org;bounce;ignored;app;2026-03-01 11:00:00.123456+0100;" + source + "\n" +
 		"ana@example.org;unsubscribe;News;app;;\n" + "ANA@example.org;unsubscribe;news;app;;\n" +
 		"+49@example.org;complaint;;:admin;yesterday;7\n" + "<'=quote@example.org>;Recipient;;;;\n" + "zoë@bücher.example;;offers;other;;\n" +
 		"nobody;;;;;\n" + "bo@example.org;unsubscribe;;;;\n" + "bo@example.org;;two words;;;\n" + "bo@example.org;;;missing;;\n"
@@ -104,7 +104,7 @@ func TestAnExportImportsAsTheSameListAndBadInputChangesNothing(t *testing.T) {
 	expectSame(t, "an origin that is not mailq's", list[1].Email+list[1].Origin+list[1].App, "'=quote@example.orgmanual*")
 
 	export, second := m.admin("GET /suppressions/export.csv", "").showing("\n'+49@").body, dev(t)
-	second.importSuppressions(adminKey, export).expect(http.StatusOK)
+	second.importSuppressions(adminKey, export, "topic", "not-for-these").expect(http.StatusOK)
 	if again := withoutIDs(second); !slices.Equal(again, list) {
 		t.Errorf("got\n%v\nwant\n%v", again, list)
 	}

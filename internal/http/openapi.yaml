@@ -393,7 +393,7 @@ paths:
               required: [file]
               properties:
                 file: {type: string, format: binary, description: "CSV, TSV or XLSX."}
-                topic: {type: string, description: "For the rows that name none. Without it, they stop all mail."}
+                topic: {type: string, description: "For the rows that do not say what they stop. Without it, they stop all mail."}
                 charset: {type: string}
                 sheet: {type: string}
                 to_column: {type: string}

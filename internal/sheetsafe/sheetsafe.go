@@ -58,7 +58,7 @@ func Cell(text string) string {
 	return safe.String()
 }
 
-var guarded = regexp.MustCompile(`((?:^|[;\t\r\n])["\s]*)'([=+\-@＝＋－＠])`)
+var guarded = regexp.MustCompile(`((?:^|[;\t\r\n])["\pZ\p{Cc}]*)'([=+\-@＝＋－＠])`)
 
 // Text takes out the apostrophes that Cell puts in, for a file that comes back.
 func Text(cell string) string {

@@ -3,6 +3,7 @@ package sheetsafe_test
 import (
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"mailq/internal/sheetsafe"
 )
@@ -43,4 +44,15 @@ func TestFileIsMarkedAsUTF8AndEscaped(t *testing.T) {
 	if want := "\ufeffname,note\nZoë,\"'=A1,B1\"\n"; file.String() != want {
 		t.Errorf("got %q, want %q", file.String(), want)
 	}
+}
+
+func FuzzTextUndoesCell(f *testing.F) {
+	for _, seed := range []string{"=1", "a;+b", "\" \u00a0\x01-1", "it's", "a\n@b;;＝"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := sheetsafe.Text(sheetsafe.Cell(text)); got != text && sheetsafe.Text(text) == text && utf8.ValidString(text) {
+			t.Errorf("%q comes back as %q", text, got)
+		}
+	})
 }

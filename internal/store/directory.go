@@ -116,7 +116,6 @@ func DeleteApp(name string) []Checkpoint {
 		execute(`DELETE FROM apps WHERE name = ?`, name),
 		execute(`DELETE FROM api_keys WHERE app = ?`, name),
 		execute(`DELETE FROM domains WHERE app = ?`, name),
-		execute(`DELETE FROM suppressions WHERE app = ?`, name),
 		execute(`DELETE FROM webhook_endpoints WHERE app = ?`, name),
 		deleteTemplates(`app = ?`, name),
 	}

@@ -84,13 +84,12 @@ func (s *Store) FollowSuppressions(ctx context.Context) {
 }
 
 func (s *Store) loadSuppressed(ctx context.Context) error {
-	const page = 20_000
 	set := &s.suppressed
 	// Versions are committed in order, so all entries up to this one are there to be read.
 	latest, version, hash := set.latest.Load(), set.loaded.Load(), int64(math.MaxInt64)
-	for read := page; read == page; {
+	for read := pageSize; read == pageSize; {
 		read = 0
-		err := s.query(ctx, `SELECT version, hash FROM suppressions WHERE (version, hash) > (?, ?) ORDER BY version, hash LIMIT ?`, version, hash, page).
+		err := s.query(ctx, `SELECT version, hash FROM suppressions WHERE (version, hash) > (?, ?) ORDER BY version, hash LIMIT ?`, version, hash, pageSize).
 			each(func(scan scanner) error {
 				err := scan(&version, &hash)
 				set.add(hash)

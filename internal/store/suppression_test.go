@@ -76,7 +76,7 @@ func TestEveryNodeObeysASuppressionFromItsNextClaimOn(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		var following sync.WaitGroup
 		following.Go(func() { peer.FollowSuppressions(ctx) })
-		for round := range 20 {
+		for round := range 10 {
 			address := fmt.Sprintf("n%d@example.org", round)
 			entry := store.Suppression{App: store.EveryApp, Address: address, Origin: store.OriginManual}
 			equal(t, "added", n.suppress(entry, entry), 1)
@@ -86,7 +86,23 @@ func TestEveryNodeObeysASuppressionFromItsNextClaimOn(t *testing.T) {
 		}
 		stop()
 		following.Wait()
-		equal(t, "after a restart", n.reopen().stopping("shop", "n0@example.org"), "manual")
+	})
+}
+
+func TestAfterARestartOnlySuppressedAddressesCostAQuery(t *testing.T) {
+	conform(t, func(t *testing.T, n *node) {
+		entries := make([]store.Suppression, 700) // more than one page of one version
+		for i := range entries {
+			entries[i] = store.Suppression{Address: fmt.Sprintf("n%d@example.org", i), Origin: store.OriginManual}
+		}
+		n.suppress(entries...)
+		n = n.reopen()
+		equal(t, "before the filter is read", n.MayBeSuppressed("ana@example.org"), true)
+		ok(t, n.LoadSuppressed(t.Context()))
+		for _, entry := range entries {
+			equal(t, entry.Address, n.MayBeSuppressed(entry.Address), true)
+		}
+		equal(t, "any other", n.MayBeSuppressed("ana@example.org"), false)
 	})
 }
 

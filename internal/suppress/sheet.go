@@ -84,7 +84,7 @@ const (
 	importBatch = 250
 )
 
-// Import adds an entry for each row of a sheet. topic is for the rows that name none. No webhook tells of them.
+// Import adds an entry for each row of a sheet. topic is for the rows that do not say what they stop. No webhook tells of them.
 func (l *List) Import(ctx context.Context, u bulk.Upload, topic string) (result Imported, err error) {
 	if !u.Caller.May(MayAdd) {
 		return result, apps.ErrForbidden
@@ -136,6 +136,9 @@ func (l *List) entryOf(caller apps.Caller, r bulk.ListRow, topic string) (e Entr
 	if slices.Contains(queue.Origins(), origin) {
 		e.Origin = origin
 	}
+	if origin == queue.OriginManual { // as in an export, where no topic means all mail
+		topic = ""
+	}
 	if e.Origin == queue.OriginManual || e.Origin == queue.OriginUnsubscribe {
 		if e.Topic, err = mail.ParseTopic(cmp.Or(ownTopic, topic)); err != nil {
 			return e, err
@@ -144,7 +147,7 @@ func (l *List) entryOf(caller apps.Caller, r bulk.ListRow, topic string) (e Entr
 	if e.Origin == queue.OriginUnsubscribe && e.Topic == "" {
 		return e, errors.New("an unsubscribe needs a topic")
 	}
-	if at, err := time.Parse(time.RFC3339, created); err == nil && at.Unix() > 0 && at.Before(l.queue.Now()) {
+	if at := readTime(created); at.Unix() > 0 && at.Before(l.queue.Now()) {
 		e.CreatedAt = at
 	}
 	if source != "" {
@@ -152,6 +155,20 @@ func (l *List) entryOf(caller apps.Caller, r bulk.ListRow, topic string) (e Entr
 	}
 	e.App, err = l.appNamed(caller, app)
 	return e, err
+}
+
+// readTime takes the spellings of ISO 8601 that databases and spreadsheets write, in UTC unless they name an offset.
+func readTime(text string) time.Time {
+	if text == "" {
+		return time.Time{}
+	}
+	const clock = "2006-01-02T15:04:05"
+	for _, layout := range []string{time.RFC3339, clock + "Z0700", clock + "Z07", clock, time.DateOnly} {
+		if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return at
+		}
+	}
+	return time.Time{}
 }
 
 func (l *List) appNamed(caller apps.Caller, name string) (string, error) {
