@@ -119,10 +119,6 @@ func (s *site) showSuppressions(c echo.Context, view suppressionsView) (err erro
 		view.Apps.Apps = append(view.Apps.Apps, adminApp)
 	}
 	f := view.Search.filter()
-	if view.Count, err = s.Suppressions.Count(ctx, caller, f, mostCounted+1); err != nil {
-		return err
-	}
-	view.Count, view.MoreThan = min(view.Count, mostCounted), view.Count > mostCounted
 	if f.After, _ = queue.ParseID(c.QueryParam("after")); f.After == 0 {
 		f.Before, _ = queue.ParseID(c.QueryParam("before"))
 	}
@@ -131,9 +127,13 @@ func (s *site) showSuppressions(c echo.Context, view suppressionsView) (err erro
 		f.After, f.Before = 0, 0
 		entries, more, err = s.Suppressions.Find(ctx, caller, f, pageSize)
 	}
+	if view.Count = len(entries); err == nil && (more || f.After != 0) { // a search for a rare text reads the whole list
+		view.Count, err = s.Suppressions.Count(ctx, caller, view.Search.filter(), mostCounted+1)
+	}
 	if err != nil {
 		return err
 	}
+	view.Count, view.MoreThan = min(view.Count, mostCounted), view.Count > mostCounted
 	for _, entry := range entries {
 		view.Entries = append(view.Entries, suppression{entry})
 	}
