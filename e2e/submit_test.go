@@ -239,6 +239,35 @@ func TestOnlyWholeSubmissionsAreQueued(t *testing.T) {
 	}
 }
 
+func TestOddLineEndsNeitherHangNorChangeTheMail(t *testing.T) {
+	t.Parallel()
+	relay := smtptest.Start(t, smtptest.Options{})
+	with, caFile := submissionWithTLS(t)
+	m := serve(t, relay, with)
+	s := m.submitter(caFile)
+	const smuggled = "\r\nRSET\r\n"
+	cases := map[string][2]string{
+		"doubled": {"Bcc: hidden@example.org\r\r\n\r\r\n..a\r\r\nb\r\r\n", ".a\r\nb\r\n"},
+		"many":    {"\r\n" + strings.Repeat("a\r\r\r\nbc\r\r\n", 9000), strings.Repeat("a\r\nbc\r\n", 9000)},
+		"stuffed": {"\nexample=\n..com\n..\nend\r\n", "example=\r\n.com\r\n.\r\nend\r\n"},
+		"single":  {"\na\n.b\n.\nc\n." + smuggled, "a\r\n.b\r\n.\r\nc\r\n." + smuggled},
+		"dot":     {"\r\na\r\n.\r" + smuggled, "a\r\n" + smuggled},
+	}
+	for name, c := range cases {
+		s.say(submittedEnvelope+"DATA\r\n", 250, 250, 354)
+		s.say("Subject: "+name+"\r\r\n"+c[0]+".\r\nNOOP\r\n", 250, 250)
+	}
+	m.drain()
+	for name, c := range cases {
+		if !slices.ContainsFunc(relay.Messages(), func(got smtptest.Message) bool {
+			header, body, _ := strings.Cut(string(got.Data), "\r\n\r\n")
+			return strings.Contains(header, "Subject: "+name) && !strings.Contains(header, "hidden") && body == c[1]
+		}) {
+			t.Errorf("%s did not arrive as it was meant", name)
+		}
+	}
+}
+
 func TestSIGTERMLetsASubmissionUnderWayFinish(t *testing.T) {
 	t.Parallel()
 	relay := smtptest.Start(t, smtptest.Options{})

@@ -34,7 +34,7 @@ func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now
 		return nil, err
 	}
 	var lines bytes.Buffer
-	writeLines(&lines, frozen(raw))
+	writeLines(&lines, withSingleReturns(frozen(raw)))
 	endLine(&lines)
 	text := withoutFilePrefix(frozen(lines.Bytes()))
 	fields, rest := splitHeader(text)
@@ -67,6 +67,24 @@ func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now
 		return nil, err
 	}
 	return m, nil
+}
+
+// withSingleReturns mends the CR CR LF of an app that turns LF into CRLF twice. Read as two line ends, the first would
+// end the header, and Bcc would show in the body.
+func withSingleReturns(text string) string {
+	if !strings.Contains(text, "\r\r\n") {
+		return text
+	}
+	var out strings.Builder
+	out.Grow(len(text))
+	for piece := range strings.SplitAfterSeq(text, crlf) {
+		if line, ended := strings.CutSuffix(piece, crlf); ended {
+			out.WriteString(strings.TrimRight(line, "\r"))
+			piece = crlf
+		}
+		out.WriteString(piece)
+	}
+	return out.String()
 }
 
 // withoutFilePrefix drops what a message brings from a file: a byte order mark, or the first line of an mbox.
