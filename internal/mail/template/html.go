@@ -23,7 +23,7 @@ func compileHTML(entry string, originals map[string]*parse.Tree, m *meter) (*tem
 	trees := map[string]*parse.Tree{}
 	for name, tree := range originals {
 		trees[name] = tree.Copy()
-		markQueries(trees[name].Root, nil)
+		markQueries(trees[name].Root)
 	}
 	editText(trees, func(text []byte) []byte {
 		return conditionalCommentMarker.ReplaceAllFunc(text, func(marker []byte) []byte {

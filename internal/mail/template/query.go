@@ -3,63 +3,102 @@ package template
 import (
 	"bytes"
 	"html/template"
-	"regexp"
+	"slices"
 	"strings"
 	"text/template/parse"
 )
 
-// guardQuery takes the place of guardPrinted where a link's query may begin or go on, as in "/confirm?{{.query}}".
+// guardQuery takes the place of guardPrinted where a variable stands for whole parameters, as in "/confirm?{{.query}}".
 // html/template would escape the = and & of a whole query string there, as it must in "?name={{.name}}".
 const guardQuery = "_query"
 
-var beforeParameter = regexp.MustCompile(`(\?|&|&amp;)$`)
-
 // printedQuery is printedVariable for such a place. Outside a link, a template.URL is text like any other.
 func printedQuery(name string, value any) (any, error) {
-	if text, ok := value.(string); ok && strings.Contains(text, "=") {
+	if text, ok := value.(string); ok && strings.Contains(text, "=") && !strings.Contains(text, "#") { // a # would cut off the link's rest
 		return template.URL(text), nil
 	}
 	return printedVariable(name, value)
 }
 
-// markQueries edits guarded nodes. before is the text that stands just before them.
-func markQueries(list *parse.ListNode, before []byte) {
-	if list == nil {
-		return
-	}
-	for i, node := range list.Nodes {
-		var branch *parse.BranchNode
-		switch node := node.(type) {
-		case *parse.TextNode:
-			if len(node.Text) > 0 {
-				before = node.Text[max(len(node.Text)-len("&amp;"), 0):]
-			}
-			continue
-		case *parse.ActionNode:
-			last := node.Pipe.Cmds[len(node.Pipe.Cmds)-1]
-			if functionOf(last) == guardPrinted && beforeParameter.Match(before) && !beginsWithEquals(list.Nodes[i+1:]) {
-				last.Args[0] = parse.NewIdentifier(guardQuery).SetPos(last.Pos)
-			}
-		case *parse.IfNode:
-			branch = &node.BranchNode
-		case *parse.WithNode:
-			branch = &node.BranchNode
-		case *parse.RangeNode:
-			branch = &node.BranchNode
-		}
-		if branch != nil {
-			markQueries(branch.List, before)
-			markQueries(branch.ElseList, before)
-		}
-		before = nil
-	}
+// markQueries edits the guarded actions that have a parameter's start before them, and its end after them.
+func markQueries(root *parse.ListNode) {
+	closed := closedActions{}
+	closed.find(root, true)
+	closed.mark(root, linkPlace{})
 }
 
-// beginsWithEquals tells that what stands before the nodes is a parameter's name.
-func beginsWithEquals(nodes []parse.Node) bool {
-	if len(nodes) == 0 {
-		return false
+// closedActions are those that a parameter's end follows, whichever branches are taken.
+type closedActions map[*parse.ActionNode]bool
+
+// find reports whether a parameter ends where list begins. ends says so of what follows list.
+func (closed closedActions) find(list *parse.ListNode, ends bool) bool {
+	if list == nil {
+		return ends
 	}
-	text, ok := nodes[0].(*parse.TextNode)
-	return ok && bytes.HasPrefix(text.Text, []byte("="))
+	for _, node := range slices.Backward(list.Nodes) {
+		if text, ok := node.(*parse.TextNode); ok {
+			if len(text.Text) > 0 {
+				ends = bytes.ContainsAny(text.Text[:1], "&#\"'>) \t\r\n")
+			}
+		} else if branch := branchOf(node); branch != nil {
+			first, second := closed.find(branch.List, ends), closed.find(branch.ElseList, ends)
+			ends = first && second
+		} else {
+			if action, ok := node.(*parse.ActionNode); ok {
+				closed[action] = ends
+			}
+			ends = false
+		}
+	}
+	return ends
+}
+
+func (closed closedActions) mark(list *parse.ListNode, at linkPlace) linkPlace {
+	if list == nil {
+		return at
+	}
+	for _, node := range list.Nodes {
+		if text, ok := node.(*parse.TextNode); ok {
+			at = at.after(text.Text)
+			continue
+		}
+		if action, ok := node.(*parse.ActionNode); ok && at.beforeParameter && closed[action] {
+			if last := action.Pipe.Cmds[len(action.Pipe.Cmds)-1]; functionOf(last) == guardPrinted {
+				last.Args[0] = parse.NewIdentifier(guardQuery).SetPos(last.Pos)
+			}
+		} else if branch := branchOf(node); branch != nil {
+			first, second := closed.mark(branch.List, at), closed.mark(branch.ElseList, at)
+			at.inQuery = first.inQuery || second.inQuery
+		}
+		at.beforeParameter = false
+	}
+	return at
+}
+
+// A linkPlace is what a template's own text says of the link that it may be in.
+type linkPlace struct{ inQuery, beforeParameter bool }
+
+// after returns the place at the end of text. Only a link's first ? begins parameters: a later one is part of a value.
+func (at linkPlace) after(text []byte) linkPlace {
+	if len(text) == 0 {
+		return at
+	}
+	if start := max(bytes.LastIndexAny(text, `"<>`), bytes.LastIndex(text, []byte("='"))); start >= 0 {
+		at, text = linkPlace{}, text[start:]
+	}
+	_, query, found := bytes.Cut(text, []byte("?"))
+	beginsQuery := found && len(query) == 0 && !at.inQuery
+	return linkPlace{at.inQuery || found, beginsQuery || bytes.HasSuffix(text, []byte("&")) || bytes.HasSuffix(text, []byte("&amp;"))}
+}
+
+func branchOf(node parse.Node) *parse.BranchNode {
+	switch node := node.(type) {
+	case *parse.IfNode:
+		return &node.BranchNode
+	case *parse.WithNode:
+		return &node.BranchNode
+	case *parse.RangeNode:
+		return &node.BranchNode
+	}
+	return nil
 }
