@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"mime"
 	netmail "net/mail"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -101,18 +102,46 @@ func (f rawField) encoded() rawField {
 		if kind, parameters, err := mime.ParseMediaType(f.value()); err == nil {
 			return newField(f.name, mime.FormatMediaType(kind, parameters))
 		}
-	case name == "from" || name == "sender" || name == "cc" || name == "to" || strings.HasSuffix(name, "-to") && name != "in-reply-to":
-		var forms []string
-		for _, address := range f.addresses() {
-			forms = append(forms, address.headerForm())
-		}
-		if len(forms) > 0 {
-			return newField(f.name, strings.Join(forms, ", "))
-		}
+	case holdsNames.MatchString(name) && name != "in-reply-to":
+		return newField(f.name, strings.TrimSpace(addressToken.ReplaceAllStringFunc(f.value(), encodeAddressToken)))
 	case !isStructured(name) && name != "received" && !strings.HasSuffix(name, "-id"):
 		return f.inWords()
 	}
 	return f
+}
+
+const quotedString = `"(?:[^"\\]|\\.)*"`
+
+var (
+	holdsNames = regexp.MustCompile(`^(resent-)?(from|sender|to|cc)$|-to$|^list-id$`)
+	// addressToken finds an address in brackets, a comment, or else a name or a bare address.
+	addressToken = regexp.MustCompile(`<[^>]*>|\([^()]*\)|(?:` + quotedString + `|[^",:;<()])+`)
+	quotedWords  = regexp.MustCompile(quotedString)
+)
+
+// encodeAddressToken works on one piece at a time, so that groups and addresses that cannot be read stay in the field.
+func encodeAddressToken(token string) string {
+	if isASCII(token) {
+		return token
+	}
+	switch inner := strings.Trim(token, "<>()"); token[0] {
+	case '(':
+		return "(" + encodeWords(decodeWords(inner)) + ")"
+	case '<':
+		if spec, ok := parseSpec(inner); ok {
+			return "<" + spec + ">"
+		}
+		return token
+	}
+	token = strings.TrimSpace(token)
+	if spec, ok := parseSpec(token); ok {
+		return " " + spec
+	}
+	name := quotedWords.ReplaceAllStringFunc(token, func(quoted string) string {
+		inner, _ := unquoteString(quoted)
+		return inner
+	})
+	return " " + encodeWords(decodeWords(name)) + " "
 }
 
 func (f rawField) inWords() rawField { return newField(f.name, encodeWords(decodeWords(f.value()))) }

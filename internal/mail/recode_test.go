@@ -86,6 +86,21 @@ func TestEightBitMailIsReencodedOnlyForARelayThatCannotTakeIt(t *testing.T) {
 	}
 }
 
+func TestEncodingNamesKeepsEveryAddressAndGroup(t *testing.T) {
+	c := bareComposer(t)
+	for field, want := range map[string]string{
+		`To: Équipe: a@example.org, "Ü, x" <b@example.org>;, root`: `Équipe : a@example.org, Ü, x <b@example.org>;, root`,
+		`Cc: c@example.org (Zoë), d@bücher.example`:                `c@example.org (Zoë), d@xn--bcher-kva.example`,
+		`Resent-From: "Zoë" Müller <z@bücher.example>`:             `Zoë Müller <z@xn--bcher-kva.example>`,
+		`List-Id: Liste é <l.example.com>`:                         `Liste é <l.example.com>`,
+	} {
+		name, _, _ := strings.Cut(field, ":")
+		d := storeAndBuild(t, c, submitRaw(t, c, field+"\n\nx").message, Wire{})
+		same(t, name, decodeWords(d.header.Get(name)), want)
+		same(t, name+" is ASCII", isASCII(d.wire), true)
+	}
+}
+
 func TestSignedOrLatin1MailIsNeitherBrokenNorDeclaredUTF8(t *testing.T) {
 	const signed = "Content-Type: multipart/signed; boundary=b\r\n\r\n--b\r\n\r\nGrüße\r\n--b--\r\n"
 	c := bareComposer(t)
