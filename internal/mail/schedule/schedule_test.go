@@ -52,6 +52,9 @@ func TestScheduleTakesADayAndHour(t *testing.T) {
 		{monday, "on Sunday at 9am +05:30", "2030-05-12T03:30:00Z"},
 		{monday, "tomorrow at 9am Pacific/Honolulu", "2030-05-06T19:00:00Z"}, // where it is still Sunday
 		{beforeTheClocksChange, "tomorrow at 9am PT", "2030-03-10T16:00:00Z"},
+		{beforeTheClocksChange, "tomorrow at 2:30am ET", "2030-03-10T07:30:00Z"},
+		{beforeTheClocksChange, "tomorrow at 12am America/Havana", "2030-03-10T05:00:00Z"},
+		{"2030-03-30T12:00:00Z", "tomorrow at 2:30am CET", "2030-03-31T01:30:00Z"},
 		{beforeTheClocksChange, "next Tuesday at 9am UTC-03", "2030-03-12T12:00:00Z"},
 		{beforeTheClocksChange, "Thursday at 9am CET", "2030-03-14T08:00:00Z"},
 	} {

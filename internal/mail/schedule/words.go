@@ -32,13 +32,21 @@ func parseWords(text string, now time.Time) (time.Time, bool) {
 	today := now.In(zone)
 	// Counted on the calendar, since a day is not 24 hours when the clocks change.
 	inDays := func(days int) time.Time {
-		return time.Date(today.Year(), today.Month(), today.Day()+days, clock.Hour(), clock.Minute(), 0, 0, zone)
+		return onTheClock(time.Date(today.Year(), today.Month(), today.Day()+days, clock.Hour(), clock.Minute(), 0, 0, time.UTC), zone)
 	}
 	days, repeat := daysUntil(strings.ToLower(cmp.Or(words[1], words[3])), today.Weekday())
 	if inDays(days).Before(now) {
 		days += repeat
 	}
 	return inDays(days), true
+}
+
+// onTheClock returns when a zone's clocks show what UTC's show at wall. A time that they skip is moved on, never back.
+func onTheClock(wall time.Time, zone *time.Location) time.Time {
+	at := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), 0, 0, zone)
+	_, offset := at.Zone()
+	early := wall.Sub(at) - time.Duration(offset)*time.Second
+	return at.Add(max(early, 0))
 }
 
 // daysUntil also returns after how many days the words fit again, for a time that has passed.
