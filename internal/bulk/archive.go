@@ -34,6 +34,8 @@ const (
 	// workOfScanning is for a byte that is parsed as well as unpacked, and workOfEscape for an &amp; or a _x000D_.
 	workOfScanning, workOfEscape = 2, 50
 	workOfTranscoding            = 10
+	// workOfBlock is for the code tables of a deflate block, which may take a dozen bytes and hold nothing.
+	workOfBlock = 8_000
 )
 
 func damagedWorkbook() error {
@@ -76,7 +78,12 @@ func allowanceFor(fileSize int64) allowance {
 }
 
 // An archive is a workbook's parts, by their names in lower case.
-type archive map[string]*zip.File
+type archive map[string]*packedPart
+
+type packedPart struct {
+	*zip.File
+	in *zip.Reader
+}
 
 func openArchive(file io.ReaderAt, size int64) (archive, error) {
 	bounded := &directoryReader{ReaderAt: file, left: maxDirectory}
@@ -87,14 +94,13 @@ func openArchive(file io.ReaderAt, size int64) (archive, error) {
 		return nil, damagedWorkbook()
 	}
 	bounded.listed = true
-	zipped.RegisterDecompressor(zip.Deflate, flate.NewReader) // quicker than the standard library's
 	parts, left := archive{}, uint64(allowanceFor(size).bytes)
 	for _, part := range zipped.File {
 		// archive/zip holds a part to the size that it states.
 		if part.UncompressedSize64 > min(left, freeUnpacked+maxExpansion*part.CompressedSize64) {
 			return nil, errTooMuch()
 		}
-		parts[partKey(part.Name)], left = part, left-part.UncompressedSize64
+		parts[partKey(part.Name)], left = &packedPart{part, zipped}, left-part.UncompressedSize64
 	}
 	return parts, nil
 }
@@ -118,7 +124,25 @@ func partKey(name string) string {
 	return path.Join("/", strings.ToLower(strings.ReplaceAll(name, `\`, "/")))
 }
 
-func workOfUnpacking(part *zip.File) int64 {
+// inflate is quicker than the standard library's, and pays for each block.
+func (a *allowance) inflate(packed io.Reader) io.ReadCloser {
+	return flate.NewReaderOpts(whileAllowed{packed, a}, flate.WithEobCallback(func(flate.InflateCheckpoint) { a.work -= workOfBlock }))
+}
+
+// whileAllowed stops the inflater, which does not return for as long as it finds only empty blocks.
+type whileAllowed struct {
+	packed io.Reader
+	left   *allowance
+}
+
+func (w whileAllowed) Read(into []byte) (int, error) {
+	if w.left.work < 0 {
+		return 0, errTooComplex()
+	}
+	return w.packed.Read(into)
+}
+
+func workOfUnpacking(part *packedPart) int64 {
 	return workOfPackedByte*int64(min(part.CompressedSize64, maxUnpacked)) + workOfByte*int64(part.UncompressedSize64)
 }
 
@@ -132,6 +156,7 @@ func (a archive) open(name string, left *allowance) (*xmlReader, error) {
 		return nil, errTooMuch()
 	}
 	left.work -= workOfPart + workOfUnpacking(part)
+	part.in.RegisterDecompressor(zip.Deflate, left.inflate)
 	content, err := part.Open()
 	if err != nil {
 		return nil, damagedWorkbook()

@@ -202,6 +202,40 @@ func TestAPaddedWorkbookIsRefusedBeforeItsEnd(t *testing.T) {
 	}
 }
 
+func TestEmptyDeflateBlocksCountAsWork(t *testing.T) {
+	t.Parallel()
+	const fourEmptyBlocks = "\x02\x08\x20\x80\x00"
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		return &prefixedWriter{w: w, prefix: strings.Repeat(fourEmptyBlocks, 100_000)}, nil
+	})
+	for name, content := range bookOf("", "", "") {
+		part, err := archive.Create(name)
+		ok(t, err)
+		_, err = io.WriteString(part, content)
+		ok(t, err)
+	}
+	ok(t, archive.Close())
+	if err := eachRowOf(file.Bytes(), false, func(row) {}); !strings.Contains(fmt.Sprint(err), "too many cells or other elements") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A prefixedWriter deflates what it is given, after blocks of its own.
+type prefixedWriter struct {
+	bytes.Buffer
+	w      io.Writer
+	prefix string
+}
+
+func (p *prefixedWriter) Close() error {
+	_, _ = io.WriteString(p.w, p.prefix)
+	packer, _ := flate.NewWriter(p.w, flate.BestSpeed)
+	_, err := p.WriteTo(packer)
+	return errors.Join(err, packer.Close())
+}
+
 func TestAWorkbookIsNotReadOnceItsCallerHasLeft(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	leave()

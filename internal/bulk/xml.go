@@ -66,7 +66,9 @@ func (x *xmlReader) fail(err error) {
 
 // check calls the workbook damaged unless something holds.
 func (x *xmlReader) check(holds bool) bool {
-	if !holds {
+	if !holds && x.allowance.work < 0 { // which also ends the part's bytes
+		x.fail(errTooComplex())
+	} else if !holds {
 		x.fail(damagedWorkbook())
 	}
 	return x.err == nil
