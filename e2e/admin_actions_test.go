@@ -125,7 +125,7 @@ func TestAdminActionsTouchExactlyWhatWasCounted(t *testing.T) {
 		for _, want := range []int{1, 0} {
 			m.admin("POST /dead-letters/delete", `{"all":true,"q":"gone.x@example.org"}`).showing(fmt.Sprintf(`"count":%d`, want))
 		}
-		m.adminForm("/admin/failed/delete?q=gone.x@example.org", "all=1").showing("1 message that mailq gave up on")
+		m.adminForm("/admin/failed/delete?q=gone.x@example.org", "all=1").showing("1 message that failed or bounced")
 		m.expectAttempts(1, longer)
 	})
 
@@ -151,7 +151,7 @@ func TestAdminPagesOfferAndShowOnlyWhatARoleMay(t *testing.T) {
 	m.visitAs(support, "/admin/failed").lists(own, foreign).says("Retry").saysNot("Delete", "Export")
 	m.visitAs(support, "/admin/mail/"+own).says("Your role does not show content").saysNot("Hello there", "Delete")
 
-	list := m.visitAs(ofApp, "/admin/failed").lists(own).says("1 message that mailq gave up on").saysNot("The mailbox is full", "other")
+	list := m.visitAs(ofApp, "/admin/failed").lists(own).says("1 message that failed or bounced").saysNot("The mailbox is full", "other")
 	list.one("#nav", "").says("Failed 1")
 	m.visitAs(ofApp, "/admin/mail?app=other").lists()
 	list.press("Retry selected", foreign).says("Nothing was changed")

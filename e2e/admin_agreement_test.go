@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
 	"mailq/internal/testenv"
+	"mailq/internal/testenv/smtptest"
 )
 
 var fatesSeed = flag.Uint64("fates-seed", 1, "the seed of the mail that the pages and the API must agree on")
@@ -36,7 +38,10 @@ var (
 	causesByPrefix = map[string]string{
 		"gone": "The address does not exist", "full": "The mailbox is full", "tight": "The mailbox is full", "busy": "The mailbox is not taking mail",
 	}
-	statusWords = map[string]string{"failed": "Failed", "delivery_delayed": "Delayed", "canceled": "Canceled", "sent": "Sent"}
+	statusWords = map[string]string{
+		"failed": "Failed", "delivery_delayed": "Delayed", "canceled": "Canceled", "sent": "Sent",
+		"delivered": "Delivered", "bounced": "Bounced", "complained": "Complained",
+	}
 )
 
 // sendAtRandom returns mail that has had its first attempt.
@@ -62,12 +67,50 @@ func (m *mailq) sendAtRandom(random *rand.Rand, n int) (all []*expectedMail) {
 }
 
 func (m *mailq) await(e *expectedMail) {
-	for _, e.status = range []string{"delivery_delayed", "failed", "sent", "canceled"} {
+	for _, e.status = range []string{"delivery_delayed", "failed", "bounced", "complained", "sent", "delivered", "canceled"} {
 		if e.count(e.status) > 0 {
 			break
 		}
 	}
 	m.waitFor(e.id, e.status)
+}
+
+const secretOfReports = "the-secret-of-the-reports"
+
+// reportAtRandom has the provider report on most of the recipients that the relay took, twice.
+func (m *mailq) reportAtRandom(random *rand.Rand, relay *smtptest.Server, all []*expectedMail) {
+	stamps := map[string]string{}
+	for _, message := range relay.Messages() {
+		for _, to := range message.To {
+			stamps[to] = message.Header("X-Mailq-Stamp")
+		}
+	}
+	var events []string
+	for _, e := range all {
+		for i := range e.fates {
+			f, event := &e.fates[i], ""
+			if f.status != "sent" {
+				continue
+			}
+			switch prefix := []string{"", "delivered", "delivered", "complained", "gone", "full"}[random.IntN(6)]; prefix {
+			case "":
+				continue
+			case "delivered":
+				f.status, event = prefix, "delivered"
+			case "complained":
+				f.status, event = prefix, "spamreport"
+			default:
+				*f, event = expectedFate{f.address, "bounced", "bounced", causesByPrefix[prefix], repliesByPrefix[prefix]}, "bounce"
+			}
+			events = append(events, fmt.Sprintf(`{"event":%q,"email":%q,"mailq":%q,"reason":%q,"sg_event_id":%[2]q}`, event, f.address, stamps[f.address], f.reply))
+		}
+	}
+	for range 2 {
+		m.call("", "POST /feedback/smtp?secret="+secretOfReports, "["+strings.Join(events, ",")+"]").expect(http.StatusOK)
+	}
+	for _, e := range all {
+		m.await(e)
+	}
 }
 
 func (e *expectedMail) endWaiting(status, reason string) {
@@ -81,7 +124,7 @@ func (e *expectedMail) endWaiting(status, reason string) {
 func TestPagesExportAndAPIAgreeOnMailWithRandomFates(t *testing.T) {
 	t.Parallel()
 	testenv.Databases(t, func(t *testing.T, database string) {
-		m, _ := withSecondTries(t, settings{"DATABASE": database})
+		m, relay := withSecondTries(t, settings{"DATABASE": database, "SMTP_PROVIDER": "sendgrid", "SMTP_FEEDBACK_SECRET": secretOfReports})
 		random := rand.New(rand.NewPCG(*fatesSeed, 0))
 		all := m.sendAtRandom(random, 16)
 		for _, e := range all {
@@ -90,12 +133,18 @@ func TestPagesExportAndAPIAgreeOnMailWithRandomFates(t *testing.T) {
 				e.endWaiting("canceled", "")
 			}
 		}
+		m.reportAtRandom(random, relay, all[:8]) // some of which still wait for others
 		m.admin("POST /queue/flush", "")
 		for _, e := range all {
 			e.endWaiting("failed", "exhausted")
 			m.await(e)
 		}
 		all = append(all, m.sendAtRandom(random, 8)...)
+		for range 8 {
+			address := fmt.Sprintf("ok%d@example.org", random.Uint32())
+			all = append(all, &expectedMail{id: m.mailTo("sent", strings.TrimSuffix(address, "@example.org")), fates: []expectedFate{{address: address, status: "sent"}}})
+		}
+		m.reportAtRandom(random, relay, all[8:])
 
 		rows, _ := m.visit("/admin/mail").rows()
 		for _, e := range all {
@@ -107,13 +156,17 @@ func TestPagesExportAndAPIAgreeOnMailWithRandomFates(t *testing.T) {
 }
 
 func (m *mailq) expectToldTruly(e *expectedMail, row shown, searched expectedFate) {
-	box := m.visit("/admin/mail/"+e.id).one("#verdict", "")
+	page := m.visit("/admin/mail/" + e.id)
+	box := page.one("#verdict", "")
 	for i, got := range m.email(e.id).Recipients {
 		f := e.fates[i]
 		if got.Address != f.address || got.Status != f.status || f.reply != "" && got.Reply != f.reply {
 			m.t.Errorf("the API has %+v, want %+v", got, f)
 		}
-		if f.status == "failed" || f.status == "delivery_delayed" {
+		if f.status == "delivered" || f.status == "bounced" || f.status == "complained" {
+			page.one(".timeline", "").one("li", statusWords[f.status]+" "+f.address).says(f.cause)
+		}
+		if f.status == "failed" || f.status == "bounced" || f.status == "delivery_delayed" {
 			box.says(f.cause, f.reply)
 		}
 		for _, part := range append(box.all("li"), row) {
@@ -122,7 +175,7 @@ func (m *mailq) expectToldTruly(e *expectedMail, row shown, searched expectedFat
 			}
 		}
 	}
-	for _, status := range []string{"failed", "delivery_delayed", "canceled"} {
+	for _, status := range []string{"failed", "bounced", "delivery_delayed", "complained", "canceled"} {
 		if n := e.count(status); n > 0 {
 			if tally := fmt.Sprintf("%s for %d of %d", statusWords[status], n, len(e.fates)); n < len(e.fates) {
 				box.says(tally)
@@ -151,11 +204,19 @@ func (m *mailq) expectCounts(all []*expectedMail) {
 	for _, e := range all {
 		ids[e.status] = append(ids[e.status], e.id)
 	}
+	for _, status := range []string{"delivery_delayed", "sent", "delivered", "complained", "bounced", "failed"} {
+		m.expectFound("/emails?limit=100&status="+status, ids[status]...)
+	}
+	for _, status := range []string{"delivered", "complained", "bounced"} {
+		m.visit("/admin/mail?status=" + status).lists(ids[status]...)
+	}
+	m.visit("/admin").says(fmt.Sprintf("%d bounced", len(slices.DeleteFunc(slices.Clone(all), func(e *expectedMail) bool { return e.count("bounced") == 0 }))))
+	// The pages' totals, and the lists that they lead to, take in what came later.
+	ids["sent"], ids["failed"] = slices.Concat(ids["sent"], ids["delivered"], ids["complained"]), slices.Concat(ids["failed"], ids["bounced"])
 	overview := m.visit("/admin").one(".figures", "")
 	for status, card := range map[string]string{"delivery_delayed": "Pending", "sent": "Sent", "failed": "Failed"} {
 		overview.follow(fmt.Sprint(card, len(ids[status]))).lists(ids[status]...)
 		m.visit("/admin/mail?status=" + status).lists(ids[status]...)
-		m.expectFound("/emails?limit=100&status="+status, ids[status]...)
 	}
 	m.expectFound("/dead-letters?limit=100", ids["failed"]...)
 	if health := m.health(); health.Dead != len(ids["failed"]) || health.Pending != len(ids["delivery_delayed"]) {
@@ -168,7 +229,7 @@ func (m *mailq) expectGroups(all []*expectedMail) {
 	ids, lines, byReason := map[failure][]string{}, map[failure][]string{}, map[string][]string{}
 	for _, e := range all {
 		for _, f := range e.fates {
-			if key := (failure{f.reason, f.cause}); e.status == "failed" && f.status == "failed" {
+			if key := (failure{f.reason, f.cause}); (e.status == "failed" || e.status == "bounced") && f.reason != "" {
 				ids[key], byReason[f.reason] = slices.Compact(append(ids[key], e.id)), slices.Compact(append(byReason[f.reason], e.id))
 				lines[key] = append(lines[key], strings.Join([]string{e.id, f.address, f.reason, f.cause, f.reply}, " "))
 			}
@@ -179,7 +240,7 @@ func (m *mailq) expectGroups(all []*expectedMail) {
 		m.t.Errorf("%d groups, want %v", len(groups), slices.Collect(maps.Keys(ids)))
 	}
 	for key, want := range ids {
-		group := page.one(".groups", "").one("li", key.cause+" "+map[string]string{"rejected": "Refused", "exhausted": "Out of attempts"}[key.reason])
+		group := page.one("section", "latest").one("li", key.cause+" "+map[string]string{"rejected": "Refused", "exhausted": "Out of attempts", "bounced": "Bounced"}[key.reason])
 		if got := group.one(".tally", "").text(); got != fmt.Sprint(len(want)) {
 			m.t.Errorf("%v counts %s, want %d", key, got, len(want))
 		}
@@ -209,4 +270,15 @@ func (m *mailq) expectExport(path string, want []string) {
 	if !sameSet(got, want) {
 		m.t.Errorf("%s has\n%s\nwant\n%s", path, strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
+}
+
+func TestRetryOfABounceSaysThatItLiftsTheSuppression(t *testing.T) {
+	t.Parallel()
+	m := dev(t)
+	first, second := m.mailTo("bounced", "bounce1"), m.mailTo("bounced", "bounce2")
+	m.visit("/admin/failed").one(".without-selection", "").press("Retry all").says("Queued 0", "Left 2 that bounced")
+	m.visit("/admin/failed").one(".groups", "").press("Retry all").says("Retry 2 failed", "lifts the suppressions")
+	m.visit("/admin/mail/"+first).says("A retry lifts the suppression of bounce1@example.org").press("Retry and lift").says("Queued 1 message again", "is lifted")
+	testenv.Eventually(t, "a second bounce", func() bool { e := m.email(first); return len(e.Attempts) == 2 && e.LastEvent == "bounced" })
+	m.waitFor(second, "bounced")
 }

@@ -32,7 +32,7 @@ func retryInBrowser(b tab) {
 
 	b.open(m.url + "/admin/failed")
 	b.submit("[name=key]", adminKey)
-	b.sees("5 messages that mailq gave up on")
+	b.sees("5 messages that failed or bounced")
 	b.submit("[type=search]", "full2@example.org")
 	b.sees("Retry it")
 	b.click("[data-row]")
@@ -48,7 +48,7 @@ func retryInBrowser(b tab) {
 	b.click(`//li[.//a[.="The address does not exist"]]//button`)
 	b.sees("Retry 3 failed messages?")
 	b.click("#confirm")
-	b.sees("Queued 3 messages again.", "1 message that mailq gave up on")
+	b.sees("Queued 3 messages again.", "1 message that failed or bounced")
 	m.drain()
 	expectDelivered(b.t, relay, "full2@example.org", "gone1@example.org", "gone2@example.org", "gone3@example.org")
 

@@ -35,7 +35,7 @@ func (r Report) suppresses() bool {
 }
 
 // telling returns the report that says most of a kind, or nil. The order in which they came does not matter.
-func (r *Recipient) telling(kind Status) (best *Report) {
+func (r Recipient) telling(kind Status) (best *Report) {
 	weight := func(r *Report) int {
 		switch {
 		case r.suppresses():
@@ -54,10 +54,10 @@ func (r *Recipient) telling(kind Status) (best *Report) {
 	return best
 }
 
-// lastWord returns the report that says what became of the recipient, or nil. A server that has taken mail may still
+// LastWord returns the report that says what became of the recipient, or nil. A server that has taken mail may still
 // return it, so a delivery outweighs only a bounce that came well before it and left the address in good standing.
-func (r *Recipient) lastWord() *Report {
-	if r.Status != Sent || r.Reports == nil {
+func (r Recipient) LastWord() *Report {
+	if !slices.Contains([]Status{Sent, Delivered, Bounced, Complained}, r.Status) || r.Reports == nil {
 		return nil
 	}
 	delivery, bounce, complaint := r.telling(Delivered), r.telling(Bounced), r.telling(Complained)
@@ -72,7 +72,7 @@ func (r *Recipient) lastWord() *Report {
 
 // told is the recipient as callers see it.
 func (r Recipient) told() Recipient {
-	if report := r.lastWord(); report != nil {
+	if report := r.LastWord(); report != nil {
 		if r.Status = report.Kind; r.Status == Bounced {
 			r.Reason, r.Cause, r.Reply = ReasonBounced, report.Cause, report.Reply
 		}

@@ -70,11 +70,16 @@ func (c choice) nothingLeft() ending {
 func (c choice) retriable() int { return c.All - c.Skipped }
 
 func (c choice) whySkipped() string {
-	if c.filter.IDs != nil {
-		return "whose body was erased."
+	switch {
+	case c.filter.IDs != nil:
+		return "whose body is gone."
+	case c.Bounces > 0 && !c.filter.RetriesBounces():
+		return "that bounced, whose body is gone, or that the sender set to expire by now. Bounces are retried by their cause, or when ticked."
 	}
-	return "whose body was erased, or that the sender set to expire by now: tick expired ones to send them anyway."
+	return "whose body is gone, or that the sender set to expire by now: tick expired ones to send them anyway."
 }
+
+func (c choice) liftsSuppressions() bool { return c.Bounces > 0 && c.filter.RetriesBounces() }
 
 // auditChoice also records the part of an action that was done before an error.
 func (s *site) auditChoice(c echo.Context, action apps.Action, chosen choice, count int) {
@@ -100,6 +105,9 @@ func (s *site) retryFailed(c echo.Context, form url.Values) (ending, error) {
 	retried, skipped, err := s.Outbox.RetryDead(c.Request().Context(), callerOf(c), chosen.filter)
 	s.auditChoice(c, apps.RetriedDeadLetters, chosen, retried)
 	said := "Queued " + counted(retried, "message") + " again."
+	if retried > 0 && chosen.liftsSuppressions() {
+		said += " Any suppression that a retried bounce had caused is lifted."
+	}
 	switch {
 	case skipped > 0:
 		return ending{chosen.origin(), warning(said + " Left " + number(skipped) + " " + chosen.whySkipped())}, err
@@ -138,6 +146,9 @@ func (s *site) askToRetry(c echo.Context) error {
 		q := question{
 			Title: "Retry " + counted(n, "failed message") + "?", Count: n, Yes: "Retry " + number(n), No: "Cancel",
 			Note: "Each goes again to all its recipients that failed, and to no others.",
+		}
+		if chosen.liftsSuppressions() {
+			q.Note += " It lifts the suppressions of addresses that bounced. Mail that bounces again counts against you with your provider."
 		}
 		if chosen.Skipped > 0 {
 			q.Note += " This leaves " + number(chosen.Skipped) + " more " + chosen.whySkipped()

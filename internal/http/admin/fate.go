@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
@@ -14,7 +15,10 @@ import (
 const withheld queue.Status = "withheld"
 
 // fateOrder has all that can become of a recipient, by how much it needs a person's attention.
-var fateOrder = []queue.Status{queue.Failed, queue.Delayed, queue.Queued, queue.Scheduled, queue.Suppressed, queue.Canceled, queue.Sent, withheld}
+var fateOrder = []queue.Status{
+	queue.Failed, queue.Bounced, queue.Delayed, queue.Queued, queue.Scheduled, queue.Complained, queue.Suppressed, queue.Canceled,
+	queue.Sent, queue.Delivered, withheld,
+}
 
 // A fate is what became of one recipient. The lists, the answer box and the export all tell it from here.
 type fate struct {
@@ -22,18 +26,29 @@ type fate struct {
 	Status       queue.Status
 	Reason       queue.Reason
 	Cause, Reply string
+	At           time.Time // of the report that says so, if any
 }
 
 // Waits reports whether mailq is still to try this recipient.
 func (f fate) Waits() bool { return !f.Status.Final() && f.Status != withheld }
+
+// IsFailure reports whether the recipient is among those that make the message a dead letter.
+func (f fate) IsFailure() bool { return f.Status == queue.Failed || f.Status == queue.Bounced }
+
+// went reports whether a relay took the mail for this recipient, whatever came of that.
+func (f fate) went() bool {
+	return slices.Contains([]queue.Status{queue.Sent, queue.Delivered, queue.Complained, queue.Bounced}, f.Status)
+}
 
 // fates are the most pressing first, and else in the order of the recipients.
 type fates []fate
 
 func fatesOf(r outbox.Record) (all fates) {
 	for _, to := range r.Recipients {
-		f := fate{to.Address, to.Status, to.Reason, to.Cause, to.Reply}
-		switch {
+		f := fate{Address: to.Address, Status: to.Status, Reason: to.Reason, Cause: to.Cause, Reply: to.Reply}
+		switch report := to.LastWord(); {
+		case report != nil:
+			f.At, f.Reply = report.At, report.Reply
 		case to.Withheld && to.Status != queue.Canceled:
 			f = fate{Address: to.Address, Status: withheld}
 		case to.Status == queue.Failed:
@@ -44,7 +59,7 @@ func fatesOf(r outbox.Record) (all fates) {
 		all = append(all, f)
 	}
 	if all == nil {
-		all = fates{{"", r.Status, r.Reason, r.Cause, r.Reply()}}
+		all = fates{{Status: r.Status, Reason: r.Reason, Cause: r.Cause, Reply: r.Reply()}}
 	}
 	slices.SortStableFunc(all, func(a, b fate) int { return slices.Index(fateOrder, a.Status) - slices.Index(fateOrder, b.Status) })
 	return all
@@ -76,7 +91,7 @@ func (all fates) Tally() string {
 		case n == 0 || n == len(all):
 		case parts == nil:
 			parts = append(parts, fmt.Sprintf("%s for %d of %d", statusName(status), n, len(all)))
-		case status != queue.Sent:
+		case status != queue.Sent && status != queue.Delivered:
 			parts = append(parts, fmt.Sprintf("%s for %d", strings.ToLower(statusName(status)), n))
 		}
 	}
@@ -97,7 +112,7 @@ func (all fates) Alike() (groups []fates) {
 
 // failures are the fates that a search among dead letters is for.
 func (q query) failures(r outbox.Record) fates {
-	return fatesOf(r).those(func(f fate) bool { return f.Status == queue.Failed && q.covers(f.Reason, f.Cause) }).preferring(q.names(r))
+	return fatesOf(r).those(func(f fate) bool { return f.IsFailure() && q.covers(f.Reason, f.Cause) }).preferring(q.names(r))
 }
 
 func (q query) names(r outbox.Record) func(fate) bool {
@@ -114,7 +129,7 @@ type row struct {
 func (q query) row(r outbox.Record) row {
 	all := fatesOf(r)
 	shown := all.preferring(q.names(r)).
-		preferring(func(f fate) bool { return f.Status == r.Status }).
-		preferring(func(f fate) bool { return q.covers(f.Reason, f.Cause) })
+		preferring(func(f fate) bool { return q.covers(f.Reason, f.Cause) }).
+		preferring(func(f fate) bool { return f.Status == r.Status })
 	return row{r, shown.Alike()[0], all.Tally()}
 }

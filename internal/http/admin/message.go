@@ -28,6 +28,12 @@ type messageView struct {
 	Health  *queue.Health
 	Pauses  []queue.RelayPause
 	AppWait queue.AppWait
+	Steps   []step
+	// Heard is set if the relay that took it reports what becomes of its mail.
+	Heard bool
+	// Of a dead letter: whether retention or an erasure has taken its body, and whose suppression a retry would lift.
+	BodyGone bool
+	Lifts    fates
 }
 
 // RelaysOut reports whether the message's relays take no mail at all, rather than none of its kind.
@@ -39,7 +45,29 @@ func (v messageView) RelaysOut() bool {
 
 // PartlySent reports whether canceling comes too late for some recipients.
 func (v messageView) PartlySent() bool {
-	return slices.ContainsFunc(v.Fates, func(f fate) bool { return f.Status == queue.Sent })
+	return slices.ContainsFunc(v.Fates, fate.went)
+}
+
+// IsDead reports whether the message is a dead letter.
+func (v messageView) IsDead() bool { return v.Status == queue.Failed || v.Status == queue.Bounced }
+
+// foreseeRetry finds out what a retry of a dead letter would do.
+func (s *site) foreseeRetry(c echo.Context, v *messageView) error {
+	ctx := c.Request().Context()
+	count, err := s.Outbox.CountDead(ctx, callerOf(c), queue.Filter{IDs: []queue.ID{v.ID}})
+	if v.BodyGone = count.Skipped > 0; err != nil || v.BodyGone {
+		return err
+	}
+	for _, f := range v.Fates.those(func(f fate) bool { return f.Status == queue.Bounced }) {
+		entries, err := s.Queue.SuppressionsOf(ctx, f.Address)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(entries, func(e queue.Suppression) bool { return e.App == v.Owner && e.Origin == queue.OriginBounce }) {
+			v.Lifts = append(v.Lifts, f)
+		}
+	}
+	return nil
 }
 
 // message shows a record of any lane.
@@ -50,6 +78,13 @@ func (s *site) message(c echo.Context) error {
 	}
 	view := messageView{Record: record, viewer: viewerOf(c), Fates: fatesOf(record), Path: messagePath(record.ID), IsMail: record.Lane == queue.Mail, Urgency: mail.Priority(record.Priority)}
 	p := page{File: "message", Title: cmp.Or(record.Summary.Subject, "Message"), Section: "failed", Live: !record.Status.Final()}
+	view.Steps = stepsOf(record)
+	view.Heard = len(record.Attempts) > 0 && s.Feedback.IsSetUp(record.Attempts[len(record.Attempts)-1].Relay)
+	if view.IsDead() {
+		if err := s.foreseeRetry(c, &view); err != nil {
+			return err
+		}
+	}
 	if !view.IsMail {
 		return show(s, c, p, view)
 	}

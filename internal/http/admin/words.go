@@ -146,6 +146,8 @@ func explain(reason queue.Reason) explanation {
 		return explanation{"Cannot be built", "It is damaged on disk, or its template has broken since the first release accepted it. If so, mend that, reload mailq, then retry."}
 	case queue.Crashed:
 		return explanation{"Crashed mailq", "mailq crashed each time that it tried to send it. It may have arrived, and a retry may crash mailq again."}
+	case queue.ReasonBounced:
+		return explanation{"Bounced", "The relay accepted it, and it came back later. A retry lifts any suppression that the bounce caused."}
 	case queue.Unconfirmed:
 		return explanation{"May have arrived", "The connection broke before the relay confirmed it, twice. A retry may send another copy."}
 	default:
