@@ -27,7 +27,7 @@ func postfix(count int) entrant    { return enter("postfix", startPostfix, count
 func memoryOnly(count int) entrant { return enter("baseline", startBaseline, count) }
 
 func allCases() []benchCase {
-	return slices.Concat(headlineCases(), postgresCases(), featureCases(), appCases(), suppressionCases(), storedCases())
+	return slices.Concat(headlineCases(), postgresCases(), featureCases(), appCases(), feedbackCases(), suppressionCases(), storedCases())
 }
 
 func headlineCases() []benchCase {

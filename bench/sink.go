@@ -14,6 +14,7 @@ import (
 
 // A relay is the kind of mail server that the sink imitates.
 type relay struct {
+	stamps       *stampBook
 	roundTrip    time.Duration
 	noPipelining bool
 	startTLS     bool
@@ -87,6 +88,7 @@ type session struct {
 	secure     bool
 	inMail     bool
 	recipients []int
+	lastRCPT   []byte // if stamps are kept
 	over       bool
 }
 
@@ -184,6 +186,9 @@ func (c *session) addRecipient(line []byte) {
 		c.reply("550 5.1.1 No such user")
 	case c.answer("250 2.1.5 Ok"):
 		c.recipients = append(c.recipients, serialIn(line))
+		if c.sink.stamps != nil {
+			c.lastRCPT = bytes.Clone(line)
+		}
 	}
 }
 
@@ -194,6 +199,10 @@ func (c *session) receive() {
 	}
 	if !c.answer("354 Go ahead") {
 		return
+	}
+	if c.sink.stamps != nil {
+		head, _ := c.in.Peek(2 * kb) // the headers, of a message that is no shorter
+		c.sink.stamps.note(head, c.lastRCPT)
 	}
 	if c.sink.faults.cutsData() || c.skipData() != nil {
 		c.over = true
