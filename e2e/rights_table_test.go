@@ -61,6 +61,11 @@ var rights = []right{
 	}},
 	{operators, "suppression", []string{"GET /admin/suppressions", "GET /admin/suppressions/lift", "POST /admin/suppressions/lift"}},
 	{admins, "suppression", []string{"POST /admin/suppressions", "POST /admin/suppressions/import", "GET /admin/suppressions/export.csv"}},
+	{admins + editor, "template", []string{
+		"GET /admin/templates/new", "POST /admin/templates/new", "GET /admin/templates/new/preview", "POST /admin/templates/new/preview",
+		"GET /admin/templates/:id", "POST /admin/templates/:id", "GET /admin/templates/:id/preview", "POST /admin/templates/:id/preview",
+		"GET /admin/templates/:id/delete", "POST /admin/templates/:id/delete",
+	}},
 	{admins + editor, "staged", []string{"GET /admin/bulk/:id/preview", "GET /admin/bulk/:id/preview/:row", "POST /admin/bulk/:id/start", "POST /admin/bulk/:id/discard"}},
 	{admins, "scheduled", []string{
 		"POST /admin/pause", "POST /admin/resume", "POST /admin/flush", "GET /admin/failed/export.csv", "GET /admin/failed/delete", "POST /admin/failed/delete",

@@ -124,3 +124,10 @@ func (l *Library) Warnings(t Template) (warnings []string) {
 	}
 	return warnings
 }
+
+// HasOldPartials reports whether the folder's partials have changed since a template was published.
+func (l *Library) HasOldPartials(head Head) bool {
+	inUse := l.composer.TemplatesFor(head.App)
+	version, err := inUse.Version(head.ID)
+	return err == nil && !inUse.SharesPartialsWith(version)
+}

@@ -119,6 +119,7 @@ func (s *site) routes(needs func(apps.Right) routes) {
 	compose.GET("/templates", s.templates)
 	compose.POST("/templates/send", s.sendTest)
 	compose.GET("/templates/html", withLetter(s.openTemplate, serveHTML))
+	s.editorRoutes(needs(apps.EditTemplates))
 
 	s.suppressionRoutes(needs)
 	s.webhookRoutes(needs(apps.Configure))

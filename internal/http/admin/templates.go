@@ -6,11 +6,13 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/input"
+	"mailq/internal/library"
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
 	"mailq/internal/queue"
@@ -19,16 +21,21 @@ import (
 // A trial is a template in one language, and the variables to fill it with.
 type trial struct {
 	*template.Template
+	Set    *template.Set // that it is of
+	Name   string        // there, which may have changed since a stored one was published
 	Locale string
 	JSON   string // the variables as typed, or else the template's example
 	Edited string // JSON, if it is not the example
 }
 
 func (s *site) trialOf(c echo.Context) (trial, error) {
-	templates := s.Composer.Templates()
-	t := trial{Locale: c.QueryParam("locale"), JSON: strings.TrimSpace(c.QueryParam("variables"))}
-	var err error
-	if t.Template, err = templates.Find(cmp.Or(c.QueryParam("name"), templates.Names()[0]), t.Locale); err != nil {
+	caller, err := s.Apps.ActFor(c.Request().Context(), callerOf(c), c.QueryParam("app"))
+	if err != nil {
+		return trial{}, err
+	}
+	templates := s.Composer.TemplatesFor(caller.App())
+	t := trial{Set: templates, Name: cmp.Or(c.QueryParam("name"), templates.Names()[0]), Locale: c.QueryParam("locale"), JSON: strings.TrimSpace(c.QueryParam("variables"))}
+	if t.Template, err = templates.Find(t.Name, t.Locale); err != nil {
 		return t, &refusal{http.StatusNotFound, err.Error()}
 	}
 	if example := exampleJSON(t.Template); t.JSON == "" {
@@ -39,18 +46,22 @@ func (s *site) trialOf(c echo.Context) (trial, error) {
 	return t, nil
 }
 
-// exampleJSON names what the example leaves out, so that every template has a preview.
-func exampleJSON(t *template.Template) string {
+// examplesOf names what the example leaves out, so that every template has a preview.
+func examplesOf(t *template.Template) template.Variables {
 	example := template.Variables{}
 	for _, name := range t.Required() {
 		example[name] = "[" + name + "]"
 	}
 	maps.Copy(example, t.Example)
+	return example
+}
+
+func exampleJSON(t *template.Template) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(example) // it came from JSON
+	_ = encoder.Encode(examplesOf(t)) // it came from JSON
 	return text.String()
 }
 
@@ -84,13 +95,21 @@ func (s *site) openTemplate(c echo.Context) (letter, error) {
 
 type templatesView struct {
 	trial
-	Names    []string
+	Stored   []library.Head
 	Subject  string
 	Preview  preview
 	To, From string
 	SendAs   appMenu
 	Refused  string // why the test was not sent
 	Stale    error  // why the last edit is not in use
+}
+
+// Editable is the id of the template that is shown, if the viewer may edit it.
+func (v templatesView) Editable() string {
+	if e := v.Set.Stored(v.Name); e != nil && slices.ContainsFunc(v.Stored, func(head library.Head) bool { return head.ID == e.ID }) {
+		return e.ID
+	}
+	return ""
 }
 
 // In is this page in another language.
@@ -105,7 +124,10 @@ func (s *site) showTemplates(c echo.Context, refused *refusal) error {
 	if err != nil {
 		return err
 	}
-	view := templatesView{trial: t, Names: s.Composer.Templates().Names(), To: c.QueryParam("to"), From: c.QueryParam("from"), Refused: refused.Message}
+	view := templatesView{trial: t, To: c.QueryParam("to"), From: c.QueryParam("from"), Refused: refused.Message}
+	if view.Stored, err = s.Library.List(c.Request().Context(), callerOf(c)); err != nil {
+		return err
+	}
 	view.SendAs = s.sendAs(c, c.QueryParam("app"))
 	if s.ReloadFailure != nil {
 		view.Stale = s.ReloadFailure()

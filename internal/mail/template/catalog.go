@@ -3,6 +3,9 @@ package template
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -102,4 +105,13 @@ func (s *Set) someNames() string {
 		names = append(names[:most], "and more")
 	}
 	return strings.Join(names, ", ")
+}
+
+// SharesPartialsWith reports whether a version was made with the partials that the set has now.
+func (s *Set) SharesPartialsWith(v *Version) bool {
+	var source storedSource
+	_ = json.Unmarshal(v.Source.Data, &source) // it has been compiled
+	return slices.EqualFunc(s.partials, partialsIn(source.Folders), func(a, b sourceFolder) bool {
+		return a.Locale == b.Locale && maps.Equal(a.Files, b.Files)
+	})
 }

@@ -27,7 +27,7 @@ func Load(builtin fs.FS, dir string) (*Set, error) {
 	folders, err := parseFolders(sources)
 	errs = append(errs, err)
 	set := &Set{versions: map[string]*Version{}}
-	set.partials = slices.DeleteFunc(slices.Clone(sources), func(f sourceFolder) bool { return f.Name != partialsFolder })
+	set.partials = partialsIn(sources)
 	for name := range folders {
 		if name != partialsFolder {
 			set.versions[name], err = folders.version(storedSource{name, sources})
@@ -38,6 +38,10 @@ func Load(builtin fs.FS, dir string) (*Set, error) {
 		return nil, tidyErrors(err)
 	}
 	return set, nil
+}
+
+func partialsIn(folders []sourceFolder) []sourceFolder {
+	return slices.DeleteFunc(slices.Clone(folders), func(f sourceFolder) bool { return f.Name != partialsFolder })
 }
 
 // tidyErrors begins each line with its file, and says once what many templates share.
