@@ -104,6 +104,29 @@ func TestUnsubscribingStopsOneTopicAlsoInARunningJob(t *testing.T) {
 	m.stop()
 }
 
+func TestALinkThatAServerQuotesIsNotKept(t *testing.T) {
+	t.Parallel()
+	relay := smtptest.Start(t, smtptest.Options{})
+	m := serve(t, relay, settings{"PUBLIC_URL": publicURL, "SMTP_FEEDBACK_SECRET": feedbackSecret})
+	bounced := m.send(news("ana@example.org"))
+	m.drain()
+	sent := relay.Wait(1)[0]
+	path := unsubscribePath(t, sent)
+	m.postFeedback("smtp", bounceOf(sent.Data, "ana@example.org", "failed", "550 5.7.1 Listed: "+publicURL+path)).expect(http.StatusOK)
+	relay.SetScript(func(step smtptest.Step) (reply smtptest.Reply) {
+		if step.Stage == smtptest.Dot {
+			reply.Line = "552 5.3.4 Too big: " + publicURL + path
+		}
+		return reply
+	})
+	refused := m.send(news("ana@example.org"))
+	m.drain()
+	for _, id := range []string{bounced, refused} {
+		m.admin("GET /emails/"+id, "").showing(": " + publicURL + "/unsubscribe/preview")
+	}
+	m.expectNowhere(strings.TrimPrefix(path, "/unsubscribe/"))
+}
+
 func TestATopicIsRefusedWhereItsLinkCouldNotWork(t *testing.T) {
 	t.Parallel()
 	m := serve(t, smtptest.Start(t, smtptest.Options{}))

@@ -104,7 +104,7 @@ func envelopeForm(recipient string) (string, bool) {
 }
 
 func oneLine(text string) string {
-	text = text[:min(len(text), 4*maxReply)]
+	text = mail.HideUnsubscribeLinks(text[:min(len(text), 4*maxReply)])
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 	return strings.ToValidUTF8(text[:min(len(text), maxReply)], "")
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/base64"
+	"regexp"
 
 	"mailq/internal/tagged"
 )
@@ -63,4 +64,12 @@ func (c *Composer) ReadUnsubscribeToken(token string) (s Subscription, ok bool) 
 	plain, err := c.tokens.Open(nil, nil, sealed, nil)
 	ok = err == nil && tagged.Unmarshal(plain, s.fields) == nil
 	return s, ok
+}
+
+// No token is shorter than its nonce and its tag.
+var unsubscribePath = regexp.MustCompile(`/unsubscribe/[\w-]{38,}`)
+
+// HideUnsubscribeLinks is for a server's reply, since a spam filter may quote the link that it objects to.
+func HideUnsubscribeLinks(reply string) string {
+	return unsubscribePath.ReplaceAllLiteralString(reply, "/unsubscribe/"+PreviewToken)
 }

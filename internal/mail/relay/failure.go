@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mailq/internal/breaker"
+	"mailq/internal/mail"
 )
 
 // A Stage is a step of SMTP.
@@ -83,7 +84,7 @@ func (r *Relay) Fault(f *Failure) *breaker.Fault {
 		return nil
 	}
 	fault := &breaker.Fault{
-		Blame: f.Blame, Step: f.Stage.step(), Permanent: f.Permanent(), Reply: f.Error(), Cause: f.Cause, Advice: r.Advice(f),
+		Blame: f.Blame, Step: f.Stage.step(), Permanent: f.Permanent(), Reply: mail.HideUnsubscribeLinks(f.Error()), Cause: f.Cause, Advice: r.Advice(f),
 	}
 	if f.Code != 0 {
 		fault.Code = strings.TrimSpace(fmt.Sprint(f.Code, " ", f.Enhanced))
