@@ -29,8 +29,9 @@ type event struct {
 	id        string    // the same in a repeat
 	at        time.Time // zero if the report has none
 	relay.Bounce
-	remark string // the provider's own words, shown if there is no reply
-	mailed bool
+	remark  string // the provider's own words, shown if there is no reply
+	mailed  bool
+	guessed bool
 }
 
 // bounced returns the event as a bounce.
@@ -52,7 +53,7 @@ type batch struct {
 }
 
 func (b *batch) add(e event) {
-	f := queue.Feedback{Kind: e.kind, Relay: b.relay, At: e.at, Mailed: e.mailed}
+	f := queue.Feedback{Kind: e.kind, Relay: b.relay, At: e.at, Mailed: e.mailed, Guessed: e.guessed}
 	var isOurs, isAddress bool
 	if e.stamp != "" || e.mailed { // anyone can send mail, and a relay's ids can be guessed
 		f.Message, isOurs = b.stamps.read(e.stamp)

@@ -39,6 +39,8 @@ var posts = []struct{ provider, body, want string }{
 	{"ses", sesBounce("Permanent", "General", `,"diagnosticCode":"smtp; 552 5.2.2 No room"`), full},
 	{"ses", sesBounce("Permanent", "OnAccountSuppressionList", `,"status":"5.1.1"`), held},
 	{"ses", `{"eventType":"Complaint",` + sesMail + `,"complaint":{"complaintFeedbackType":"not-spam","complainedRecipients":[{"emailAddress":"a@example.org"}]}}`, ""},
+	{"ses", `{"eventType":"Complaint",` + sesMail + `,"complaint":{"complainedRecipients":[{"emailAddress":"a@example.org"},{"emailAddress":"b@example.org"}]}}`,
+		"complained a@example.org ?; complained b@example.org ?"},
 	{"postmark", `{"RecordType":"Bounce","Type":"HardBounce","ID":9007199254740993,"Email":"a@example.org","Metadata":{"mailq":"STAMP"}}`, gone},
 	{"postmark", `{"RecordType":"Bounce","Type":"Transient","Email":"a@example.org","Metadata":{"mailq":"STAMP"}}`, ""},
 	{"postmark", `{"RecordType":"Bounce","Type":"AutoResponder","Email":"a@example.org","Metadata":{"mailq":"STAMP"}}`, ""},

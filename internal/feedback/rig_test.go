@@ -99,6 +99,9 @@ func brief(events []queue.Feedback) string {
 		if e.NoSuchAddress {
 			line += "!"
 		}
+		if e.Guessed {
+			line += "?"
+		}
 		if e.Message != ourID {
 			line += " #" + e.RelayID
 		}

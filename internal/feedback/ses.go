@@ -65,6 +65,8 @@ func readSES(object []byte, found func(event)) {
 			if e.recipient = to.EmailAddress; n.Complaint.ComplaintSubType != "" { // it was not sent, for an earlier complaint
 				found(e.bounced(relay.Withheld))
 			} else if isComplaint(n.Complaint.ComplaintFeedbackType) {
+				// Where the mailbox's provider hides who complained, SES names all of its users who got the mail.
+				e.guessed = len(n.Complaint.ComplainedRecipients) > 1
 				found(e.as(queue.Complained))
 			}
 		}

@@ -152,9 +152,11 @@ func (q *EmailQueue) applyReport(r *store.Revision, job *Job, to *progress, f Fe
 			at = sentAt
 		}
 		r.Evidence = append(r.Evidence, store.Evidence{Kind: f.Kind, App: job.Owner, Address: to.Address, Message: job.ID, At: at})
+	} else if f.Kind == Bounced {
+		r.Evidence = append(r.Evidence, store.Evidence{Kind: Failed, App: job.Owner, Address: to.Address, Message: job.ID})
 	}
 	if q.config.Hook != nil {
-		event := Event{Job: job, At: q.Now(), Status: f.Kind, Cause: report.Cause, Reply: report.Reply, Recipient: to.Address, NoSuchAddress: report.NoSuchAddress}
+		event := Event{Job: job, At: q.Now(), Status: f.Kind, Cause: report.Cause, Reply: report.Reply, Recipient: to.Address, NoSuchAddress: report.NoSuchAddress && !report.Unproven}
 		r.Then = append(r.Then, q.followUps(event)...)
 	}
 	return true

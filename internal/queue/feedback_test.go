@@ -181,13 +181,14 @@ func TestRetryOfABounceGoesOnlyWhereItBouncedAndOnlyWhenAskedFor(t *testing.T) {
 	}, "550 5.1.1 No such user")
 	onEachDatabase(t, plan{relays: []relayPlan{scripted(script)}}, func(t *testing.T, r, _ *rig) {
 		id := r.sent(ana, bo)
-		bounce, oldDelivery := hardBounce(id, ana), report(queue.Delivered, id, ana)
-		oldDelivery.At = bounce.At.Add(-time.Second)
+		bounce, lateBounce, oldDelivery := hardBounce(id, ana), hardBounce(id, ana), report(queue.Delivered, id, ana)
+		bounce.At = bounce.At.Add(-time.Hour)
+		oldDelivery.At, lateBounce.At = bounce.At.Add(-time.Second), bounce.At.Add(time.Minute)
 		r.hear(bounce)
 		equal(t, "all", r.retry(queue.Filter{Lane: queue.Mail}), "0 retried, 1 skipped")
 		equal(t, "the reason", r.retry(queue.Filter{Lane: queue.Mail, Reason: queue.ReasonBounced}), "1 retried, 0 skipped")
 		r.awaitFate(id, "sent: sent sent")
-		r.hear(bounce, oldDelivery)
+		r.hear(bounce, oldDelivery, lateBounce)
 		equal(t, "after old reports", fmt.Sprint(r.fate(id), " ", r.suppressed(ana)), "sent: sent sent false")
 		r.hear(hardBounce(id, ana))
 		equal(t, "after a new one", fmt.Sprint(r.fate(id), " ", r.suppressed(ana)), "bounced: bounced sent true")
@@ -281,4 +282,41 @@ func TestOldDeliveryLiftsNoNewerBounce(t *testing.T) {
 	equal(t, "after a newer one", r.suppressed(ana), false)
 	r.hear(bounce)
 	equal(t, "after a repeat", r.suppressed(ana), false)
+}
+
+func TestATrialThatBouncesForAnyCauseLiftsNothing(t *testing.T) {
+	onEachDatabase(t, plan{}, func(t *testing.T, r, peer *rig) {
+		const everyones, works = "everyones@example.org", "works@example.org"
+		must(r.Suppress(t.Context(), []queue.Suppression{{App: store.EveryApp, Address: everyones, Origin: queue.OriginBounce}}))
+		for _, address := range []string{ana, bo, works} {
+			r.suppress(address, queue.OriginBounce, "")
+		}
+		trial := func(to ...string) queue.ID {
+			id := r.post(mail.Email{Subject: "Your code", To: to, Priority: "high"})
+			r.awaitSent(id)
+			return id
+		}
+		mailed := hardBounce(trial(bo, works), bo)
+		mailed.Mailed = true
+		peer.hear(softBounce(trial(ana), ana), mailed, hardBounce(trial(everyones), everyones))
+		for _, address := range []string{ana, bo, everyones, works} {
+			ends := slices.ContainsFunc(must(r.SuppressionsOf(t.Context(), address)), func(s queue.Suppression) bool { return !s.EndsAt.IsZero() })
+			equal(t, "the suppression of "+address+" will end", ends, address == works)
+		}
+	})
+}
+
+func TestAReportThatMayNameTheWrongRecipientIsShownButProvesNothing(t *testing.T) {
+	proven := false
+	r := newRig(t, plan{Config: queue.Config{Hook: func(e queue.Event) []queue.Draft {
+		proven = proven || e.NoSuchAddress
+		return nil
+	}}}).run()
+	id := r.sent(ana, bo)
+	complaint, bounce := report(queue.Complained, id, ana), hardBounce(id, bo)
+	complaint.Guessed, bounce.Mailed = true, true
+	r.hear(complaint, bounce)
+	equal(t, "what is shown", r.fate(id), "bounced: complained bounced")
+	equal(t, "either is suppressed", r.suppressed(ana) || r.suppressed(bo), false)
+	equal(t, "the app is told that the address does not exist", proven, false)
 }

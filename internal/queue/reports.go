@@ -17,7 +17,7 @@ type Report struct {
 	Reply         string    `json:"reply,omitempty"`
 	Cause         string    `json:"cause,omitempty"`
 	NoSuchAddress bool      `json:"no_such_address,omitempty"`
-	// Unproven is set if it came by mail, and any of several recipients could have written it.
+	// Unproven is set if it came by mail and any of several recipients could have written it, or if its recipient is a guess.
 	Unproven bool `json:"unproven,omitempty"`
 	// Superseded is set if the message has been retried for this recipient since.
 	Superseded bool `json:"superseded,omitempty"`
@@ -100,18 +100,18 @@ func (h *history) subjectOf(f Feedback, maybeSent bool) *progress {
 func (h *history) take(r *progress, f Feedback) *Report {
 	report := Report{
 		Kind: f.Kind, At: f.At.UTC(), Key: f.Key, Reply: f.Reply, Cause: f.Cause, NoSuchAddress: f.NoSuchAddress,
-		Unproven: f.Mailed && len(h.those(func(r *progress) bool { return !r.Withheld })) > 1,
+		Unproven: f.Guessed || f.Mailed && len(h.those(func(r *progress) bool { return !r.Withheld })) > 1,
 	}
 	if f.Kind == Bounced {
 		report.Cause = cmp.Or(f.Cause, "It was returned")
 	}
-	alike := 0
+	alike, beforeSend := 0, h.sentAt(r).Sub(report.At) > clockSlack
 	for _, known := range r.Reports {
 		if known.Kind == report.Kind && known.Key == report.Key {
 			return nil
 		}
-		// It is about an earlier send if it is older than what was retried, or if the retry has not gone yet.
-		if known.Superseded && f.Kind != Complained && (report.At.Before(known.At) || r.Status != Sent && r.Unconfirmed == 0) {
+		// It is about an earlier send if it is older than the retry or than what was retried, or if the retry has not gone yet.
+		if known.Superseded && f.Kind != Complained && (beforeSend || report.At.Before(known.At) || r.Status != Sent && r.Unconfirmed == 0) {
 			report.Superseded = true
 		}
 	}

@@ -27,6 +27,8 @@ type Feedback struct {
 	NoSuchAddress bool
 	// Mailed is set if it came by mail. Any recipient of the message could then have written it.
 	Mailed bool
+	// Guessed is set if the report names several recipients, and may be about only one of them.
+	Guessed bool
 	// Key is the same when the report comes again, and tells it from others on the same message and recipient.
 	Key int64
 }

@@ -172,7 +172,9 @@ func (tx *txn) lockSuppressions(entries []Suppression) (map[suppressionKey]*Supp
 // supersede applies an entry to the same one that is stored, and reports whether it has deleted that to make way.
 func (tx *txn) supersede(old, entry *Suppression) (bool, error) {
 	isReport, holds := !entry.reportedAt.IsZero(), old.holdsAt(tx.now)
-	if isReport && !entry.reportedAt.After(old.knownAt) || holds && !isReport {
+	// A server may take a message and return it within the same second. That delivery was then no reason to lift.
+	undoesLifting := old.EndsAt.UnixMicro() == 1 && old.Source != 0 && old.Source == entry.Source
+	if isReport && !undoesLifting && !entry.reportedAt.After(old.knownAt) || holds && !isReport {
 		return false, nil
 	}
 	if err := tx.flush(); err != nil { // old may be of this very commit
@@ -202,7 +204,7 @@ func (s *Store) Lift(filters ...SuppressionFilter) (lifted []Suppression, err er
 	err = s.change(func(tx *txn) error {
 		lifted = nil
 		for _, f := range filters {
-			more, err := tx.lift(s.suppressions(f), tx.now)
+			more, err := tx.lift(s.suppressions(f), tx.now, 0)
 			if lifted = append(lifted, more...); err != nil {
 				return err
 			}
@@ -212,13 +214,14 @@ func (s *Store) Lift(filters ...SuppressionFilter) (lifted []Suppression, err er
 	return lifted, err
 }
 
-// lift overrules the reports of what happened until knownAt.
-func (tx *txn) lift(which *selection, knownAt time.Time) ([]Suppression, error) {
+// lift overrules the reports of what happened until knownAt, but for those on the message whose delivery it is, if any.
+func (tx *txn) lift(which *selection, knownAt time.Time, delivered ID) ([]Suppression, error) {
 	found, err := collect(tx.query(`SELECT `+suppressionColumns+which.sql()+` {lock}`, which.args...), scanSuppression)
 	for _, s := range found {
 		if err == nil {
 			// Any time in the past ends it, on every node and wherever the clock goes.
-			_, err = tx.exec(`UPDATE suppressions SET address = '', ends_at = 1, known_at = ? WHERE id = ?`, micros(later(s.knownAt, knownAt)), int64(s.ID))
+			_, err = tx.exec(`UPDATE suppressions SET address = '', ends_at = 1, known_at = ?, source_id = ? WHERE id = ?`,
+				micros(later(s.knownAt, knownAt)), int64(delivered), int64(s.ID))
 		}
 	}
 	return found, err

@@ -50,6 +50,7 @@ func TestEvidenceCountsByWhenItHappenedAndNotByWhenItCame(t *testing.T) {
 			"delivery-between-bounces":   {[]step{bounce, {store.Bounced, 3, -1}, {store.Delivered, 2, -5}}, "bounce"},
 			"old-bounce-after-delivery":  {[]step{bounce, {store.Delivered, 2, -5}, {store.Bounced, 3, -7}}, ""},
 			"new-bounce-after-delivery":  {[]step{bounce, {store.Delivered, 2, -5}, {store.Bounced, 3, -1}}, "bounce"},
+			"taken-and-then-returned":    {[]step{bounce, {store.Delivered, 2, -5}, {store.Bounced, 2, -5}}, "bounce"},
 			"repeat-after-lifting":       {[]step{bounce, {kind: lifted}, bounce, {store.Bounced, 2, -5}}, ""},
 			"new-bounce-after-lifting":   {[]step{bounce, {kind: lifted}, {store.Bounced, 2, 1}}, "bounce"},
 			"retry":                      {[]step{bounce, {store.Requeued, 1, 0}, bounce}, ""},
