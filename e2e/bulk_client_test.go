@@ -53,9 +53,15 @@ type bulkJob struct {
 	Rows, Queued, Rejected, Sent, Failed, Canceled int
 }
 
+// bulkJob also checks that each row is in one count.
 func (m *mailq) bulkJob(id string) bulkJob {
 	m.t.Helper()
-	return parse[bulkJob](m.call(appKey, "GET /bulk/"+id, "").expect(http.StatusOK))
+	answer := m.call(appKey, "GET /bulk/"+id, "").expect(http.StatusOK)
+	job, more := parse[bulkJob](answer), parse[struct{ Waiting, Suppressed int }](answer)
+	if more.Waiting < 0 || more.Waiting+more.Suppressed+job.Sent+job.Failed+job.Rejected+job.Canceled != job.Rows {
+		m.t.Errorf("the counts do not add up: %s", answer.body)
+	}
+	return job
 }
 
 func (m *mailq) awaitBulk(id string, reached func(bulkJob) bool) {

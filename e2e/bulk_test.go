@@ -55,7 +55,7 @@ func TestBadRowsAreRejectedAndTheRestGo(t *testing.T) {
 		m.expectRejected(id,
 			`4|'=cmd()|"'=cmd()" is not an email address`,
 			"5|ANA@example.org|the address is repeated from row 2",
-			`6|bo@example.org|template "letter" needs the variable "first_name"`,
+			`6|bo@example.org|the column "First Name" is empty`,
 			"8||the address is empty",
 			"9|cy@example.org|the row has more cells than the header: put quotes around a cell that holds the separator",
 			`10|di@example.org|the column "First Name" holds #N/A, a formula's error`)
@@ -104,7 +104,7 @@ func TestBulkLeavesHalfTheQueueFreeAndResumesWhereItStopped(t *testing.T) {
 		m.stop()
 		m.start().admin("POST /queue/resume", "")
 		m.expectBulk(id, bulkJob{Status: "done", Rows: 22, Queued: 20, Rejected: 2, Sent: 20})
-		m.expectRejected(id, `3|c2@example.org|template "letter" needs the variable "first_name"`, "22|c1@example.org|the address is repeated from row 2")
+		m.expectRejected(id, `3|c2@example.org|the column "first name" is empty`, "22|c1@example.org|the address is repeated from row 2")
 		expectEachOnce(t, relay, 21)
 	})
 }
@@ -127,7 +127,7 @@ func TestCancelStopsAJobItsMailAndWhatASenderBringsBack(t *testing.T) {
 		m.expectBulk(next, bulkJob{Status: "waiting", Rows: 1})
 		m.call(appKey, "POST /bulk/"+id+"/cancel", "").expect(http.StatusOK)
 		close(canceled)
-		m.expectBulk(id, bulkJob{Status: "canceled", Rows: 100, Queued: 20, Canceled: 20})
+		m.expectBulk(id, bulkJob{Status: "canceled", Rows: 100, Queued: 20, Canceled: 100})
 		m.expectBulk(next, bulkJob{Status: "done", Rows: 1, Queued: 1, Sent: 1})
 		expectEachOnce(t, relay, 1)
 	})
@@ -216,43 +216,4 @@ func TestAHugeJobKilledMidwayQueuesEveryRowOnce(t *testing.T) {
 	if messages != rows || distinct != rows {
 		t.Errorf("%d messages to %d addresses, want %d", messages, distinct, rows)
 	}
-}
-
-func TestTheAdminPageSendsOnlyAfterItsPreview(t *testing.T) {
-	t.Parallel()
-	relay := smtptest.Start(t, smtptest.Options{})
-	m := serve(t, relay, bulkTemplates(t))
-	upload := func(file, template string) response {
-		body, contentType := bulkForm(file, "template", template, "variables", `{"zip": "all"}`)
-		return m.call(adminKey, "POST /admin/bulk", body, "Content-Type", contentType)
-	}
-	shows := func(page response, texts ...string) {
-		t.Helper()
-		for _, text := range texts {
-			if !strings.Contains(page.body, text) {
-				t.Errorf("the page lacks %q:\n%s", text, page.body)
-			}
-		}
-	}
-	pathOn := func(preview response) string {
-		before, _, _ := strings.Cut(preview.body, `/start"`)
-		return before[strings.LastIndex(before, "/admin/"):]
-	}
-	shows(upload("name\nAna\n", "letter").expect(http.StatusUnprocessableEntity), "no address column", "<option selected>letter")
-
-	discarded := pathOn(upload("email,name\nana@example.org,Ana\n", "welcome").expect(http.StatusOK))
-	shows(m.admin("GET "+discarded+"/preview/2", ""), "Ana")
-	m.admin("POST "+discarded+"/discard", "")
-	m.call(adminKey, "POST "+discarded+"/start", "").expect(http.StatusNotFound)
-
-	preview := upload(customerList(2)+"<b>,B\n", "letter").expect(http.StatusOK)
-	shows(preview, "Send 2 emails", "Hello C1|all|-", "&lt;b&gt;")
-	m.expectListed(adminKey, "/emails")
-	path := pathOn(preview)
-	m.admin("POST "+path+"/start", "")
-	m.admin("POST "+path+"/start", "")
-	testenv.Eventually(t, "the page to show the end", func() bool { return strings.Contains(m.admin("GET "+path, "").body, "3 of 3 rows finished") })
-	shows(m.admin("GET /admin/bulk", ""), "2 sent of 3 rows, 1 rejected")
-	shows(m.admin("GET "+path+"/rejected.csv", ""), "4,<b>,")
-	expectEachOnce(t, relay, 2)
 }

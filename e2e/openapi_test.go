@@ -150,6 +150,7 @@ func TestEveryCallAnswersAsOpenAPISays(t *testing.T) {
 	c.awaitMail("to=eve@example.org")
 	c.check(200, "GET /bulk/"+job, "")
 	c.check(200, "GET /bulk/"+job+"/rejected.csv", "")
+	c.check(200, "GET /bulk/"+job+"/rows.csv", "")
 	c.check(200, "POST /bulk/"+job+"/pause", "")
 	c.check(200, "POST /bulk/"+job+"/resume", "")
 	c.check(200, "POST /bulk/"+job+"/cancel", "")

@@ -36,7 +36,8 @@ var rights = []right{
 	}},
 	{sendingKey + admins, "scheduled", []string{"PATCH /emails/:id", "POST /emails/:id/cancel"}},
 	{sendingKey + admins, "test mail", []string{"GET /inbox", "GET /inbox/:id/raw", "DELETE /inbox"}},
-	{sendingKey + admins + editor, "bulk", []string{"POST /bulk", "GET /bulk/:id", "POST /bulk/:id/pause", "POST /bulk/:id/resume", "POST /bulk/:id/cancel", "GET /bulk/:id/rejected.csv"}},
+	{sendingKey + admins + editor, "bulk", []string{"POST /bulk", "GET /bulk/:id", "POST /bulk/:id/pause", "POST /bulk/:id/resume", "POST /bulk/:id/cancel", "GET /bulk/:id/rejected.csv",
+		"GET /bulk/:id/rows.csv"}},
 	{sendingKey + operators, "suppression", []string{"GET /suppressions", "GET /suppressions/:id", "DELETE /suppressions/:id", "POST /suppressions/batch/remove"}},
 	{sendingKey + admins, "suppression", []string{"POST /suppressions", "POST /suppressions/batch/add", "GET /suppressions/export.csv", "POST /suppressions/import"}},
 	{noKey, "", []string{"GET /unsubscribe/:token", "POST /unsubscribe/:token"}},
@@ -57,6 +58,7 @@ var rights = []right{
 	{admins + editor, "bulk", []string{
 		"GET /admin/templates", "GET /admin/templates/html", "POST /admin/templates/send",
 		"GET /admin/bulk", "POST /admin/bulk", "GET /admin/bulk/:id", "POST /admin/bulk/:id/cancel", "GET /admin/bulk/:id/rejected.csv",
+		"GET /admin/bulk/:id/cancel", "GET /admin/bulk/:id/rows.csv",
 		"POST /admin/bulk/:id/pause", "POST /admin/bulk/:id/resume",
 	}},
 	{operators, "suppression", []string{"GET /admin/suppressions", "GET /admin/suppressions/lift", "POST /admin/suppressions/lift"}},
@@ -66,7 +68,10 @@ var rights = []right{
 		"GET /admin/templates/:id", "POST /admin/templates/:id", "GET /admin/templates/:id/preview", "POST /admin/templates/:id/preview",
 		"GET /admin/templates/:id/delete", "POST /admin/templates/:id/delete",
 	}},
-	{admins + editor, "staged", []string{"GET /admin/bulk/:id/preview", "GET /admin/bulk/:id/preview/:row", "POST /admin/bulk/:id/start", "POST /admin/bulk/:id/discard"}},
+	{admins + editor, "staged", []string{
+		"GET /admin/bulk/:id/edit", "POST /admin/bulk/:id/edit", "GET /admin/bulk/:id/preview", "GET /admin/bulk/:id/preview/:row", "GET /admin/bulk/:id/left-out.csv",
+		"POST /admin/bulk/:id/test", "GET /admin/bulk/:id/start", "POST /admin/bulk/:id/start", "POST /admin/bulk/:id/discard",
+	}},
 	{admins, "scheduled", []string{
 		"POST /admin/pause", "POST /admin/resume", "POST /admin/flush", "GET /admin/failed/export.csv", "GET /admin/failed/delete", "POST /admin/failed/delete",
 		"GET /admin/mail/:id/html", "GET /admin/mail/:id/eml", "GET /admin/mail/:id/attachments/:index", "POST /admin/mail/:id/cancel", "POST /admin/mail/:id/send-now",

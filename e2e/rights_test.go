@@ -71,14 +71,14 @@ func (m *mailq) setUpOther() map[string]string {
 	later := fields{"scheduled_at": "in 1 day"}
 	list := "email\n" + secret + "@example.org\n" + secret + "\n"
 	job, jobType := bulkForm(list, "email", plain("", content, later, fields{"to": nil}))
-	staged, stagedType := bulkForm(list, "app", "other", "template", "welcome", "from", "a@"+secret+".example")
+	staged, stagedType := bulkForm(list, "app", "other")
 	ids := map[string]string{
 		"domain":    create("POST /domains", `{"name":"`+secret+`.example"}`),
 		"key":       create("POST /api-keys", `{"name":"`+secret+`"}`),
 		"mail":      create("POST /emails", plain("gone-"+secret+"@example.org", content)),
 		"scheduled": create("POST /emails", plain(secret+"@example.org", content, later)),
 		"bulk":      create("POST /bulk", job, "Content-Type", jobType),
-		"staged":    m.call(adminKey, "POST /admin/bulk", staged, "Content-Type", stagedType).captures(`/admin/bulk/([\w-]+)/start`)[0],
+		"staged":    m.call(adminKey, "POST /admin/bulk", staged, "Content-Type", stagedType).captures(`/admin/bulk/([\w-]+)/edit`)[0],
 	}
 	ids["template"] = create("POST /templates", fields{"name": secret, "alias": secret, "html": secret}.String())
 	create("POST /templates/"+secret+"/publish", "")

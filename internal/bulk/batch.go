@@ -63,7 +63,7 @@ func (r *run) makeBatches(ctx context.Context, batches chan<- *batch) error {
 
 // rejectedRows are those that earlier runs did not queue, and whose address a later row may therefore have.
 func (r *run) rejectedRows(ctx context.Context) (rows []int, err error) {
-	err = r.EachRejection(ctx, r.claim.ID, func(rejection Rejection) error {
+	err = r.eachRejection(ctx, r.claim.ID, func(rejection Rejection) error {
 		rows = append(rows, rejection.Row)
 		return nil
 	})
@@ -78,7 +78,7 @@ func (b *batch) add(job queue.ID, m *merge, next row) {
 		return
 	}
 	draft := message.Draft()
-	draft.Bulk = job
+	draft.Bulk, draft.Summary = job, withRow(draft.Summary, next.number)
 	b.drafts, b.rows, b.bytes = append(b.drafts, draft), append(b.rows, next.number), b.bytes+len(draft.Payload)
 }
 

@@ -24,6 +24,8 @@ type (
 	Status    = store.BulkStatus
 	Wait      = store.BulkWait
 	Rejection = store.Rejection
+	Counts    = store.BulkCounts
+	Mail      = store.BulkMessage
 )
 
 const (
@@ -101,12 +103,12 @@ func (j *Jobs) List(ctx context.Context, caller apps.Caller, f queue.Filter, lim
 	return j.store.ListBulk(ctx, f, limit)
 }
 
-// Cancel stops a job and all its mail that no sender holds. A job with nothing left to stop stays as it is.
+// Cancel stops a job and all its mail that no sender has begun to send. A job with nothing left to stop stays as it is.
 func (j *Jobs) Cancel(ctx context.Context, job Job) error {
 	if (job.Status == Done || job.Status == Failed) && job.Mail.Unsent == 0 {
 		return nil
 	}
-	err := j.store.CancelBulk(context.WithoutCancel(ctx), job.ID)
+	err := j.queue.CancelBulk(ctx, job.ID)
 	// A run that waits for room makes no checkpoint, which is where it would find out.
 	return cmp.Or(err, j.leases.Renew())
 }

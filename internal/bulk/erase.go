@@ -3,6 +3,7 @@ package bulk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -48,23 +49,29 @@ func (j *Jobs) eraseRows(ctx context.Context, stored *store.StoredBulk, erased m
 		return false, err
 	}
 	defer out.close()
-	changed := !file.RowsOnly
-	err = j.inspect(ctx, file, func(m *merge, r row) error {
-		if m.rows == 1 {
-			stillNamed = erased.In(file.Email) || erased.In(file.Template) ||
-				slices.ContainsFunc(m.email.Attachments, func(u mail.Upload) bool { return erased.In(u.Content.Bytes) })
-			out.writeHeader(erased.Redact(m.name), redactCells(m.header, erased))
+	canceled := stored.Status == Canceled // so nobody gets any more of its mail
+	changed := !file.RowsOnly || canceled && file.Email != nil
+	if file.findOthers = !file.checked; canceled {
+		file.instructions = instructions{Options: Options{Charset: file.Charset, Sheet: file.Sheet, ToColumn: file.ToColumn}, RowsOnly: file.RowsOnly}
+	}
+	stillNamed = file.names(erased)
+	err = j.inspectSheet(ctx, file, func(s *sheet, r row) error {
+		if s.rows == 1 {
+			out.writeHeader(&sheet{
+				name: erased.Redact(s.name), header: redactCells(s.header, erased), to: s.to,
+				parts: redactCells(s.parts, erased), others: redactCells(s.others, erased),
+			})
 		}
-		address, invalid := r.address(m.to)
+		address, invalid := r.address(s.to[0])
 		switch clean := redactCells(r.cells, erased); {
 		case invalid == nil && erased.Is(address.Spec):
 			r, changed = row{number: r.number, erased: true}, true
 		case slices.Equal(clean, r.cells):
-		case invalid == nil && !r.hidden:
+		case invalid == nil && !r.hidden && !canceled:
 			stillNamed = true // somebody else's mail, which goes out as it was accepted
 		default:
 			r.cells, changed = clean, true
-			if _, err := r.address(m.to); err == nil && invalid != nil { // the other of two addresses is still to get no mail
+			if _, err := r.address(s.to[0]); err == nil && invalid != nil { // the other of two addresses is still to get no mail
 				r = row{number: r.number, erased: true}
 			}
 		}
@@ -79,6 +86,15 @@ func (j *Jobs) eraseRows(ctx context.Context, stored *store.StoredBulk, erased m
 	}
 	file.RowsOnly = true
 	return stillNamed, j.store.ReplaceBulkFile(ctx, stored, file.marshal(), rows)
+}
+
+// names reports whether the message holds the address.
+func (i instructions) names(erased mail.Erased) bool {
+	inAttachment := false
+	if e, err := mail.Decode(i.Email); err == nil {
+		inAttachment = slices.ContainsFunc(e.Attachments, func(u mail.Upload) bool { return erased.In(u.Content.Bytes) })
+	}
+	return inAttachment || erased.In(i.Email) || erased.In(i.Template) || erased.In(fmt.Appendln(nil, i.Markdown, i.Typed))
 }
 
 func redactCells(cells []string, erased mail.Erased) []string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,6 +30,7 @@ type formats struct {
 	display *excelize.File
 	used    map[int]*format
 	byStyle []*format             // as far as they are used; a map is slow for every cell
+	parts   map[string]*format    // by the code of a section
 	shown   map[shownValue]string // dates and prices repeat, and formatting is slow
 }
 
@@ -37,6 +39,9 @@ type format struct {
 	cost  int    // of one use, in bytes; a long code takes more than its share
 	text  string // how textMark is shown
 	marks int    // how often it is in there
+
+	rounds   bool
+	sections []section // nil unless it has conditions
 }
 
 type shownValue struct {
@@ -49,7 +54,7 @@ const unformatted = -1
 func newFormats(date1904 bool) (*formats, error) {
 	// Excel shows its default date format in the order of each reader's own computer, which the file does not record.
 	display := excelize.NewFile(excelize.Options{ShortDatePattern: "yyyy-mm-dd"})
-	f := &formats{codes: map[int]string{}, display: display, used: map[int]*format{}, shown: map[shownValue]string{}}
+	f := &formats{codes: map[int]string{}, display: display, used: map[int]*format{}, parts: map[string]*format{}, shown: map[shownValue]string{}}
 	return f, display.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &date1904})
 }
 
@@ -101,8 +106,16 @@ func (f *formats) ofID(id int) (*format, error) {
 	case id >= 1 && id <= 4, id >= 9 && id <= 22, id >= 37 && id <= 49: // the others depend on the reader's country
 		look = &excelize.Style{NumFmt: id}
 	}
-	added := &format{cell: "A" + strconv.Itoa(len(f.used)+1), cost: len(code) * (4 + len(code)/4)}
-	f.used[id] = added
+	added, err := f.add(look, code)
+	if err == nil {
+		added.rounds = added.rounds || !custom && (id >= 1 && id <= 4 || id == 9 || id == 10 || id >= 37 && id <= 44)
+		added.sections, f.used[id] = sectionsOf(code), added
+	}
+	return added, err
+}
+
+func (f *formats) add(look *excelize.Style, code string) (*format, error) {
+	added := &format{cell: "A" + strconv.Itoa(len(f.used)+len(f.parts)+1), cost: len(code) * (4 + len(code)/4), rounds: !unrounded.MatchString(code)}
 	style, err := f.display.NewStyle(look)
 	if errors.Join(err, f.display.SetCellStyle(displaySheet, added.cell, added.cell, style)) != nil {
 		return nil, damagedWorkbook()
@@ -124,16 +137,41 @@ func (f *formats) showNumber(as *format, value string) (shown string, err error)
 	if shown, known := f.shown[key]; known {
 		return shown, nil
 	}
-	if number, err := strconv.ParseFloat(value, 64); err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+	number, err := strconv.ParseFloat(value, 64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 		return as.showText(value), nil
 	}
 	if len(f.shown) == maxShownValues {
 		clear(f.shown)
 	}
-	if shown, err = f.show(as, value); err == nil && len(value)+len(shown) < 100 {
+	if shown, err = f.showAsExcel(as, value, number); err == nil && len(value)+len(shown) < 100 {
 		f.shown[key] = shown
 	}
 	return shown, err
+}
+
+func (f *formats) showAsExcel(as *format, value string, number float64) (shown string, err error) {
+	if i := slices.IndexFunc(as.sections, func(s section) bool { return s.holds(number) }); i >= 0 {
+		s := as.sections[i]
+		if s.hasOwnSign() {
+			number, value = math.Abs(number), strings.TrimPrefix(value, "-")
+		}
+		code := cmp.Or(s.code, "general")
+		if as = f.parts[code]; as == nil {
+			if as, err = f.add(&excelize.Style{CustomNumFmt: &code}, code); err != nil {
+				return "", err
+			}
+			f.parts[code] = as
+		}
+	}
+	if shown, err = f.show(as, value); err != nil || !as.rounds || pastTheHalf(number) == number {
+		return shown, err
+	}
+	rounded, err := f.show(as, strconv.FormatFloat(pastTheHalf(number), 'G', 15, 64))
+	if len(rounded) > len(shown)+len("1,") { // more than a carry, so the format has not rounded
+		return shown, err
+	}
+	return rounded, err
 }
 
 func (f *formats) show(as *format, value string) (shown string, err error) {

@@ -35,7 +35,7 @@ func (j *Jobs) ReadList(ctx context.Context, u Upload, headings []string, visit 
 		return err
 	}
 	defer s.close()
-	found, err := mapColumns(s.header, u.ToColumn, headings)
+	found, err := mapColumns(s, nil, &wording{uses: headings})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,15 +21,15 @@ import (
 // A merge makes one message of each row of a sheet.
 type merge struct {
 	*sheet
+	*wording // whose email changes with each row
 	columns
-	intake   *intake.Intake
-	caller   apps.Caller
-	email    *mail.Email        // the request, whose address, locale and variables change with each row
-	version  *template.Version  // nil without a template
-	defaults template.Variables // the request's own
-	locale   string             // likewise
-	test     bool               // the app was in test mode at the upload, or when this run began
-	hasTopic bool
+	intake  *intake.Intake
+	caller  apps.Caller
+	values  template.Variables // of the current row
+	locale  string             // the request's own
+	decimal string
+	title   string // names the message for people
+	test    bool   // the app was in test mode at the upload, or when this run began
 	// seen holds the row that each address was accepted in. Hashes keep a million of them small.
 	seen map[addressHash]int32
 	seed maphash.Seed
@@ -36,30 +37,21 @@ type merge struct {
 
 // openMerge refuses whatever would be wrong with every row. The caller closes the merge.
 func (j *Jobs) openMerge(ctx context.Context, file source) (m *merge, err error) {
-	m = &merge{intake: j.intake, caller: file.caller, test: file.Test, seen: map[addressHash]int32{}, seed: maphash.MakeSeed()}
-	if err := m.setEmail(file.Email, file.uploadedAt); err != nil {
-		return nil, fmt.Errorf("email: %w", err)
+	if !slices.Contains([]string{"", ".", ","}, file.Decimal) {
+		return nil, input.Invalidf(`decimal: %.20q is neither "." nor ","`, file.Decimal)
 	}
-	if err := m.findVersion(file.Template, j.composer.TemplatesFor(m.caller.App())); err != nil {
-		return nil, input.Invalidf("email: %v", err)
+	m = &merge{intake: j.intake, caller: file.caller, decimal: file.Decimal, test: file.Test, seen: map[addressHash]int32{}, seed: maphash.MakeSeed()}
+	if m.wording, err = j.wordingOf(file); err == nil {
+		err = m.shareEmail(file.uploadedAt)
 	}
-	if err := m.shareEmail(); err != nil {
-		return nil, fmt.Errorf("email: %w", err)
-	}
-	required, uses, err := m.templateVariables()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("email: %w", err)
 	}
 	if m.sheet, err = openSheet(ctx, file); err != nil {
 		return nil, err
 	}
-	m.columns, err = mapColumns(m.header, file.ToColumn, uses)
-	lacking := slices.DeleteFunc(required, func(name string) bool {
-		return m.fills(name) || m.defaults[name] != nil || m.hasTopic && name == mail.UnsubscribeVariable
-	})
-	if err == nil && len(lacking) > 0 {
-		err = input.Invalidf("file: template %q needs a column for %s, but the columns are %.300q",
-			m.email.Template.ID, strings.Join(lacking, " and for "), strings.Join(m.header, ", "))
+	if m.columns, err = mapColumns(m.sheet, file.Columns, m.wording); err == nil {
+		err = m.checkColumns(m.header, m.columns)
 	}
 	if err != nil {
 		m.close()
@@ -68,10 +60,12 @@ func (j *Jobs) openMerge(ctx context.Context, file source) (m *merge, err error)
 	return m, nil
 }
 
-func (m *merge) setEmail(request []byte, uploaded time.Time) (err error) {
-	if m.email, err = mail.Decode(request); err != nil {
-		return err
-	}
+func (j *Jobs) wordingOf(file source) (*wording, error) {
+	return readWording(file.instructions, j.composer.TemplatesFor(file.caller.App()))
+}
+
+// shareEmail checks all that no row changes, and has the rows' messages share it.
+func (m *merge) shareEmail(uploaded time.Time) error {
 	e := m.email
 	if len(e.To) > 0 {
 		return input.Invalidf("to: leave it out, since the addresses come from the file")
@@ -86,57 +80,39 @@ func (m *merge) setEmail(request []byte, uploaded time.Time) (err error) {
 		}
 		e.ScheduledAt = at.UTC().Format(time.RFC3339Nano)
 	}
-	e.To, m.locale = mail.Addresses{"someone@example.org"}, e.Locale
-	return nil
-}
-
-// shareEmail checks what all rows have in common, and has them share it.
-func (m *merge) shareEmail() error {
+	e.To, m.locale, m.title, m.values = mail.Addresses{"someone@example.org"}, e.Locale, e.Subject, template.Variables{}
+	for _, l := range m.lines {
+		if *l.value = ""; l.value == &e.Subject {
+			e.Subject = "subject"
+		}
+	}
 	// A template renders only with a row, so a body stands in for it while all else is checked.
-	e, trial := m.email, *m.email
-	if m.version != nil && e.HTML == "" && (e.Text == nil || *e.Text == "") {
-		m.defaults, trial.From = e.Template.Variables, cmp.Or(strings.TrimSpace(e.From), m.version.From())
-		trial.Template, trial.Text, trial.Subject = nil, new("text"), cmp.Or(e.Subject, "subject")
+	trial := *e
+	if e.Template != nil {
+		trial.Template, trial.Text, trial.From = nil, new("text"), cmp.Or(strings.TrimSpace(e.From), m.version.From())
+		if m.templateTitle != "" {
+			trial.Subject, m.title = cmp.Or(e.Subject, "subject"), strings.TrimSuffix("Template "+m.templateTitle+": "+m.title, ": ")
+		}
 	}
 	admitted, err := m.intake.Admit(m.caller, &trial)
 	if err != nil {
 		return err
 	}
-	m.test, m.hasTopic = m.test || admitted.Test, admitted.Topic != ""
-	return e.Share(m.version)
-}
-
-// findVersion gives every row one version of the template: the job's own, or the current one if it has none yet.
-func (m *merge) findVersion(stored []byte, current *template.Set) (err error) {
-	if stored != nil {
-		m.version, err = template.Compile(stored)
-	} else if ref := m.email.Template; ref != nil && ref.ID != "" {
-		m.version, err = current.Version(ref.ID)
+	if m.test = m.test || admitted.Test; admitted.Topic != "" {
+		m.provide(mail.UnsubscribeVariable)
 	}
-	return err
-}
-
-// templateVariables returns what the template needs in the request's locale, and what any translation uses.
-func (m *merge) templateVariables() (required, uses []string, err error) {
-	if m.version == nil {
-		return nil, nil, nil
+	if err := e.Share(m.version); err != nil {
+		return err
 	}
-	found, err := m.version.Find(m.locale)
-	if err != nil {
-		return nil, nil, input.Invalidf("email: %v", err)
+	if m.version != nil {
+		m.values = e.Template.Variables
 	}
-	for _, locale := range append([]string{""}, found.Locales...) {
-		if translation, err := m.version.Find(locale); err == nil {
-			uses = append(uses, translation.Uses()...)
-		}
-	}
-	slices.Sort(uses)
-	return found.Required(), slices.Compact(uses), nil
+	return nil
 }
 
 // message returns a row's message, or else why it has none.
 func (m *merge) message(r row) (*intake.Admitted, *Rejection) {
-	address, cause := r.address(m.to)
+	address, cause := r.address(m.columns.to)
 	var message *intake.Admitted
 	if cause == nil {
 		message, cause = m.accept(r, address)
@@ -145,7 +121,7 @@ func (m *merge) message(r row) (*intake.Admitted, *Rejection) {
 		m.seen[m.hash(address)] = int32(r.number)
 		return message, nil
 	}
-	return nil, &Rejection{Row: r.number, Address: cmp.Or(address.Spec, fmt.Sprintf("%.300s", r.cell(m.to))), Cause: cause.Error()}
+	return nil, &Rejection{Row: r.number, Address: cmp.Or(address.Spec, fmt.Sprintf("%.300s", r.cell(m.columns.to))), Cause: cause.Error()}
 }
 
 // An addressHash is in halves, since a uint64 would pad each entry of seen by a third.
@@ -158,7 +134,7 @@ func (m *merge) hash(address mail.Address) addressHash {
 
 // remember notes a row that an earlier run has queued.
 func (m *merge) remember(r row) {
-	if address, err := r.address(m.to); err == nil {
+	if address, err := r.address(m.columns.to); err == nil {
 		m.seen[m.hash(address)] = int32(r.number)
 	}
 }
@@ -167,36 +143,59 @@ func (m *merge) accept(r row, address mail.Address) (*intake.Admitted, error) {
 	if err := m.fault(r); err != nil {
 		return nil, err
 	} else if first, repeated := m.seen[m.hash(address)]; repeated {
-		return nil, fmt.Errorf("the address is repeated from row %d", first)
+		return nil, fmt.Errorf("the address is repeated from row %s", rowName(m.parts, int(first)))
 	}
 	m.email.To[0], m.email.Locale = address.String(), cmp.Or(r.cell(m.columns.locale), m.locale)
-	if m.version != nil {
-		if err := m.fill(m.email.Template.Variables, r); err != nil {
+	if m.version != nil || m.lines != nil {
+		if err := m.fill(r); err != nil {
 			return nil, err
 		}
 	}
+	if err := m.fillLines(m.values); err != nil {
+		return nil, m.blameCell(r, err)
+	}
 	message, err := m.intake.Admit(m.caller, m.email)
 	if err != nil {
-		return nil, err
+		return nil, m.blameCell(r, err)
 	}
 	message.Priority, message.Test = mail.Low, message.Test || m.test
 	return message, nil
 }
 
 // fill leaves out empty cells, so that they get a default or, if there is none, reject their row.
-func (m *merge) fill(variables template.Variables, r row) error {
-	clear(variables)
+func (m *merge) fill(r row) (err error) {
+	clear(m.values)
 	for _, column := range m.variables {
 		switch cell := r.cell(column.index); {
 		case column.index >= len(r.cells):
 			return nil
+		case cell == "":
 		case column.Used && isFormulaError(cell):
 			return fmt.Errorf("the column %.60q holds %s, a formula's error", column.Heading, cell)
-		case cell != "":
-			variables[column.Variable] = cell
+		case column.isNumber:
+			if m.values[column.Variable], err = numberIn(r, column, m.decimal); err != nil {
+				return err
+			}
+		default:
+			m.values[column.Variable] = cell
 		}
 	}
 	return nil
+}
+
+// blameCell words a template's complaint about a variable as one about its cell.
+func (m *merge) blameCell(r row, err error) error {
+	complaint := err.Error()
+	for _, column := range m.variables {
+		value, _ := m.values[column.Variable].(string)
+		if value == "" && strings.Contains(complaint, fmt.Sprintf("needs the variable %q", column.Variable)) {
+			return fmt.Errorf("the column %.60q is empty", column.Heading)
+		}
+		if _, notNumber := strconv.ParseFloat(value, 64); column.isNumber && value != "" && notNumber != nil && strings.Contains(complaint, "is not a number") {
+			return fmt.Errorf("the column %.60q holds %.60q, which is not a number such as 1500 or 4.99", column.Heading, r.cell(column.index))
+		}
+	}
+	return err
 }
 
 func isFormulaError(cell string) bool {

@@ -3,30 +3,31 @@ package bulk
 import (
 	"cmp"
 	"context"
-	"io"
+	"slices"
 
-	"mailq/internal/apps"
 	"mailq/internal/intake"
-	"mailq/internal/mail"
-	"mailq/internal/queue"
 )
 
 const previewEmails, previewProblems = 3, 100
 
 // A Preview is what a job would do.
 type Preview struct {
-	Sheet    string      `json:"sheet,omitempty"`
-	ToColumn string      `json:"to_column"`
-	Columns  []Column    `json:"columns"`
-	Rows     int         `json:"rows"`
-	Accepted int         `json:"accepted"`
-	Rejected int         `json:"rejected"`
-	Emails   []Sample    `json:"emails"`   // the first few
-	Problems []Rejection `json:"problems"` // likewise
+	Sheet       string      `json:"sheet,omitempty"`
+	OtherSheets []string    `json:"other_sheets"` // that have addresses, and get no mail
+	ToColumn    string      `json:"to_column"`
+	Columns     []Column    `json:"columns"`
+	Unfilled    []string    `json:"unfilled"` // variables that no column fills
+	Rows        int         `json:"rows"`
+	Accepted    int         `json:"accepted"`
+	Rejected    int         `json:"rejected"`
+	Suppressed  int         `json:"suppressed"` // of Accepted, as things stand
+	Emails      []Sample    `json:"emails"`     // the first few
+	Problems    []Rejection `json:"problems"`   // likewise
 }
 
 // A Sample is one row's mail, rendered.
 type Sample struct {
+	Sheet   string `json:"sheet,omitempty"`
 	Row     int    `json:"row"`
 	From    string `json:"from"`
 	To      string `json:"to"`
@@ -35,57 +36,68 @@ type Sample struct {
 	Text    string `json:"text"`
 }
 
+// An outlook is what would become of a row.
+type outlook struct {
+	row
+	message    *intake.Admitted // nil if it is rejected
+	rejection  *Rejection       // also if it is suppressed
+	suppressed bool
+}
+
+const causeSuppressed = "the address has unsubscribed, has bounced or is blocked"
+
 // Preview checks every row as a job would, and stores nothing.
 func (j *Jobs) Preview(ctx context.Context, u Upload) (Preview, error) {
-	return j.preview(ctx, j.uploaded(u))
+	return j.preview(ctx, j.uploaded(u), func(*merge, outlook) error { return nil })
 }
 
-// PreviewStaged is Preview for a job that waits for Start.
-func (j *Jobs) PreviewStaged(ctx context.Context, caller apps.Caller, id queue.ID) (Preview, error) {
-	file, err := j.stored(ctx, caller, id, j.queue.Now())
-	if err != nil {
-		return Preview{}, err
-	}
-	return j.preview(ctx, file)
-}
-
-func (j *Jobs) preview(ctx context.Context, file source) (Preview, error) {
+func (j *Jobs) preview(ctx context.Context, file source, visit func(*merge, outlook) error) (Preview, error) {
 	p := Preview{Emails: []Sample{}, Problems: []Rejection{}}
-	err := j.inspect(ctx, file, func(m *merge, r row) error {
-		p.Sheet, p.ToColumn, p.Columns, p.Rows = m.name, m.header[m.to], m.variables, m.rows
-		message, rejection := m.message(r)
-		if rejection != nil {
-			if p.Rejected++; p.Rejected <= previewProblems {
-				p.Problems = append(p.Problems, *rejection)
+	file.findOthers = true
+	err := j.inspect(ctx, file, func(m *merge, r row) (err error) {
+		if p.Rows = m.rows; p.Rows == 1 {
+			p.Sheet, p.OtherSheets, p.ToColumn = m.name, append([]string{}, m.others...), headingOf(m.header, m.columns.to)
+			p.Columns, p.Unfilled = slices.Clone(m.variables), m.unfilled(m.uses)
+		}
+		o := outlook{row: r}
+		if o.message, o.rejection = m.message(r); o.message != nil {
+			to := o.message.Recipients[0]
+			if o.suppressed, err = j.queue.SuppressesBulk(ctx, m.caller.App(), to, o.message.Topic); err != nil {
+				return err
+			} else if o.suppressed {
+				o.rejection = &Rejection{Row: r.number, Address: to, Cause: causeSuppressed}
 			}
-			return nil
 		}
-		if p.Accepted++; p.Accepted > previewEmails {
-			return nil
-		}
-		content, err := message.Content()
-		p.Emails = append(p.Emails, Sample{r.number, message.From, message.To[0], message.Subject, content.HTML, content.Text})
-		return err
+		return cmp.Or(p.add(m, o), visit(m, o))
 	})
 	return p, err
 }
 
-// RenderStaged returns the mail of one row of a job that waits for Start.
-func (j *Jobs) RenderStaged(ctx context.Context, caller apps.Caller, id queue.ID, number int) (mail.Content, error) {
-	file, err := j.stored(ctx, caller, id, j.queue.Now())
-	if err != nil {
-		return mail.Content{}, err
-	}
-	var message *intake.Admitted
-	err = j.inspect(ctx, file, func(m *merge, r row) error {
-		if r.number < number {
-			return nil
+func (p *Preview) add(m *merge, o outlook) error {
+	if o.message == nil {
+		if p.Rejected++; p.Rejected <= previewProblems {
+			p.Problems = append(p.Problems, placed(m.parts, *o.rejection))
 		}
-		message, _ = m.message(r)
-		return io.EOF
-	})
-	if err != nil || message == nil {
-		return mail.Content{}, cmp.Or(err, queue.ErrNotFound)
+		return nil
 	}
-	return message.Content()
+	if p.Accepted++; o.suppressed {
+		p.Suppressed++
+	}
+	for i, column := range p.Columns {
+		if o.cell(column.index) == "" {
+			p.Columns[i].Empty++
+		}
+	}
+	if p.Accepted > previewEmails {
+		return nil
+	}
+	sample, err := m.sample(o)
+	p.Emails = append(p.Emails, sample)
+	return err
+}
+
+func (m *merge) sample(o outlook) (Sample, error) {
+	content, err := o.message.Content()
+	sheet, row := Place(m.parts, o.number)
+	return Sample{sheet, row, o.message.From, o.message.To[0], o.message.Subject, content.HTML, content.Text}, err
 }

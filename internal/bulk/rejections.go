@@ -2,19 +2,34 @@ package bulk
 
 import (
 	"context"
+	"io"
+	"math"
 
+	"mailq/internal/budget"
 	"mailq/internal/queue"
+	"mailq/internal/sheetsafe"
 )
 
 // Rejections returns a job's first rejected rows.
-func (j *Jobs) Rejections(ctx context.Context, id queue.ID, limit int) ([]Rejection, error) {
-	return j.store.Rejections(ctx, id, 0, limit)
+func (j *Jobs) Rejections(ctx context.Context, job Job, limit int) ([]Rejection, error) {
+	first, err := j.store.Rejections(ctx, job.ID, 0, limit)
+	for i := range first {
+		first[i] = placed(job.Sheets, first[i])
+	}
+	return first, err
 }
 
 // EachRejection visits all of a job's rejected rows, in order.
-func (j *Jobs) EachRejection(ctx context.Context, id queue.ID, visit func(Rejection) error) error {
+func (j *Jobs) EachRejection(ctx context.Context, job Job, visit func(Rejection) error) error {
+	return j.eachRejection(ctx, job.ID, func(r Rejection) error { return visit(placed(job.Sheets, r)) })
+}
+
+// pageSize is how many rows are read from the database at a time.
+const pageSize = 2000
+
+func (j *Jobs) eachRejection(ctx context.Context, id queue.ID, visit func(Rejection) error) error {
 	for after := 0; ; {
-		page, err := j.store.Rejections(ctx, id, after, 2000)
+		page, err := j.store.Rejections(ctx, id, after, pageSize)
 		if err != nil || len(page) == 0 {
 			return err
 		}
@@ -25,4 +40,36 @@ func (j *Jobs) EachRejection(ctx context.Context, id queue.ID, visit func(Reject
 			after = rejection.Row
 		}
 	}
+}
+
+// LeftOut gives take a CSV file of the rows that would get no mail, with all their cells, to be mended and uploaded again.
+func (j *Jobs) LeftOut(ctx context.Context, u Upload, take func(io.Reader) error) error {
+	return j.leftOut(ctx, j.uploaded(u), take)
+}
+
+// leftOut makes the whole file first, so that a slow client holds up no other upload.
+func (j *Jobs) leftOut(ctx context.Context, file source, take func(io.Reader) error) error {
+	spool, err := budget.NewTempFile()
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	var out *sheetsafe.Writer
+	_, err = j.preview(ctx, file, func(m *merge, o outlook) (err error) {
+		if out == nil {
+			out, err = sheetsafe.NewWriter(spool, append([]string{"Left out because", "Original row"}, m.header...)...)
+		}
+		if err != nil || o.rejection == nil {
+			return err
+		}
+		padding := make([]string, max(len(m.header)-len(o.cells), 0))
+		return out.Write(append(append([]string{o.rejection.Cause, rowName(m.parts, o.number)}, o.cells...), padding...)...)
+	})
+	if err == nil {
+		err = out.Flush()
+	}
+	if err != nil {
+		return err
+	}
+	return take(io.NewSectionReader(spool, 0, math.MaxInt64))
 }

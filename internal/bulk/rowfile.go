@@ -15,10 +15,15 @@ import (
 
 // A row file is a sheet as it was read, in which form erasure stores it. It is a gzip of storedRows, the header first.
 type storedRow struct {
-	Sheet          string // of the header
 	Number         int
 	Cells          []string
+	Values         map[int]float64
 	Hidden, Erased bool
+
+	// These are the header's.
+	Sheet         string
+	To            []int
+	Parts, Others []string
 }
 
 // A rowWriter makes a row file in the temporary folder. It keeps its first failure.
@@ -38,12 +43,12 @@ func newRowWriter() (*rowWriter, error) {
 	return &rowWriter{file: file, packed: packed, encoder: gob.NewEncoder(packed)}, nil
 }
 
-func (w *rowWriter) writeHeader(sheet string, cells []string) {
-	w.err = w.encoder.Encode(storedRow{Sheet: sheet, Cells: cells})
+func (w *rowWriter) writeHeader(s *sheet) {
+	w.err = w.encoder.Encode(storedRow{Sheet: s.name, Cells: s.header, To: s.to, Parts: s.parts, Others: s.others})
 }
 
 func (w *rowWriter) write(r row) error {
-	w.err = cmp.Or(w.err, w.encoder.Encode(storedRow{Number: r.number, Cells: r.cells, Hidden: r.hidden, Erased: r.erased}))
+	w.err = cmp.Or(w.err, w.encoder.Encode(storedRow{Number: r.number, Cells: r.cells, Values: r.values, Hidden: r.hidden, Erased: r.erased}))
 	return w.err
 }
 
@@ -54,7 +59,7 @@ func (w *rowWriter) finish() (io.Reader, error) {
 
 func (w *rowWriter) close() { w.file.Close() }
 
-func openRowFile(file io.Reader) (*sheet, error) {
+func openRowFile(file io.Reader, options Options) (*sheet, error) {
 	unpacked, err := gzip.NewReader(file)
 	if err != nil {
 		return nil, damagedRowFile(err)
@@ -70,9 +75,13 @@ func openRowFile(file io.Reader) (*sheet, error) {
 		if err != nil && !isEnd(err) {
 			err = damagedRowFile(err)
 		}
-		return row{number: r.Number, cells: r.Cells, hidden: r.Hidden, erased: r.Erased}, err
+		return row{number: r.Number, cells: r.Cells, values: r.Values, hidden: r.Hidden, erased: r.Erased}, err
 	}
-	return &sheet{name: header.Sheet, header: header.Cells, read: read, close: func() {}}, nil
+	s := &sheet{name: header.Sheet, header: header.Cells, to: header.To, parts: header.Parts, others: header.Others, read: read, close: func() {}}
+	if chosen := columnsCalled(s.header, options.ToColumn); chosen != nil && options.ToColumn != "" { // a draft may choose anew
+		s.to = chosen
+	}
+	return s, nil
 }
 
 // damagedRowFile fails the job, unless it is the database that has failed.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -17,13 +16,12 @@ import (
 const (
 	maxColumns = 16_384 // as in Excel
 	maxRows    = 1_000_000
-	// headerSearch is how many rows that are not empty are searched for the header.
-	headerSearch = 50
 )
 
 type row struct {
 	number int // as a spreadsheet shows it
 	cells  []string
+	values map[int]float64 // of a workbook's number cells, by column
 	hidden bool
 	erased bool // and so without cells
 }
@@ -46,65 +44,47 @@ func (r row) address(column int) (mail.Address, error) {
 	return mail.ParseAddress(strings.TrimPrefix(cell, "mailto:"))
 }
 
+func (r row) hasAddress(column int) bool {
+	if !strings.Contains(r.cell(column), "@") {
+		return false
+	}
+	_, err := r.address(column)
+	return err == nil
+}
+
 // A sheet is a header and the rows below it, whatever the file's format.
 type sheet struct {
 	name   string // in its workbook; empty for text
 	header []string
+	to     []int // the columns that could hold the address
 	read   func() (row, error)
 	close  func()
 	ahead  []row // read while looking for the header
 	rows   int   // handed out so far
+
+	hasAddresses bool     // among its first rows
+	parts        []string // nil unless it is several sheets, read as one
+	// If they were looked for: the workbook's sheets that have addresses, and those of them that this one leaves out.
+	lists, others []string
 }
 
 // openSheet tells the format by the content, since names lie. The caller closes the sheet.
 func openSheet(ctx context.Context, file source) (*sheet, error) {
 	if file.RowsOnly {
-		return openRowFile(file.content)
+		return openRowFile(file.content, file.Options)
 	}
 	buffered := bufio.NewReaderSize(file.content, headBytes)
-	switch magic, err := buffered.Peek(4); {
+	switch head, err := buffered.Peek(512); {
 	case err != nil && !isEnd(err):
 		return nil, err
-	case bytes.Equal(magic, []byte("PK\x03\x04")):
-		return openWorkbook(ctx, buffered, file.Options, file.checked)
-	case bytes.Equal(magic, []byte("\xd0\xcf\x11\xe0")):
-		return nil, input.Invalidf("file: it is an old XLS workbook, or has a password: save it as XLSX without one, or as CSV UTF-8")
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
+		return openWorkbook(ctx, buffered, file)
+	case bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
+		return nil, input.Invalidf("file: it is an old XLS workbook or other Office file, or has a password: save it as XLSX without one, or as CSV UTF-8")
+	case otherKind(head) != "":
+		return nil, errNoSheet(otherKind(head))
 	}
 	return openText(buffered, file.Options)
-}
-
-// findHeader takes the widest row that names an address column, above that column's first address. So a title may say "Email".
-func (s *sheet) findHeader(toColumn string) error {
-	var widest []string
-	column := -1
-	for range headerSearch {
-		r, err := s.nextFilled()
-		if isEnd(err) {
-			break
-		} else if err != nil {
-			return err
-		}
-		s.ahead = append(s.ahead, r)
-		if isAddress(r.cell(column)) {
-			break
-		}
-		if found := addressColumns(r.cells, toColumn); found != nil && filled(r.cells) > filled(s.header) && !slices.ContainsFunc(r.cells, isAddress) {
-			s.header, s.ahead, column = r.cells, nil, found[0]
-		}
-		if filled(r.cells) > filled(widest) {
-			widest = r.cells
-		}
-	}
-	switch seen := strings.Join(widest, ", "); {
-	case s.header != nil:
-		return nil
-	case widest == nil:
-		return input.Invalidf("file: it is empty")
-	case toColumn != "":
-		return input.Invalidf("to_column: no column is named %.60q among %.300q", toColumn, seen)
-	default:
-		return input.Invalidf(`file: it has no address column among %.300q: head one "email", or name it in to_column`, seen)
-	}
 }
 
 func isAddress(cell string) bool {

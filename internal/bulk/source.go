@@ -9,6 +9,7 @@ import (
 	"mailq/internal/apps"
 	"mailq/internal/input"
 	"mailq/internal/queue"
+	"mailq/internal/store"
 )
 
 // A source is a file that can be read once, from an upload or from the store.
@@ -17,19 +18,22 @@ type source struct {
 	caller     apps.Caller
 	content    io.Reader
 	uploadedAt time.Time
-	checked    bool // against the limits, as a file is before it is stored
+	stored     store.BulkRevision
+	checked    bool // against the limits, as a file is before its job starts
+	findOthers bool // sheets that have addresses
 }
 
 func (j *Jobs) uploaded(u Upload) source {
-	return source{instructions: instructions{Options: u.Options}, caller: u.Caller, content: u.content(), uploadedAt: j.queue.Now()}
+	return source{instructions: instructions{Options: u.Options, Placeholders: true}, caller: u.Caller, content: u.content(), uploadedAt: j.queue.Now()}
 }
 
-func (j *Jobs) stored(ctx context.Context, caller apps.Caller, id queue.ID, uploadedAt time.Time) (source, error) {
-	s := source{caller: caller, content: j.store.BulkFile(ctx, id), uploadedAt: uploadedAt, checked: true}
-	encoded, err := j.store.BulkInstructions(ctx, id)
-	if err == nil && json.Unmarshal(encoded, &s.instructions) != nil {
+func (j *Jobs) stored(ctx context.Context, caller apps.Caller, id queue.ID, uploadedAt time.Time) (s source, err error) {
+	s = source{caller: caller, content: j.store.BulkFile(ctx, id), uploadedAt: uploadedAt}
+	var encoded []byte
+	if encoded, s.stored, err = j.store.BulkInstructions(ctx, id); err == nil && json.Unmarshal(encoded, &s.instructions) != nil {
 		err = input.Invalidf("the stored job is damaged")
 	}
+	s.checked = !s.stored.Staged
 	return s, err
 }
 
@@ -50,4 +54,18 @@ func (j *Jobs) inspect(ctx context.Context, file source, visit func(*merge, row)
 	}
 	defer j.readers.Release(1)
 	return j.walk(ctx, file, visit)
+}
+
+// inspectSheet is inspect without the message.
+func (j *Jobs) inspectSheet(ctx context.Context, file source, visit func(*sheet, row) error) error {
+	if err := j.readers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer j.readers.Release(1)
+	s, err := openSheet(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	return s.each(ctx, func(r row) error { return visit(s, r) })
 }

@@ -95,7 +95,7 @@ type textRows struct {
 }
 
 func newTextRows(text io.Reader, separator rune, converted bool) *textRows {
-	source := &recorder{source: text}
+	source := &recorder{source: transform.NewReader(text, &quoteTrimmer{separator: byte(separator)})}
 	rows := &textRows{source: source, csv: newCSVReader(source, separator), converted: converted}
 	rows.csv.LazyQuotes = true // people type 27" monitor
 	return rows
@@ -119,14 +119,21 @@ func (t *textRows) next() (row, error) {
 	case err != nil:
 		return row{}, err
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 || t.converted && bytes.Contains(line, []byte("\uFFFD")):
-		return row{}, input.Invalidf("file: row %d is not text in the expected encoding: save the file as CSV UTF-8, "+
-			"or name its encoding in charset, such as windows-1252", t.number)
+		return row{}, encodingFault{choice(input.Invalidf("file: row %d is not text in the expected encoding: save the file as CSV UTF-8, "+
+			"or name its encoding in charset, such as windows-1252", t.number),
+			"Row %d has letters that cannot be read. Choose another encoding, or save the file as CSV UTF-8 or XLSX.", t.number)}
 	case slices.ContainsFunc(cells, spansLines) && !wellQuoted(line, t.csv.Comma):
 		// A stray quote has swallowed the rows below it.
 		return row{}, input.Invalidf(`file: row %d has a quote that is not closed where its cell ends: close it, and write a quote inside a cell as ""`, t.number)
 	}
 	return row{number: t.number, cells: cells}, nil
 }
+
+type encodingFault struct{ error }
+
+func (e encodingFault) Unwrap() error { return e.error }
+
+func isEncodingFault(err error) bool { return errors.As(err, new(encodingFault)) }
 
 func spansLines(cell string) bool { return strings.Contains(cell, "\n") }
 

@@ -18,6 +18,10 @@ type Options struct {
 	Charset  string `json:"charset"`
 	Sheet    string `json:"sheet"`
 	ToColumn string `json:"to_column"`
+	// Columns gives a variable the column with a heading, or none if that is empty.
+	Columns  map[string]string `json:"columns,omitempty"`
+	Decimal  string            `json:"decimal,omitempty"`  // "." or ","
+	Markdown string            `json:"markdown,omitempty"` // the body, for the layout
 }
 
 // instructions are stored with a job's file.
@@ -27,6 +31,10 @@ type instructions struct {
 	Template []byte `json:"template,omitempty"`
 	// Test keeps all rows in the test mode of the upload, even if the app goes live before their turn.
 	Test bool `json:"test,omitempty"`
+	// Placeholders is unset in jobs of the first release, whose subject and body go out as they were accepted.
+	Placeholders bool `json:"placeholders,omitempty"`
+	// Typed is a Draft's.
+	Typed map[string]string `json:"typed,omitempty"`
 	// RowsOnly means that erasure has put a row file in place of the upload.
 	RowsOnly bool `json:"rows_only,omitempty"`
 }
@@ -61,28 +69,29 @@ func (j *Jobs) Submit(ctx context.Context, u Upload, once *queue.Once) (queue.ID
 			return id, err
 		}
 	}
-	staged, err := j.Stage(ctx, u)
+	staged, err := j.stage(ctx, u)
 	if err != nil {
 		return 0, err
 	}
-	id, err := j.Start(staged, once)
+	id, err := j.store.StartBulk(staged, once)
+	j.wakeUp()
 	if id != staged {
 		_ = j.Discard(ctx, staged) // or else the next sweep does
 	}
 	return id, err
 }
 
-// Stage checks an upload and stores it for Start. Unless that follows within an hour, it is deleted.
-func (j *Jobs) Stage(ctx context.Context, u Upload) (queue.ID, error) {
+// stage checks an upload and stores it, without starting it.
+func (j *Jobs) stage(ctx context.Context, u Upload) (queue.ID, error) {
 	job := Job{Owner: u.Caller.App(), Name: fmt.Sprintf("%.200s", u.Name)}
-	stored := instructions{Options: u.Options}
+	file := j.uploaded(u)
+	stored := file.instructions
 	// Text is quick to read to its end. A long workbook's cells are slow to format, so its rows are counted when its turn comes.
 	const workbookRows, workbookCells = 10_000, 250_000
-	cells := 0
-	err := j.inspect(ctx, j.uploaded(u), func(m *merge, r row) error {
-		if stored.Test = m.test; m.version != nil {
-			stored.Template = m.version.Source.Data
-		}
+	cells, rows := 0, newRowDigest()
+	err := j.inspect(ctx, file, func(m *merge, r row) error {
+		m.describe(&job, &stored)
+		rows.add(r)
 		cells += filled(r.cells)
 		if job.Rows = m.rows; m.name != "" && (m.rows > workbookRows || cells > workbookCells) {
 			job.Rows = 0
@@ -93,14 +102,18 @@ func (j *Jobs) Stage(ctx context.Context, u Upload) (queue.ID, error) {
 	if err != nil {
 		return 0, err
 	}
+	if job.Rows > 0 {
+		job.Fingerprint = rows.with(u.Options)
+	}
 	return j.store.StageBulk(ctx, job, stored.marshal(), u.content())
 }
 
-// Start puts a staged job in line, and returns it or the one that once started before.
-func (j *Jobs) Start(staged queue.ID, once *queue.Once) (queue.ID, error) {
-	id, err := j.store.StartBulk(staged, once)
-	j.wakeUp()
-	return id, err
+// describe notes what a job keeps of the merge that checked it.
+func (m *merge) describe(job *Job, stored *instructions) {
+	job.Title, job.Sheets = m.title, m.parts
+	if stored.Test = m.test; m.version != nil {
+		stored.Template = m.version.Source.Data
+	}
 }
 
 // Discard deletes a staged job, unless it has been started.

@@ -5,11 +5,10 @@ import (
 	"context"
 	"io"
 	"math"
+	"slices"
 	"strconv"
-	"strings"
 
 	"mailq/internal/budget"
-	"mailq/internal/input"
 )
 
 // A workbook is an XLSX file. Its parts are found by their links, as Excel finds them, and not by their names.
@@ -28,45 +27,49 @@ type tab struct {
 	visible    bool
 }
 
-// openWorkbook reads the named sheet, or else the first visible one that has a header.
-func openWorkbook(ctx context.Context, file io.Reader, options Options, checked bool) (s *sheet, err error) {
+func openWorkbook(ctx context.Context, content io.Reader, file source) (s *sheet, err error) {
 	w := &workbook{}
 	defer func() {
 		if err != nil {
 			w.close()
 		}
 	}()
-	if err := w.open(ctx, file, checked); err != nil {
+	if err := w.open(ctx, content, file.checked); err != nil {
 		return nil, err
 	}
-	var names []string
-	var first error
-	for _, t := range w.tabs {
-		names = append(names, t.name)
-		if options.Sheet == "" && !t.visible || options.Sheet != "" && !strings.EqualFold(strings.TrimSpace(t.name), strings.TrimSpace(options.Sheet)) {
-			continue
+	whole := w.left
+	var lists []list
+	var read []tab
+	if file.Sheet == AllSheets {
+		if lists, err = w.lists(file.ToColumn, whole); err == nil {
+			s, err = w.join(lists)
 		}
-		bytesBefore := w.left.bytes
-		rows, err := w.worksheet(t.part, &w.left)
-		if err != nil {
-			return nil, err
+		for _, l := range lists {
+			read = append(read, l.tab)
 		}
-		s := &sheet{name: cmp.Or(t.name, "Sheet"), read: rows.next, close: w.close}
-		switch err := s.findHeader(options.ToColumn); {
-		case rows.xml.err != nil:
-			return nil, rows.xml.err
-		case err != nil:
-			first = cmp.Or(first, err)
-		case checked:
-			return s, nil
-		default:
-			forWeighing := w.left
-			forWeighing.bytes, forWeighing.work = bytesBefore, w.left.work+workOfUnpacking(w.parts[partKey(t.part)])
-			w.left.work = math.MaxInt64 // the rest is read at leisure
-			return s, w.weigh(t, forWeighing)
+	} else {
+		read = []tab{{}}
+		s, read[0], err = w.choose(file.Options)
+	}
+	if err == nil && !file.checked {
+		forWeighing := w.left
+		if forWeighing.bytes = whole.bytes; lists == nil { // opening the sheet has paid for unpacking it
+			forWeighing.work += workOfUnpacking(w.parts[partKey(read[0].part)])
+		}
+		err = w.weigh(read, forWeighing)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if file.findOthers && lists == nil && len(w.tabs) > 1 {
+		lists, _ = w.lists(file.ToColumn, whole)
+	}
+	for _, l := range lists {
+		if s.lists = append(s.lists, l.name); !slices.Contains(read, l.tab) {
+			s.others = append(s.others, l.name)
 		}
 	}
-	return nil, cmp.Or(first, input.Invalidf("sheet: there is none named %.40q; the sheets are %.300s", options.Sheet, strings.Join(names, ", ")))
+	return s, nil
 }
 
 func (w *workbook) open(ctx context.Context, content io.Reader, checked bool) (err error) {
@@ -79,6 +82,9 @@ func (w *workbook) open(ctx context.Context, content io.Reader, checked bool) (e
 	}
 	if w.parts, err = openArchive(w.file, size); err != nil {
 		return err
+	}
+	if kind := w.parts.otherKind(); kind != "" {
+		return errNoSheet(kind)
 	}
 	w.left = allowanceFor(size)
 	if w.left.stopped = ctx.Err; checked {
@@ -130,21 +136,6 @@ func (w *workbook) readSharedStrings(part string) error {
 		return err
 	}
 	return w.shared.read(x)
-}
-
-// weigh reads a sheet to its end, so that a bad row is refused at the upload, however many good ones come first.
-func (w *workbook) weigh(t tab, left allowance) error {
-	rows, err := w.worksheet(t.part, &left)
-	if err != nil {
-		return err
-	}
-	for rows.weighing = true; err == nil; {
-		_, err = rows.next()
-	}
-	if rows.filled > maxRows+headerSearch {
-		return errTooManyRows()
-	}
-	return rows.xml.err
 }
 
 func (w *workbook) close() {

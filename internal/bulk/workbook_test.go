@@ -274,13 +274,14 @@ func TestCellsAsWritersSpellThem(t *testing.T) {
 	}
 }
 
+// Where excelize differs from Excel, in halves and conditions, TestWhatASheetAndAMessageGive has the cases.
 func TestCellsReadAsExcelizeShowsThem(t *testing.T) {
-	values := []any{0, 7, -1234.5, 0.1 + 0.2, 1.005, 47546.75, 2125550123, 123456789012345678, 1e-9, 1e300, true, "007", "a _x0041_ b"}
+	values := []any{0, 7, -1234.5, 0.1 + 0.2, 1.006, 47546.75, 2125550123, 123456789012345678, 1e-9, 1e300, true, "007", "a _x0041_ b"}
 	styles := []*excelize.Style{nil, {Font: &excelize.Font{Bold: true}}}
 	for id := range 82 {
 		styles = append(styles, &excelize.Style{NumFmt: id})
 	}
-	for _, code := range []string{"00000", `#,##0.00\ "€"`, `[>100]0.0;[Red]-0;"zero";"<"@">"`, "[$-407]dddd, d. mmmm yyyy", ";;;", "0.0,,"} {
+	for _, code := range []string{"00000", `#,##0.00\ "€"`, `0.0;[Red]-0;"zero";"<"@">"`, "[$-407]dddd, d. mmmm yyyy", ";;;", "0.0,,"} {
 		styles = append(styles, &excelize.Style{CustomNumFmt: &code})
 	}
 	for _, date1904 := range []bool{false, true} {

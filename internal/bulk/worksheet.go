@@ -90,6 +90,9 @@ func (s *worksheet) readRow() (r row) {
 		if text := s.show(c); text != "" {
 			r.cells = append(r.cells, make([]string, max(column-len(r.cells), 0))...)
 			r.cells[column-1] = text
+			if c.kind == numberCell {
+				r.keepValue(column-1, s.value)
+			}
 		}
 		s.width = max(s.width, column)
 	}
@@ -98,6 +101,15 @@ func (s *worksheet) readRow() (r row) {
 	}
 	s.spend(s.size + columnCost*s.width)
 	return r
+}
+
+func (r *row) keepValue(column int, digits []byte) {
+	if value, err := strconv.ParseFloat(string(digits), 64); err == nil {
+		if r.values == nil {
+			r.values = map[int]float64{}
+		}
+		r.values[column] = value
+	}
 }
 
 // A cell says how to take the worksheet's value.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -25,13 +26,9 @@ type bulkJob struct {
 	PausedBy   *string     `json:"paused_by"`
 	Rows       int         `json:"rows"`
 	Queued     int         `json:"queued"`
-	Rejected   int         `json:"rejected"`
-	Sent       int         `json:"sent"`
-	Failed     int         `json:"failed"`
-	Bounced    int         `json:"bounced"`    // of Failed
-	Complained int         `json:"complained"` // of Sent
-	Canceled   int         `json:"canceled"`
-	Suppressed int         `json:"suppressed"`
+	bulk.Counts
+	Bounced    int `json:"bounced"`    // of Failed
+	Complained int `json:"complained"` // of Sent
 }
 
 func (s *server) submitBulk(c echo.Context) error {
@@ -70,6 +67,9 @@ func (s *server) submitBulk(c echo.Context) error {
 }
 
 func (s *server) previewBulk(c echo.Context, upload bulk.Upload) error {
+	if strings.HasPrefix(c.Request().Header.Get(echo.HeaderAccept), "text/csv") {
+		return s.Bulk.LeftOut(c.Request().Context(), upload, bulkfiles.ServeLeftOut(c.Response()))
+	}
 	preview, err := s.Bulk.Preview(c.Request().Context(), upload)
 	if err != nil {
 		return err
@@ -94,8 +94,7 @@ func (s *server) getBulk(c echo.Context) error {
 	return answer(c, http.StatusOK, bulkJob{
 		Object: "bulk", ID: job.ID, File: job.Name, CreatedAt: job.CreatedAt.UTC(), Status: job.Status, Cause: orNull(job.Cause),
 		WaitingFor: orNull(string(job.WaitingFor)), PausedBy: orNull(string(job.PausedBy)), Bounced: job.Mail.Bounced, Complained: job.Mail.Complained,
-		Rows: job.Rows, Queued: job.Queued, Rejected: job.Rejected, Sent: job.Mail.Sent, Failed: job.Mail.Failed, Canceled: job.Mail.Canceled,
-		Suppressed: job.Mail.Suppressed,
+		Rows: job.Rows, Queued: job.Queued, Counts: job.Counts(),
 	})
 }
 
@@ -120,5 +119,14 @@ func (s *server) getBulkRejections(c echo.Context) error {
 		return err
 	}
 	s.audit(c, apps.Exported, "rejected rows of "+job.ID.String())
-	return bulkfiles.ServeRejections(c.Request().Context(), c.Response(), s.Bulk, job.ID)
+	return bulkfiles.ServeRejections(c.Request().Context(), c.Response(), s.Bulk, job)
+}
+
+func (s *server) getBulkRows(c echo.Context) error {
+	job, err := s.bulkOf(c)
+	if err != nil {
+		return err
+	}
+	s.audit(c, apps.Exported, "rows of "+job.ID.String())
+	return bulkfiles.ServeRows(c.Request().Context(), c.Response(), s.Bulk, job)
 }

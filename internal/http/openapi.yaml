@@ -224,12 +224,17 @@ paths:
                 file: {type: string, format: binary, description: "CSV, TSV or XLSX."}
                 email: {type: string, description: "JSON as for /emails, without to."}
                 charset: {type: string}
-                sheet: {type: string}
+                sheet: {type: string, description: "A sheet's name, or * for all that have addresses."}
                 to_column: {type: string}
+                columns: {type: string, description: 'JSON that gives variables their columns, such as {"name":"First Name"}.'}
+                decimal: {type: string, enum: [".", ","], description: "The file's decimal sign, for numbers such as 1.500."}
+                markdown: {type: string, description: "The body, in place of a template, html or text."}
                 dry_run: {type: string, enum: ["true", "false"], description: "Answer with a preview, and send nothing."}
       responses:
         "202": {$ref: "#/components/responses/Accepted"}
-        "200": {description: A dry run., content: {application/json: {schema: {$ref: "#/components/schemas/BulkPreview"}}}}
+        "200":
+          description: A dry run. As CSV, the rows that would get no mail, whole.
+          content: {application/json: {schema: {$ref: "#/components/schemas/BulkPreview"}}, text/csv: {}}
         default: {$ref: "#/components/responses/Error"}
   /bulk/{id}:
     parameters:
@@ -270,6 +275,16 @@ paths:
       summary: Let a paused bulk job go on
       responses:
         "200": {$ref: "#/components/responses/Bulk"}
+        default: {$ref: "#/components/responses/Error"}
+  /bulk/{id}/rows.csv:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    get:
+      operationId: getBulkRows
+      tags: [sending]
+      summary: List what became of each row
+      responses:
+        "200": {description: "Row number, address, status, cause, the email's id and the time.", content: {text/csv: {}}}
         default: {$ref: "#/components/responses/Error"}
   /bulk/{id}/rejected.csv:
     parameters:
@@ -974,7 +989,7 @@ components:
         application/json:
           schema:
             type: object
-            required: [object, id, file, created_at, status, cause, waiting_for, paused_by, bounced, complained, rows, queued, rejected, sent, failed, canceled, suppressed]
+            required: [object, id, file, created_at, status, cause, waiting_for, paused_by, bounced, complained, rows, queued, waiting, rejected, sent, failed, canceled, suppressed]
             properties:
               object: {type: string, enum: [bulk]}
               id: {type: string}
@@ -988,6 +1003,7 @@ components:
               complained: {type: integer, description: The part of sent that was reported as spam.}
               rows: {type: integer}
               queued: {type: integer}
+              waiting: {type: integer, description: "With sent, failed, rejected, canceled and suppressed, it adds up to rows."}
               rejected: {type: integer}
               sent: {type: integer}
               failed: {type: integer}
@@ -1185,13 +1201,18 @@ components:
         next_attempt_at: {type: string, format: date-time, nullable: true}
     BulkPreview:
       type: object
-      required: [to_column, columns, rows, accepted, rejected, emails, problems]
+      required: [other_sheets, to_column, columns, unfilled, rows, accepted, rejected, suppressed, emails, problems]
       properties:
         sheet: {type: string}
+        other_sheets: {type: array, items: {type: string}, description: Those that have addresses and get no mail.}
         to_column: {type: string}
         columns:
           type: array
-          items: {type: object, properties: {heading: {type: string}, variable: {type: string}, used: {type: boolean}}}
+          items:
+            type: object
+            properties: {heading: {type: string}, variable: {type: string}, used: {type: boolean}, guessed: {type: boolean}, empty: {type: integer}}
+        unfilled: {type: array, items: {type: string}, description: The variables that no column fills.}
+        suppressed: {type: integer, description: Of the accepted rows.}
         rows: {type: integer}
         accepted: {type: integer}
         rejected: {type: integer}
@@ -1201,6 +1222,7 @@ components:
           items:
             type: object
             properties:
+              sheet: {type: string}
               row: {type: integer}
               from: {type: string}
               to: {type: string}
@@ -1210,7 +1232,7 @@ components:
         problems:
           description: The first few rejected rows.
           type: array
-          items: {type: object, properties: {row: {type: integer}, address: {type: string}, cause: {type: string}}}
+          items: {type: object, properties: {sheet: {type: string}, row: {type: integer}, address: {type: string}, cause: {type: string}}}
     List:
       type: object
       required: [object, has_more, data]

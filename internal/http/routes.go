@@ -65,6 +65,7 @@ func (s *server) routes() *echo.Echo {
 	e.POST("/bulk/:id/pause", s.changeBulk(apps.PausedBulk, s.Bulk.Pause), composer)
 	e.POST("/bulk/:id/resume", s.changeBulk(apps.ResumedBulk, s.Bulk.Resume), composer)
 	e.GET("/bulk/:id/rejected.csv", s.getBulkRejections, composer)
+	e.GET("/bulk/:id/rows.csv", s.getBulkRows, composer)
 
 	adder, lifter, ofSuppressions := s.require(suppress.MayAdd), s.require(suppress.MayLift), takes("origin", "topic")
 	e.GET("/suppressions", s.listSuppressions, looker, takes("origin", "topic", "email", "limit", "after", "before"))

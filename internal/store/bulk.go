@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"time"
 )
 
@@ -50,18 +51,31 @@ type BulkJob struct {
 	WaitingFor BulkWait  // empty if nothing
 	PausedBy   BulkPause // empty unless Status is BulkPaused
 	PausedAt   time.Time
+
+	Title       string   // of its message
+	Sheets      []string // nil unless several are read as one
+	Fingerprint int64    // of its rows and message; it is not read back
 }
 
-const bulkColumns = `id, owner, name, status, cause, created_at, row_count, last_row, queued, rejected, waiting_for, paused_by, paused_at`
+const bulkColumns = `id, owner, name, status, cause, created_at, row_count, last_row, queued, rejected, waiting_for, paused_by, paused_at, title, sheets`
 
 func scanBulk(scan scanner, j *BulkJob) error {
-	return scan((*int64)(&j.ID), &j.Owner, &j.Name, &j.Status, &j.Cause, asTime(&j.CreatedAt), &j.Rows, &j.LastRow, &j.Queued, &j.Rejected, &j.WaitingFor,
-		&j.PausedBy, asTime(&j.PausedAt))
+	var sheets string
+	err := scan((*int64)(&j.ID), &j.Owner, &j.Name, &j.Status, &j.Cause, asTime(&j.CreatedAt), &j.Rows, &j.LastRow, &j.Queued, &j.Rejected,
+		&j.WaitingFor, &j.PausedBy, asTime(&j.PausedAt), &j.Title, &sheets)
+	if sheets != "" {
+		j.Sheets = lines(sheets)
+	}
+	return err
 }
 
 // Bulk returns a job that has been started. An empty owner stands for any.
 func (s *Store) Bulk(ctx context.Context, owner string, id ID) (BulkJob, error) {
-	jobs, err := s.bulkJobs(ctx, owner, 1, `id = ?`, int64(id))
+	return s.oneBulk(ctx, owner, `id = ?`, int64(id))
+}
+
+func (s *Store) oneBulk(ctx context.Context, owner, condition string, args ...any) (BulkJob, error) {
+	jobs, err := s.bulkJobs(ctx, owner, 1, condition, args...)
 	if err != nil {
 		return BulkJob{}, err
 	}
@@ -130,9 +144,18 @@ func (s *Store) BulkStartedBy(ctx context.Context, once *Once) (ID, error) {
 
 // A Rejection is a row that gets no mail.
 type Rejection struct {
+	Sheet   string `json:"sheet,omitempty"` // if the job has several; it is not stored
 	Row     int    `json:"row"`
 	Address string `json:"address"`
 	Cause   string `json:"cause"`
+}
+
+// RowName is such as 7, or Staff!7 where there are several sheets.
+func (r Rejection) RowName() string {
+	if r.Sheet == "" {
+		return strconv.Itoa(r.Row)
+	}
+	return r.Sheet + "!" + strconv.Itoa(r.Row)
 }
 
 // Rejections returns up to limit of a job's rejected rows, in order, from the first past a row.

@@ -9,7 +9,7 @@ import (
 // CancelBulk stops a job, and cancels its mail that no sender holds. The first commit is the one that counts:
 // from then on, a claim cancels the job's mail instead of taking it.
 func (s *Store) CancelBulk(ctx context.Context, id ID) error {
-	if err := s.stopBulk(id); err != nil {
+	if err := s.StopBulk(id); err != nil {
 		return err
 	}
 	unsent := Filter{Bulk: id}.selection(s.Now())
@@ -18,8 +18,11 @@ func (s *Store) CancelBulk(ctx context.Context, id ID) error {
 	return errors.Join(err, s.eraseBulkFile(ctx, id))
 }
 
-func (s *Store) stopBulk(id ID) error {
-	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', waiting_for = '', paused_by = '', finished_at = ? WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
+// StopBulk is the first commit of CancelBulk. The job keeps its file, to name the rows that it never got to, unless an
+// erasure waits for the job to end.
+func (s *Store) StopBulk(id ID) error {
+	_, err := s.exec(`UPDATE bulk_jobs SET status = 'canceled', waiting_for = '', paused_by = '', finished_at = ?,
+		file_id = CASE WHEN erasures = 0 THEN file_id ELSE 0 END WHERE id = ? AND status <> 'canceled'`, micros(s.Now()), int64(id))
 	return err
 }
 

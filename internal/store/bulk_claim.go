@@ -81,7 +81,7 @@ func (s *Store) EndBulk(ctx context.Context, c *BulkClaim, cause string) error {
 	if cause != "" {
 		status = BulkFailed
 	}
-	if err := s.setBulk(c, `status = ?, cause = ?, waiting_for = '', finished_at = ?`, string(status), storable(cause), micros(s.Now())); err != nil {
+	if err := s.setBulk(c, `status = ?, cause = ?, waiting_for = '', file_id = 0, finished_at = ?`, string(status), storable(cause), micros(s.Now())); err != nil {
 		return err
 	}
 	return s.eraseBulkFile(ctx, c.ID)

@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 )
 
 // chunkSize keeps a file's commits short, and its reader small.
 const chunkSize = 256 << 10
 
-// StageBulk stores a job, of which Owner, Name and Rows count, with its instructions and file. It does not start it.
+// StageBulk stores a job, of which Owner, Name, Rows, Title, Sheets and Fingerprint count, with its instructions and file. It does not start it.
 func (s *Store) StageBulk(ctx context.Context, job BulkJob, instructions []byte, file io.Reader) (ID, error) {
 	id, err := s.storeFile(ctx, job, instructions, file)
 	if err == nil {
@@ -22,8 +23,10 @@ func (s *Store) StageBulk(ctx context.Context, job BulkJob, instructions []byte,
 func (s *Store) storeFile(ctx context.Context, job BulkJob, instructions []byte, file io.Reader) (id ID, err error) {
 	err = s.change(func(tx *txn) error {
 		id = s.ids.next(tx.now)
-		_, err := tx.exec(`INSERT INTO bulk_jobs (id, owner, name, status, created_at, row_count) VALUES (?, ?, ?, 'staged', ?, ?)`,
-			int64(id), job.Owner, storable(job.Name), micros(tx.now), int64(job.Rows))
+		_, err := tx.exec(`INSERT INTO bulk_jobs (id, owner, name, status, created_at, row_count, title, sheets, fingerprint)
+			VALUES (?, ?, ?, 'staged', ?, ?, ?, ?, ?)`,
+			int64(id), job.Owner, storable(job.Name), micros(tx.now), int64(job.Rows),
+			storable(job.Title), storable(strings.Join(job.Sheets, "\n")), job.Fingerprint)
 		return err
 	})
 	if err != nil {
@@ -54,11 +57,6 @@ func (s *Store) storeChunks(ctx context.Context, id ID, first []byte, file io.Re
 		}
 	}
 	return nil
-}
-
-// BulkInstructions returns what StageBulk was given, or ErrNotFound once the job has ended.
-func (s *Store) BulkInstructions(ctx context.Context, id ID) ([]byte, error) {
-	return s.chunk(ctx, id, 0)
 }
 
 // BulkFile reads a job's file, a chunk at a time.
@@ -109,10 +107,10 @@ func (s *Store) eraseBulkFile(ctx context.Context, id ID) error {
 	return s.sweepBulkFiles(ctx)
 }
 
-// sweepBulkFiles deletes the files that no open job has.
+// sweepBulkFiles deletes the files that no job has.
 func (s *Store) sweepBulkFiles(ctx context.Context) error {
 	return s.eachBulk(ctx, s.deleteChunks, `SELECT bulk_id FROM bulk_chunks c WHERE number = 0
-		AND NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE finished_at = 0 AND (file_id = c.bulk_id OR file_id = 0 AND id = c.bulk_id))`)
+		AND NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE file_id = c.bulk_id OR finished_at = 0 AND file_id = 0 AND id = c.bulk_id)`)
 }
 
 // deleteChunks deletes chunk 0 last, since that is how a sweep finds what a crash has left.

@@ -6,16 +6,17 @@ import (
 	"time"
 )
 
-// keepStaged is how long a bulk job waits to be started before Sweep deletes it.
-const keepStaged = time.Hour
+// keepStaged is how long a bulk job waits to be started or revised before Sweep deletes it.
+const keepStaged = 24 * time.Hour
 
-// sweepBulk deletes jobs that were never started, files that a crash has left, rejected rows with the bodies, and
-// jobs with the history.
+// sweepBulk deletes jobs that were never started, files that a crash has left, rejected rows and canceled jobs' files
+// with the bodies, and jobs with the history.
 func (s *Store) sweepBulk(ctx context.Context, keep Retention) error {
 	ago := func(age time.Duration) int64 { return micros(s.Now().Add(-age)) }
 	const ended = `SELECT id FROM bulk_jobs b WHERE finished_at BETWEEN 1 AND ? AND `
 	return errors.Join(
 		s.eachBulk(ctx, s.DiscardBulk, `SELECT id FROM bulk_jobs WHERE status = 'staged' AND created_at < ?`, ago(keepStaged)),
+		s.eachBulk(ctx, s.dropBulkFile, ended+`file_id <> 0`, ago(min(keep.Bodies, keep.History))),
 		s.sweepBulkFiles(ctx),
 		s.eachBulk(ctx, s.eraseBulkFile, `SELECT DISTINCT bulk_id FROM bulk_erasures e
 			WHERE NOT EXISTS (SELECT 1 FROM bulk_jobs WHERE id = e.bulk_id AND finished_at = 0)`),
@@ -31,6 +32,11 @@ func (s *Store) eachBulk(ctx context.Context, do func(context.Context, ID) error
 	for _, id := range ids {
 		err = errors.Join(err, do(ctx, id))
 	}
+	return err
+}
+
+func (s *Store) dropBulkFile(_ context.Context, id ID) error {
+	_, err := s.exec(`UPDATE bulk_jobs SET file_id = 0 WHERE id = ?`, int64(id))
 	return err
 }
 

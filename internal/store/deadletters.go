@@ -86,15 +86,17 @@ const hasBounce = `EXISTS (SELECT 1 FROM failures f WHERE f.id = r.id AND f.reas
 // RetriesBounces reports whether a retry of what the filter picks also goes to the recipients that bounced.
 func (f Filter) RetriesBounces() bool { return f.IDs != nil || f.Reason == ReasonBounced }
 
-// skippedByRetry is the condition for dead letters whose body is gone and, unless the filter names ids, for those that
-// are past a time limit of their own, or that only bounced when bounces are not asked for.
+// skippedByRetry is the condition for dead letters whose body is gone or whose bulk job is canceled and, unless the
+// filter names ids, for those that are past a time limit of their own,
+// or that only bounced when bounces are not asked for.
 func (s *Store) skippedByRetry(f Filter) (condition string, args []any) {
-	const erased = `NOT EXISTS (SELECT 1 FROM payloads p WHERE p.id = m.id)`
+	const hopeless = `NOT EXISTS (SELECT 1 FROM payloads p WHERE p.id = m.id)
+		OR m.bulk_id <> 0 AND EXISTS (SELECT 1 FROM bulk_jobs b WHERE b.id = m.bulk_id AND b.status || '' = 'canceled')`
 	if f.IDs != nil {
-		return erased, nil
+		return hopeless, nil
 	}
 	now := micros(s.Now())
-	condition = erased + ` OR m.expires_in > 0 AND m.created_at + m.expires_in < ? AND m.scheduled_at + m.expires_in < ?`
+	condition = hopeless + ` OR m.expires_in > 0 AND m.created_at + m.expires_in < ? AND m.scheduled_at + m.expires_in < ?`
 	if !f.RetriesBounces() {
 		condition += ` OR r.reason = 'bounced'`
 	}

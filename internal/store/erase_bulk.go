@@ -24,16 +24,9 @@ func (e *erasure) holdBackBulk() error {
 	})
 }
 
-// redactBulk blanks the address in a job's name and cause, and in its rejected rows.
+// redactBulk blanks the address in a job's texts, and in its rejected rows.
 func (e *erasure) redactBulk(ctx context.Context, id ID) error {
-	const job = `SELECT name, cause FROM bulk_jobs WHERE id = ?`
-	var name, cause string
-	err := e.query(ctx, job, int64(id)).one(&name, &cause)
-	if err == nil && e.In([]byte(name+"\n"+cause)) {
-		err = e.redacting(func(tx *txn) error {
-			return e.redactRow(tx, job, `UPDATE bulk_jobs SET name = ?, cause = ? WHERE id = ?`, int64(id))
-		})
-	}
+	err := errors.Join(e.redactBulkTexts(ctx, id, `name`, `cause`), e.redactBulkTexts(ctx, id, `title`, `sheets`))
 	for after := 0; err == nil; {
 		var rejected []Rejection
 		if rejected, err = e.Rejections(ctx, id, after, batchSize); err != nil || len(rejected) == 0 {
@@ -43,6 +36,17 @@ func (e *erasure) redactBulk(ctx context.Context, id ID) error {
 		err = e.redactRejections(id, slices.DeleteFunc(rejected, func(r Rejection) bool { return !e.In([]byte(r.Address + "\n" + r.Cause)) }))
 	}
 	return unlessNotFound(err)
+}
+
+func (e *erasure) redactBulkTexts(ctx context.Context, id ID, column, other string) error {
+	read := `SELECT ` + column + `, ` + other + ` FROM bulk_jobs WHERE id = ?`
+	var first, second string
+	if err := e.query(ctx, read, int64(id)).one(&first, &second); err != nil || !e.In([]byte(first+"\n"+second)) {
+		return unlessNotFound(err)
+	}
+	return e.redacting(func(tx *txn) error {
+		return e.redactRow(tx, read, `UPDATE bulk_jobs SET `+column+` = ?, `+other+` = ? WHERE id = ?`, int64(id))
+	})
 }
 
 func (e *erasure) redactRejections(id ID, rejected []Rejection) error {
@@ -70,29 +74,30 @@ func (e *erasure) redactRow(tx *txn, read, write string, key ...any) error {
 	return unlessNotFound(err)
 }
 
-// A StoredBulk is a job that has not ended, with the file that it had when it was read.
+// A StoredBulk is a job, with the file that it had when it was read.
 type StoredBulk struct {
 	BulkJob
 	file ID
 }
 
 // ReviseBulkFiles visits each job that has a file, and then overwrites those that were replaced. Erasures may meet, so a
-// visit is repeated if another has replaced the file meanwhile.
+// visit is repeated if another has replaced the file meanwhile, or the job was revised.
 func (s *Store) ReviseBulkFiles(ctx context.Context, visit func(*StoredBulk) error) error {
-	const open = ` FROM bulk_jobs WHERE finished_at = 0 AND file_id <> 0`
+	const open = ` FROM bulk_jobs WHERE file_id <> 0`
 	visited := false
 	err := s.eachBulk(ctx, func(ctx context.Context, id ID) (failure error) {
-		for tried := ID(0); ; {
+		for tried := (StoredBulk{}); ; {
 			job := StoredBulk{BulkJob: BulkJob{ID: id}}
-			err := s.query(ctx, `SELECT owner, created_at, file_id`+open+` AND id = ?`, int64(id)).one(&job.Owner, asTime(&job.CreatedAt), (*int64)(&job.file))
+			err := s.query(ctx, `SELECT owner, status, created_at, file_id`+open+` AND id = ?`, int64(id)).
+				one(&job.Owner, &job.Status, asTime(&job.CreatedAt), (*int64)(&job.file))
 			if err != nil {
 				return unlessNotFound(err)
 			}
-			if job.file == tried {
+			if job.file == tried.file && job.CreatedAt.Equal(tried.CreatedAt) {
 				return failure
 			}
 			failure = visit(&job)
-			visited, tried = true, job.file
+			visited, tried = true, job
 		}
 	}, `SELECT id`+open)
 	if visited {
@@ -101,7 +106,7 @@ func (s *Store) ReviseBulkFiles(ctx context.Context, visit func(*StoredBulk) err
 	return err
 }
 
-// ReplaceBulkFile gives a job other instructions and another file, unless it has ended or got another meanwhile.
+// ReplaceBulkFile gives a job other instructions and another file, unless either has changed meanwhile.
 // Whoever runs the job loses the claim, so that the new file is read from its start.
 func (s *Store) ReplaceBulkFile(ctx context.Context, job *StoredBulk, instructions []byte, file io.Reader) error {
 	// Until the exchange, a staged job owns the new file, so that a crash leaves it to Sweep.
@@ -111,7 +116,7 @@ func (s *Store) ReplaceBulkFile(ctx context.Context, job *StoredBulk, instructio
 	}
 	err = s.change(func(tx *txn) error {
 		return tx.query(`UPDATE bulk_jobs SET file_id = ?, token = 0, leased_until = 0, crashes = 0
-			WHERE id = ? AND file_id = ? AND finished_at = 0 RETURNING id`, int64(holder), int64(job.ID), int64(job.file)).one(new(int64))
+			WHERE id = ? AND file_id = ? AND created_at = ? RETURNING id`, int64(holder), int64(job.ID), int64(job.file), micros(job.CreatedAt)).one(new(int64))
 	})
 	if err == nil {
 		job.file = holder

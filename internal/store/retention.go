@@ -78,6 +78,9 @@ func (tx *txn) deleteMessages(ids []ID) (int, error) {
 			if status == unsent || status.Final() {
 				tx.countHeld(&job, status, -1)
 			}
+			if status == unsent { // or its row would wait for ever
+				tx.countInBulk(&job, Canceled, 1)
+			}
 			return err
 		})
 		if err != nil {

@@ -36,7 +36,7 @@ func (s *Store) CancelAll(ctx context.Context, app string) (int, error) {
 	bulk, err := s.query(ctx, `SELECT id FROM bulk_jobs b WHERE owner = ? AND status NOT IN ('staged', 'canceled') AND (finished_at = 0 OR EXISTS
 		(SELECT 1 FROM messages m CROSS JOIN jobs j WHERE m.bulk_id <> 0 AND m.bulk_id = b.id AND j.id = m.id))`, app).ids()
 	for _, id := range bulk {
-		err = errors.Join(err, s.stopBulk(id))
+		err = errors.Join(err, s.StopBulk(id))
 	}
 	if err != nil {
 		return 0, err

@@ -72,11 +72,11 @@ func (c choice) retriable() int { return c.All - c.Skipped }
 func (c choice) whySkipped() string {
 	switch {
 	case c.filter.IDs != nil:
-		return "whose body is gone."
+		return "whose body is gone, or whose bulk job is canceled."
 	case c.Bounces > 0 && !c.filter.RetriesBounces():
-		return "that bounced, whose body is gone, or that the sender set to expire by now. Bounces are retried by their cause, or when ticked."
+		return "that bounced, whose body is gone, whose bulk job is canceled, or that the sender set to expire by now. Bounces are retried by their cause, or when ticked."
 	}
-	return "whose body is gone, or that the sender set to expire by now: tick expired ones to send them anyway."
+	return "whose body is gone, whose bulk job is canceled, or that the sender set to expire by now: tick expired ones to send them anyway."
 }
 
 func (c choice) liftsSuppressions() bool { return c.Bounces > 0 && c.filter.RetriesBounces() }

@@ -3,6 +3,7 @@ package bulkfiles
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"io"
 	"mime/multipart"
@@ -18,6 +19,7 @@ import (
 const (
 	maxFileSize, maxEmailSize = 100 << 20, 10 << 20
 	maxFormSize               = maxFileSize + maxEmailSize
+	maxColumnsSize            = 16 << 10
 	// maxFraming is the most bytes between one field's content and the next's, which are held in memory.
 	maxFraming = 32 << 10
 )
@@ -36,7 +38,7 @@ func ReadForm(w http.ResponseWriter, r *http.Request, others ...string) (*Form, 
 		return nil, errFileTooLarge()
 	}
 	f := &Form{spool: budget.AccountOf(r.Context()).NewSpool(), release: func() {}, values: map[string]string{}}
-	fields, err := f.receive(w, r, append(others, "file", "email", "charset", "sheet", "to_column"))
+	fields, err := f.receive(w, r, append(others, "file", "email", "charset", "sheet", "to_column", "columns", "decimal", "markdown"))
 	if err == nil {
 		err = f.load(r, fields)
 	}
@@ -115,7 +117,13 @@ func (f *Form) load(r *http.Request, fields map[string]*io.SectionReader) error 
 		}
 		f.values[name] = string(value)
 	}
-	f.Options = bulk.Options{Email: []byte(f.Value("email")), Charset: f.Value("charset"), Sheet: f.Value("sheet"), ToColumn: f.Value("to_column")}
+	f.Options = bulk.Options{
+		Email: []byte(f.Value("email")), Charset: f.Value("charset"), Sheet: f.Value("sheet"), ToColumn: f.Value("to_column"),
+		Decimal: f.Value("decimal"), Markdown: f.Value("markdown"),
+	}
+	if columns := f.Value("columns"); len(columns) > maxColumnsSize || columns != "" && json.Unmarshal([]byte(columns), &f.Columns) != nil {
+		return input.Invalidf(`columns: it must be a JSON object of at most 16 KB, such as {"name": "First Name"}`)
+	}
 	return nil
 }
 

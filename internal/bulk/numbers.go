@@ -1,0 +1,51 @@
+package bulk
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	pointNumber = regexp.MustCompile(`^[-+]?(\d+|[1-9]\d{0,2}([,'’\p{Zs}]\d{3})+)(\.\d+)?$`)
+	commaNumber = regexp.MustCompile(`^[-+]?(\d+|[1-9]\d{0,2}([.'’\p{Zs}]\d{3})+)(,\d+)?$`)
+)
+
+// numberIn writes a cell as a template reads numbers. decimal is the file's decimal sign, if that is known. What is no
+// number stays as it is.
+func numberIn(r row, column Column, decimal string) (string, error) {
+	cell := r.cell(column.index)
+	if value, isNumber := r.values[column.index]; isNumber {
+		// Excel keeps 15 digits, so that 1.005 is not 1.00499….
+		value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'e', 14, 64), 64)
+		if shown, err := strconv.ParseFloat(cell, 64); err == nil && shown == value {
+			return cell, nil
+		}
+		return strconv.FormatFloat(value, 'f', -1, 64), nil
+	}
+	withPoint, withComma := pointNumber.MatchString(cell), commaNumber.MatchString(cell)
+	switch {
+	case withPoint && withComma && decimal == "" && strings.ContainsAny(cell, ".,"):
+		return "", fmt.Errorf("the column %.60q holds %s, which could be %s or %s: say which decimal sign the file uses",
+			column.Heading, cell, plainNumber(cell, 0), strings.Replace(cell, ",", ".", 1))
+	case withComma && (!withPoint || decimal == ","):
+		return plainNumber(cell, ','), nil
+	case withPoint:
+		return plainNumber(cell, '.'), nil
+	}
+	return cell, nil
+}
+
+// plainNumber drops the signs that group digits, and writes the decimal sign as a point.
+func plainNumber(cell string, decimal rune) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == decimal:
+			return '.'
+		case r == '-' || r >= '0' && r <= '9':
+			return r
+		}
+		return -1
+	}, cell)
+}

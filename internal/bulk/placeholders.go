@@ -1,0 +1,89 @@
+package bulk
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"mailq/internal/input"
+)
+
+var (
+	placeholder = regexp.MustCompile(`\{\{\{[^{}]*\}\}\}|\{\{(?:"(?:[^"\\]|\\.)*"|[^"])*?\}\}`)
+	// Editors write a placeholder in a link this way.
+	escapedPlaceholder = regexp.MustCompile(`(?i)%7B%7B((?:[\w.]|%20)+)%7D%7D`)
+	// A plain placeholder is a heading, and perhaps the text for an empty cell: {{First Name|there}}.
+	plainPlaceholder = regexp.MustCompile(`^\s*(\.?[\pL\pN_][^"$|{}` + "`" + `]*?)\s*(?:\|([^{}]*))?$`)
+	templateAction   = regexp.MustCompile(`^\.[\pL_][\pL\pN_.]*[ -]*$|[ (]\.|^(end|else|break|continue)\b[ -]*$`)
+	// These are the placeholders of Word, Mailchimp and others.
+	foreignPlaceholder = regexp.MustCompile(`\{([^{}"]{1,60})\}|«([^«»]{1,60})»|(?:<<|&lt;&lt;)([^<>&]{1,60})(?:>>|&gt;&gt;)|\*\|([^|]{1,60})\|\*`)
+)
+
+const howToWriteBraces = `for the braces themselves, write {{"{{"}}`
+
+// translate rewrites a text's placeholders as actions of a template, and passes each through hold.
+func (w *wording) translate(field, text string, hold func(action string) string) (string, error) {
+	text = escapedPlaceholder.ReplaceAllStringFunc(text, func(escaped string) string {
+		return "{{" + strings.ReplaceAll(escaped[6:len(escaped)-6], "%20", " ") + "}}"
+	})
+	fixed := placeholder.ReplaceAllLiteralString(text, `"`)
+	if _, after, open := strings.Cut(fixed, "{{"); open {
+		return "", input.Invalidf("%s: the {{ before %.30q is not closed with }}; %s", field, after, howToWriteBraces)
+	}
+	w.fixed = append(w.fixed, fieldText{field, fixed})
+	return placeholder.ReplaceAllStringFunc(text, func(found string) string { return hold(w.actionFor(found)) }), nil
+}
+
+func (w *wording) actionFor(found string) string {
+	match := plainPlaceholder.FindStringSubmatch(strings.Trim(found, "{}"))
+	if match == nil || templateAction.MatchString(match[1]) {
+		if strings.HasPrefix(found, "{{{") {
+			return found[1 : len(found)-1]
+		}
+		return found
+	}
+	name := variableName(match[1])
+	name = cmp.Or(w.spellings[nameKey(name)], name)
+	if w.uses = append(w.uses, name); strings.Contains(found, "|") {
+		return fmt.Sprintf("{{or (index $ %q) %q}}", name, strings.TrimSpace(match[2]))
+	}
+	w.required = append(w.required, name)
+	return fmt.Sprintf("{{index $ %q}}", name)
+}
+
+// A fieldText is text that every row gets as it is.
+type fieldText struct{ field, text string }
+
+// checkFixed refuses text that would be mailed with a column's name in place of its cell.
+func (w *wording) checkFixed(header []string) error {
+	keys := map[string]bool{"email": true, "name": guessColumn(header, "name", -1) != nil}
+	for _, heading := range header {
+		if key := meaningOf(heading); key != "" {
+			keys[key] = true
+		}
+	}
+	for _, f := range w.fixed {
+		for _, found := range placeholder.FindAllString(f.text, -1) {
+			if name, _, _ := strings.Cut(found, "|"); keys[meaningOf(name)] {
+				return input.Invalidf("%s: %.60s is not filled in here, but only in the subject, the message and the headers", f.field, found)
+			}
+		}
+		for _, found := range foreignPlaceholder.FindAllStringSubmatch(f.text, -1) {
+			if name := strings.Join(found[1:], ""); keys[meaningOf(name)] {
+				return input.Invalidf(`%s: %s would be mailed as it is: write %s to fill it from the column, or %s to keep it`,
+					f.field, found[0], placeholderFor(name), strings.Replace(found[0], name, fmt.Sprintf("{{%q}}", name), 1))
+			}
+		}
+	}
+	return nil
+}
+
+// placeholderFor is what a person writes to get a column's cells.
+func placeholderFor(heading string) string {
+	name := strings.Join(splitWords(heading), " ")
+	if templateAction.MatchString(name) {
+		name = strings.ToUpper(name)
+	}
+	return "{{" + name + "}}"
+}
