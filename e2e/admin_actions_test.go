@@ -108,6 +108,17 @@ func TestAdminActionsTouchExactlyWhatWasCounted(t *testing.T) {
 		m.expectAttempts(2, append(others, ana)...)
 	})
 
+	m.story("a retry asks before it goes to somebody whom the row does not show", func(m *mailq) {
+		id := m.mailTo("failed", "ok", "gone", "full")
+		found := m.visit("/admin/failed?q=ok@example.org").says("failed for other recipients")
+		question := found.press("Retry it").says("Retry 1 failed message?", "To: gone@example.org, full@example.org")
+		m.expectAttempts(1, id)
+		question.press("Retry 1").says("Queued 1 message again.")
+		m.expectAttempts(2, id)
+		m.visit("/admin/mail/" + id).press("Retry").says("Queued 1 message again.") // this page shows them all
+		m.expectAttempts(3, id)
+	})
+
 	m.story("a long search is counted, by page and by question", func(m *mailq) {
 		m.mailTo("failed", "gone-unmatched")
 		batch := slices.Repeat([]string{plain("gone@example.org", fields{"subject": "Needle"})}, 30)

@@ -276,9 +276,19 @@ func TestRetryOfABounceSaysThatItLiftsTheSuppression(t *testing.T) {
 	t.Parallel()
 	m := dev(t)
 	first, second := m.mailTo("bounced", "bounce1"), m.mailTo("bounced", "bounce2")
-	m.visit("/admin/failed").one(".without-selection", "").press("Retry all").says("Queued 0", "Left 2 that bounced")
+	m.visit("/admin/failed").one(".without-selection", "").press("Retry all").says("Retry 2 failed", "lifts the suppressions")
+	m.mailTo("failed", "reject")
+	m.visit("/admin/failed").one(".without-selection", "").press("Retry all").says("Retry 1 failed", "leaves 2 more that bounced")
 	m.visit("/admin/failed").one(".groups", "").press("Retry all").says("Retry 2 failed", "lifts the suppressions")
 	m.visit("/admin/mail/"+first).says("A retry lifts the suppression of bounce1@example.org").press("Retry and lift").says("Queued 1 message again", "is lifted")
 	testenv.Eventually(t, "a second bounce", func() bool { e := m.email(first); return len(e.Attempts) == 2 && e.LastEvent == "bounced" })
 	m.waitFor(second, "bounced")
+
+	mixed := m.mailTo("failed", "reject3", "bounce3")
+	m.visit("/admin/mail/" + mixed).comesToSay("bounced for 1")
+	found := m.visit("/admin/failed?q=reject3@example.org")
+	for _, part := range []shown{found.one(".groups", "").one("li", "Bounced"), found.one("tr", "reject3@")} {
+		part.press("Retry").says("To: reject3@example.org, bounce3@example.org", "lifts the suppressions")
+	}
+	m.expectAttempts(1, mixed)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,6 +47,17 @@ func TestAdminInboxAndTemplatesUnderDev(t *testing.T) {
 		question := m.visit("/admin/inbox?q=ana").one(".heading", "").press("").says("Delete 2 mails from the inbox?")
 		m.mailTo("sent", "ana3")
 		question.press("Delete 2").one("#mails", "").says("bo@", "ana3@").saysNot("ana1@", "ana2@")
+	})
+
+	m.story("the inbox finds an address as it shows it, or as it was copied", func(m *mailq) {
+		m.waitFor(m.send(plain("jo@müller.de")), "sent")
+		for _, typed := range []string{"jo@müller.de", "müll", "mailto:jo@müller.de", "jo@xn--mller-kva.de."} {
+			m.visit("/admin/inbox?q="+url.QueryEscape(typed)).one("#mails", "").says("jo@müller.de").saysNot("bo@")
+		}
+	})
+
+	m.story("mail that went to all is not said to be sent for some", func(m *mailq) {
+		m.visit("/admin/mail/" + m.mailTo("sent", "ana", "delivered")).comesToSay("Sent for 1 of 2, delivered for 1")
 	})
 
 	m.story("every link can be followed, but none that would run here", func(m *mailq) {

@@ -52,6 +52,19 @@ func TestAdminPagesTellEachRecipientsFate(t *testing.T) {
 			one(".empty", "another cause").follow("The mailbox is full").lists(elsewhere)
 	})
 
+	m.story("the export for an address has no other", func(m *mailq) {
+		m.mailTo("failed", "ok-fourth", "gone-fifth", "full-sixth")
+		m.visit("/admin/failed?q=ok-fourth@example.org").follow("Export CSV").saysNot("gone-fifth@", "full-sixth@")
+		found := m.visit("/admin/failed?q=full-sixth@example.org")
+		found.follow("Export CSV").says("full-sixth@").saysNot("gone-fifth@")
+		found.follow("The address does not exist").follow("Export CSV").saysNot("gone-fifth@")
+	})
+
+	m.story("only a domain is spelled as its owner does", func(m *mailq) {
+		m.waitFor(m.send(plain("ok@example.org, xn--mller-kva@müller.de")), "sent")
+		m.visit("/admin/mail?q=@mül").one("tr", "Sent xn--mller-kva@müller.de")
+	})
+
 	m.story("the Pending card leads to all that it counts", func(m *mailq) {
 		pending := []string{m.mailTo("delivery_delayed", "busy1"), m.mailTo("delivery_delayed", "tight1")}
 		m.admin("POST /queue/pause", "")
@@ -126,7 +139,8 @@ func TestSearchAndFiltersFindTheMailAndNoOther(t *testing.T) {
 		row := parse[emailList](m.admin("GET /emails?limit=1", "")).Data[0].ID
 
 		for typed, want := range map[string][]string{
-			"müller.de": {idn}, "MÜLLER": {idn}, "gone@müller.de.": {idn},
+			"müller.de": {idn}, "MÜLLER": {idn}, "gone@müller.de.": {idn}, "gone@mül": {idn}, "üller.d": {idn},
+			"'ada@example.org'":                 {ada},
 			"mailto:ada@example.org?subject=Hi": {ada}, "ada@example.org.": {ada}, "ada @example. org": {ada}, "\u200b<ADA@example.org>,": {ada},
 			"nada@exa": {nada}, "ada lovelace": {ada}, "émile & co": {ada}, "100%": {ada}, "1%0": nil, "Ada_Lovelace": nil,
 			m.email(ada).MessageID: {ada}, strings.Trim(m.email(ada).MessageID, "<>"): {ada}, "Order-7@Shop.example": {nada},

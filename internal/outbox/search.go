@@ -16,6 +16,7 @@ import (
 	"mailq/internal/apps"
 	"mailq/internal/input"
 	"mailq/internal/mail"
+	"mailq/internal/mail/idn"
 	"mailq/internal/queue"
 	"mailq/internal/store"
 )
@@ -52,7 +53,7 @@ func ParseSearch(typed string) (Search, error) {
 			text, bare = unescaped, unescaped
 		}
 	}
-	for _, form := range []string{text, strings.TrimRight(text, ". "), bare, straySpace.ReplaceAllString(bare, "$1")} {
+	for _, form := range []string{text, strings.TrimRight(text, ". "), bare, straySpace.ReplaceAllString(bare, "$1"), strings.Trim(bare, "'`")} {
 		if address, err := mail.ParseAddress(form); err == nil && strings.Contains(mail.Domain(address.Spec), ".") {
 			// The domain stays as it was typed, since that is how it stands in a Message-ID.
 			if at := strings.Index(strings.ToLower(form), strings.ToLower(address.Spec)); at >= 0 && len(strings.ToLower(form)) == len(form) {
@@ -92,7 +93,9 @@ func (s Search) Names(r Record, address string) bool {
 			mailbox = written
 		}
 	}
-	return slices.ContainsFunc(s.spellings(), func(text string) bool { return strings.Contains(strings.ToLower(mailbox), strings.ToLower(text)) })
+	return slices.ContainsFunc(s.spellings(), func(text string) bool {
+		return strings.Contains(strings.ToLower(idn.BothSpellings(mailbox)), strings.ToLower(text))
+	})
 }
 
 // Find narrows a filter by a search. An id or a recipient's address is found by index, and all else by reading.

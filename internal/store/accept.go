@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"mailq/internal/mail/idn"
 )
 
 // A Lane is a kind of job, with senders of its own.
@@ -159,7 +161,7 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
 	recipients, segment := strings.Join(d.Recipients, "\n"), tx.segment.place(id, len(d.Recipients))
 	tx.insert(`messages (id, lane, owner, bulk_id, domain, priority, size, shared_size, created_at, scheduled_at, expires_in, recipients, segment, search, summary)`,
 		int64(id), string(d.Lane), d.Owner, int64(d.Bulk), d.Domain, int64(d.Priority), int64(d.size()), int64(d.size()-len(d.Payload)), micros(tx.now),
-		micros(d.ScheduledAt), d.ExpiresIn.Microseconds(), recipients, segment, searchable(d.Subject+"\n"+recipients), d.Summary)
+		micros(d.ScheduledAt), d.ExpiresIn.Microseconds(), recipients, segment, searchable(d.Subject+"\n"+idn.BothSpellings(recipients)), d.Summary)
 	for _, address := range d.Recipients {
 		tx.upsert(`addresses (segment, hash, id)`, `ON CONFLICT DO NOTHING`, segment, shortHash(address), int64(id))
 	}

@@ -25,6 +25,8 @@ type failedView struct {
 	MoreOpen bool
 	Total    int // in the lane
 	Matching int
+	// RetryAll is the search of that button. A retry takes bounces only by name, so it names them if there is nothing else.
+	RetryAll search
 	// AsOf is the latest failure that the page knows of. Its actions leave alone what has failed since.
 	AsOf time.Time
 }
@@ -74,6 +76,9 @@ func (s *site) listFailed(c echo.Context, view *failedView, causes []queue.Probl
 	if len(covered) == 0 {
 		return nil
 	}
+	if view.RetryAll = q.search; !slices.ContainsFunc(covered, func(p queue.Problem) bool { return p.Reason != queue.ReasonBounced }) {
+		view.RetryAll.Reason = queue.ReasonBounced
+	}
 	q.filter.Status, q.filter.OutcomeBy, q.filter.ByFailure = queue.Failed, view.AsOf, true
 	if len(covered) == 1 {
 		q.filter.Reason, q.filter.Cause = covered[0].Reason, covered[0].Cause
@@ -90,6 +95,14 @@ func (s *site) listFailed(c echo.Context, view *failedView, causes []queue.Probl
 		view.Matching, err = s.Outbox.Count(c.Request().Context(), callerOf(c), q.filter, math.MaxInt)
 	}
 	return err
+}
+
+// OthersFailed reports whether some of the causes are those of other recipients than the search names.
+func (v failedView) OthersFailed() bool {
+	return slices.ContainsFunc(v.Rows, func(r row) bool {
+		all, named := fatesOf(r.Record), v.Search.names(r.Record)
+		return slices.ContainsFunc(all, named) && slices.ContainsFunc(all, func(f fate) bool { return f.IsFailure() && !named(f) })
+	})
 }
 
 func (v *failedView) sumUp(causes []queue.Problem) {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -24,7 +26,9 @@ func (s *site) readChoice(c echo.Context, form url.Values) (chosen choice, err e
 		chosen.query, err = s.queryOf(c, readSearch(form))
 	} else {
 		chosen.search = readSearch(form)
-		chosen.filter.IDs, err = chosenIDs(form)
+		if chosen.Typed, err = outbox.ParseSearch(chosen.Q); err == nil {
+			chosen.filter.IDs, err = chosenIDs(form)
+		}
 	}
 	if err != nil {
 		return chosen, err
@@ -81,6 +85,33 @@ func (c choice) whySkipped() string {
 
 func (c choice) liftsSuppressions() bool { return c.Bounces > 0 && c.filter.RetriesBounces() }
 
+// retriedFor are the recipients that a retry sends a message to.
+func (c choice) retriedFor(r outbox.Record) fates {
+	return fatesOf(r).those(func(f fate) bool { return f.Status == queue.Failed || f.IsFailure() && c.filter.RetriesBounces() })
+}
+
+// sampleOf returns the first of the chosen messages, as the list has them.
+func (s *site) sampleOf(c echo.Context, chosen choice) ([]outbox.Record, error) {
+	chosen.filter.ByFailure = true
+	sample, _, err := s.Outbox.List(c.Request().Context(), callerOf(c), chosen.filter, sampleSize)
+	return sample, err
+}
+
+// retryNeedsQuestion is false for a single message, unless that would go to somebody whom its row does not stand for.
+func (s *site) retryNeedsQuestion(c echo.Context, chosen choice) (bool, error) {
+	switch {
+	case chosen.retriable() == 0 || isConfirmed(chosen.form, chosen.retriable()):
+		return false, nil
+	case chosen.All > 1:
+		return true, nil
+	}
+	sample, err := s.sampleOf(c, chosen)
+	return slices.ContainsFunc(sample, func(r outbox.Record) bool {
+		shown := chosen.row(r).Shown
+		return slices.ContainsFunc(chosen.retriedFor(r), func(f fate) bool { return !slices.Contains(shown, f) })
+	}), err
+}
+
 // auditChoice also records the part of an action that was done before an error.
 func (s *site) auditChoice(c echo.Context, action apps.Action, chosen choice, count int) {
 	what := apps.Messages(count)
@@ -99,8 +130,9 @@ func (s *site) retryFailed(c echo.Context, form url.Values) (ending, error) {
 		return ending{}, err
 	case chosen.All == 0:
 		return chosen.nothingLeft(), nil
-	case chosen.All > 1 && chosen.retriable() > 0 && !isConfirmed(form, chosen.retriable()):
-		return toQuestion(c, form), nil
+	}
+	if asks, err := s.retryNeedsQuestion(c, chosen); asks || err != nil {
+		return toQuestion(c, form), err
 	}
 	retried, skipped, err := s.Outbox.RetryDead(c.Request().Context(), callerOf(c), chosen.filter)
 	s.auditChoice(c, apps.RetriedDeadLetters, chosen, retried)
@@ -141,7 +173,7 @@ func (s *site) deleteFailed(c echo.Context, form url.Values) (ending, error) {
 }
 
 func (s *site) askToRetry(c echo.Context) error {
-	return s.askAboutFailed(c, func(chosen choice) question {
+	return s.askAboutFailed(c, choice.retriedFor, func(chosen choice) question {
 		n := chosen.retriable()
 		q := question{
 			Title: "Retry " + counted(n, "failed message") + "?", Count: n, Yes: "Retry " + number(n), No: "Cancel",
@@ -158,7 +190,8 @@ func (s *site) askToRetry(c echo.Context) error {
 }
 
 func (s *site) askToDelete(c echo.Context) error {
-	return s.askAboutFailed(c, func(chosen choice) question {
+	failed := func(_ choice, r outbox.Record) fates { return fatesOf(r).those(fate.IsFailure) }
+	return s.askAboutFailed(c, failed, func(chosen choice) question {
 		return question{
 			Title: "Delete " + counted(chosen.All, "failed message") + "?", Count: chosen.All, Yes: "Delete for good", No: "Keep", Danger: true,
 			Note: "Content and history are deleted for good. This cannot be undone.",
@@ -166,7 +199,7 @@ func (s *site) askToDelete(c echo.Context) error {
 	})
 }
 
-func (s *site) askAboutFailed(c echo.Context, word func(choice) question) error {
+func (s *site) askAboutFailed(c echo.Context, concerns func(choice, outbox.Record) fates, word func(choice) question) error {
 	chosen, err := s.readChoice(c, c.QueryParams())
 	if err != nil {
 		return err
@@ -184,13 +217,15 @@ func (s *site) askAboutFailed(c echo.Context, word func(choice) question) error 
 		}
 	}
 	if q.Count == chosen.All { // or the sample might name one that is left
-		chosen.filter.ByFailure = true
-		sample, _, err := s.Outbox.List(c.Request().Context(), callerOf(c), chosen.filter, sampleSize)
+		sample, err := s.sampleOf(c, chosen)
 		if err != nil {
 			return err
 		}
 		for _, record := range sample {
-			q.Sample = append(q.Sample, headline(addresses(query{}.failures(record)), record.Summary.Subject))
+			to := concerns(chosen, record)
+			if q.Sample = append(q.Sample, headline(addresses(to), record.Summary.Subject)); q.Count == 1 && len(to) > 1 {
+				q.addFact("To", allAddresses(to))
+			}
 		}
 	}
 	return s.ask(c, "failed", q, chosen.Latest)

@@ -83,7 +83,8 @@ func (all fates) Waiting() fates { return all.those(fate.Waits) }
 // First is the most pressing.
 func (all fates) First() fate { return all[0] }
 
-// Tally is empty if all share one status, and else such as "Failed for 1 of 3, delayed for 1".
+// Tally is empty if all share one status, and else such as "Failed for 1 of 3, delayed for 1". Those who got it go
+// without saying, except after "Sent for 1 of 2".
 func (all fates) Tally() string {
 	var parts []string
 	for _, status := range fateOrder {
@@ -91,7 +92,7 @@ func (all fates) Tally() string {
 		case n == 0 || n == len(all):
 		case parts == nil:
 			parts = append(parts, fmt.Sprintf("%s for %d of %d", statusName(status), n, len(all)))
-		case status != queue.Sent && status != queue.Delivered:
+		case status != queue.Sent && status != queue.Delivered, all.First().Status == queue.Sent:
 			parts = append(parts, fmt.Sprintf("%s for %d", strings.ToLower(statusName(status)), n))
 		}
 	}
@@ -110,9 +111,14 @@ func (all fates) Alike() (groups []fates) {
 	return groups
 }
 
-// failures are the fates that a search among dead letters is for.
+// failures are the fates that a search among dead letters is for. Text may have matched something else than a
+// recipient, but a whole address stands for itself alone.
 func (q query) failures(r outbox.Record) fates {
-	return fatesOf(r).those(func(f fate) bool { return f.IsFailure() && q.covers(f.Reason, f.Cause) }).preferring(q.names(r))
+	covered := fatesOf(r).those(func(f fate) bool { return f.IsFailure() && q.covers(f.Reason, f.Cause) })
+	if q.filter.Address != "" {
+		return covered.those(q.names(r))
+	}
+	return covered.preferring(q.names(r))
 }
 
 func (q query) names(r outbox.Record) func(fate) bool {

@@ -13,6 +13,7 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/mail"
+	"mailq/internal/mail/idn"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
@@ -32,13 +33,17 @@ type inboxView struct {
 
 const inboxInView = 200
 
-func inboxSearch(form url.Values) outbox.InboxSearch {
-	return outbox.InboxSearch{Filter: inbox.Filter{Text: strings.TrimSpace(form.Get("q")), ReceivedBy: readStamp(form.Get(asOfField))}}
+func inboxSearch(form url.Values) (outbox.InboxSearch, error) {
+	typed, err := outbox.ParseSearch(form.Get("q"))
+	return outbox.InboxSearch{Filter: inbox.Filter{Text: typed.Text, ReceivedBy: readStamp(form.Get(asOfField))}}, err
 }
 
 func (s *site) inbox(c echo.Context) (err error) {
 	view := inboxView{viewer: viewerOf(c), Q: strings.TrimSpace(c.QueryParam("q")), Follows: c.Param("id") == "", Origin: originOf(c)}
-	search := inboxSearch(c.QueryParams())
+	search, err := inboxSearch(c.QueryParams())
+	if err != nil {
+		return err
+	}
 	found, more, err := s.Inbox.List(c.Request().Context(), callerOf(c), search, inboxInView)
 	if err != nil {
 		return err
@@ -109,7 +114,10 @@ func (v inboxView) Links() (links []mailLink) {
 func inboxPath(form url.Values) string { return link("/admin/inbox", "q", form.Get("q")) }
 
 func (s *site) clearInbox(c echo.Context, form url.Values) (ending, error) {
-	search := inboxSearch(form)
+	search, err := inboxSearch(form)
+	if err != nil {
+		return ending{}, err
+	}
 	count, newest, err := s.Inbox.Count(c.Request().Context(), callerOf(c), search)
 	switch {
 	case err != nil:
@@ -128,7 +136,10 @@ func (s *site) clearInbox(c echo.Context, form url.Values) (ending, error) {
 }
 
 func (s *site) askToClearInbox(c echo.Context) error {
-	search := inboxSearch(c.QueryParams())
+	search, err := inboxSearch(c.QueryParams())
+	if err != nil {
+		return err
+	}
 	count, newest, err := s.Inbox.Count(c.Request().Context(), callerOf(c), search)
 	if err != nil {
 		return err
@@ -139,9 +150,9 @@ func (s *site) askToClearInbox(c echo.Context) error {
 		Title: "Delete " + counted(count, "mail") + " from the inbox?", Count: count, Yes: "Delete " + number(count), No: "Keep", Danger: true,
 		Note: "What became of each stays under All mail.", Back: inboxPath(c.QueryParams()),
 	}
-	q.addFact("Search", search.Text)
+	q.addFact("Search", idn.Readable(search.Text))
 	for _, m := range newest[:min(len(newest), sampleSize)] {
-		q.Sample = append(q.Sample, headline(readable(strings.Join(m.To, ", ")), m.Subject))
+		q.Sample = append(q.Sample, headline(idn.Readable(strings.Join(m.To, ", ")), m.Subject))
 	}
 	return s.ask(c, "inbox", q, newest[0].ReceivedAt)
 }

@@ -15,6 +15,7 @@ import (
 	"mailq/internal/http/bulkfiles"
 	"mailq/internal/input"
 	"mailq/internal/mail"
+	"mailq/internal/mail/idn"
 	"mailq/internal/queue"
 	"mailq/internal/suppress"
 )
@@ -33,7 +34,7 @@ func (s *site) suppressionRoutes(needs func(apps.Right) routes) {
 // A suppression is an entry, explained.
 type suppression struct{ suppress.Entry }
 
-func (s suppression) Who() string { return cmp.Or(readable(s.Address), "An erased address") }
+func (s suppression) Who() string { return cmp.Or(idn.Readable(s.Address), "An erased address") }
 
 func (s suppression) Whose() string {
 	if s.App == suppress.EveryApp {

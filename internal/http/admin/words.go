@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/net/idna"
 
+	"mailq/internal/mail/idn"
 	"mailq/internal/queue"
 )
 
@@ -34,7 +33,7 @@ func (s *site) functions() template.FuncMap {
 		"lane":      laneName,
 		"holds":     queue.Describe,
 		"stamp":     stamp,
-		"readable":  readable,
+		"readable":  idn.Readable,
 		"addresses": addresses,
 		"app":       appName,
 		"appValue":  appValue,
@@ -98,28 +97,24 @@ func statusName(status queue.Status) string {
 	return capitalized(strings.TrimPrefix(string(status), "delivery_"))
 }
 
-var punycodeLabel = regexp.MustCompile(`(?i)\bxn--[a-z0-9-]+`)
-
-// readable spells the domains in a text as their owners do.
-func readable(text string) string {
-	return punycodeLabel.ReplaceAllStringFunc(text, func(label string) string {
-		if decoded, err := idna.Display.ToUnicode(label); err == nil {
-			return decoded
-		}
-		return label
-	})
-}
-
 // addresses names the first recipient, and counts the others.
 func addresses(all fates) string {
 	switch len(all) {
 	case 0:
 		return ""
 	case 1:
-		return readable(all[0].Address)
+		return idn.Readable(all[0].Address)
 	default:
-		return fmt.Sprintf("%s +%d", readable(all[0].Address), len(all)-1)
+		return fmt.Sprintf("%s +%d", idn.Readable(all[0].Address), len(all)-1)
 	}
+}
+
+func allAddresses(all fates) string {
+	each := make([]string, len(all))
+	for i, f := range all {
+		each[i] = idn.Readable(f.Address)
+	}
+	return strings.Join(each, ", ")
 }
 
 // headline names a message in one line.

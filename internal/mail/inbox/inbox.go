@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/emersion/go-smtp"
+
+	"mailq/internal/mail/idn"
 )
 
 // Past either limit the oldest mail goes.
@@ -136,7 +138,7 @@ type Filter struct {
 func (f Filter) matches(m *Mail) bool {
 	return (f.To == "" || slices.ContainsFunc(m.To, func(to string) bool { return strings.EqualFold(to, f.To) })) &&
 		(f.Subject == "" || strings.Contains(strings.ToLower(m.Subject), strings.ToLower(f.Subject))) &&
-		(f.Text == "" || strings.Contains(strings.ToLower(m.Subject+"\n"+strings.Join(m.To, "\n")), strings.ToLower(f.Text))) &&
+		(f.Text == "" || strings.Contains(strings.ToLower(m.Subject+"\n"+idn.BothSpellings(strings.Join(m.To, "\n"))), strings.ToLower(f.Text))) &&
 		(f.ReceivedBy.IsZero() || m.ReceivedAt.UnixMicro() <= f.ReceivedBy.UnixMicro()) &&
 		(f.MessageID == "" || strings.Trim(m.MessageID, "<>") == strings.Trim(f.MessageID, "<>"))
 }
