@@ -26,6 +26,7 @@ func TestAdminPagesInChromium(t *testing.T) {
 	t.Run("a template is copied, edited, tested, published and rolled back", func(t *testing.T) { editingInBrowser(newTab(t, browser)) })
 	t.Run("a workbook becomes a mail for each person", func(t *testing.T) { mailingInBrowser(newTab(t, browser)) })
 	t.Run("markup in mail shows as text, runs nothing and fetches nothing", func(t *testing.T) { markupInBrowser(newTab(t, browser)) })
+	t.Run("a double click on Unsubscribe cannot land on Undo", func(t *testing.T) { unsubscribingInBrowser(newTab(t, browser)) })
 }
 
 func retryInBrowser(b tab) {

@@ -104,6 +104,19 @@ func TestUnsubscribingStopsOneTopicAlsoInARunningJob(t *testing.T) {
 	m.stop()
 }
 
+func unsubscribingInBrowser(b tab) {
+	relay := smtptest.Start(b.t, smtptest.Options{})
+	m := serve(b.t, relay, settings{"PUBLIC_URL": publicURL})
+	m.send(news("ana@example.org"))
+	b.open(m.url + unsubscribePath(b.t, relay.Wait(1)[0]))
+	edge := b.eval(`document.getElementById("unsubscribe").getBoundingClientRect().right`)
+	b.click("//button")
+	b.sees("You are unsubscribed")
+	expectSame(b.t, "Undo is clear of it", b.eval(`document.getElementById("undo").getBoundingClientRect().left > `+edge), "true")
+	b.click("//button")
+	b.sees("You are subscribed again")
+}
+
 func TestALinkThatAServerQuotesIsNotKept(t *testing.T) {
 	t.Parallel()
 	relay := smtptest.Start(t, smtptest.Options{})
