@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"html"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -61,4 +63,16 @@ func TestGivingADomainFirstNamesTheMailThatItWouldStop(t *testing.T) {
 	m.admin("GET /domains", "").showing(`"data":[]`)
 	m.adminForm("/admin/domains/add", question.confirmation()).showing("Not verified")
 	m.call(otherKey, "POST /emails", plain("ada@example.org", fields{"from": "a@news.shop.example"})).expect(http.StatusForbidden)
+}
+
+func TestSavingAnAppsSettingsKeepsWhatWasChangedSinceThePageWasShown(t *testing.T) {
+	t.Parallel()
+	m := serve(t, smtptest.Start(t, smtptest.Options{}))
+	m.admin("PATCH /apps/app", `{"daily_limit":50,"allow_to":["a@example.org","b@example.org"]}`)
+	shown := html.UnescapeString(m.adminPage("/admin/app?app=app").captures(`name="shown" value="(.*?)"`)[0])
+	m.admin("PATCH /apps/app", `{"mode":"test","allow_to":["qa@example.org"]}`)
+	m.adminForm("/admin/app/settings", url.Values{
+		"app": {"app"}, "shown": {shown}, "rate": {"5/s"}, "daily_limit": {""}, "mode": {"live"}, "allow_to": {"a@example.org\r\nb@example.org"},
+	}.Encode()).expect(http.StatusOK)
+	m.admin("GET /apps/app", "").showing(`"rate":"5/s","daily_limit":null,"paused":false,"mode":"test","allow_to":["qa@example.org"]`)
 }

@@ -73,7 +73,21 @@ func settingsForm(app apps.App) url.Values {
 	if app.DailyLimit > 0 {
 		form.Set("daily_limit", strconv.Itoa(app.DailyLimit))
 	}
+	form.Set(shownField, form.Encode())
 	return form
+}
+
+// shownField holds the settings that a form began with. Only what was edited is saved, so that a page that has been
+// open for a while does not undo a change made since, such as to test mode.
+const shownField = "shown"
+
+// ifEdited returns nil if a field is as it was shown.
+func ifEdited[T any](form url.Values, field string, value T) *T {
+	shown, _ := url.ParseQuery(form.Get(shownField))
+	if form.Has(shownField) && slices.Equal(strings.Fields(shown.Get(field)), strings.Fields(form.Get(field))) {
+		return nil
+	}
+	return &value
 }
 
 func (s *site) changeApp(c echo.Context, form url.Values) (ending, error) {
@@ -82,7 +96,10 @@ func (s *site) changeApp(c echo.Context, form url.Values) (ending, error) {
 		return ending{}, input.Invalidf("daily_limit: %s is not a whole number", input.Excerpt(form.Get("daily_limit")))
 	}
 	allowTo := strings.FieldsFunc(form.Get("allow_to"), func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) })
-	settings := apps.Settings{Rate: new(form.Get("rate")), DailyLimit: &limit, Mode: new(apps.Mode(form.Get("mode"))), AllowTo: &allowTo}
+	settings := apps.Settings{
+		Rate: ifEdited(form, "rate", form.Get("rate")), DailyLimit: ifEdited(form, "daily_limit", limit),
+		Mode: ifEdited(form, "mode", apps.Mode(form.Get("mode"))), AllowTo: ifEdited(form, "allow_to", allowTo),
+	}
 	return ending{appPath(form.Get("app")), goodNews("The settings are saved.")}, s.Apps.ChangeApp(c.Request().Context(), callerOf(c), form.Get("app"), settings)
 }
 
