@@ -140,13 +140,13 @@ func TestJobsOfDifferentAppsDoNotWaitForEachOther(t *testing.T) {
 	})
 }
 
-func TestJobUsesUpTheDailyLimitAndWaitsUntilThatIsRaised(t *testing.T) {
+func TestJobLeavesATenthOfTheDailyLimitAndWaitsUntilThatIsRaised(t *testing.T) {
 	onDatabases(t, func(r rig) {
-		r.queue.SetPolicies(map[string]queue.Policy{"app": {DailyLimit: 13}})
+		r.queue.SetPolicies(map[string]queue.Policy{"app": {DailyLimit: 14}})
 		r.run()
 		id := r.submit(18, "")
 		r.expect(id, Running, ForDailyLimit, 13)
-		r.queue.SetPolicies(map[string]queue.Policy{"app": {DailyLimit: 18}})
+		r.queue.SetPolicies(map[string]queue.Policy{"app": {DailyLimit: 19}})
 		r.expect(id, Done, "", 18)
 	})
 }

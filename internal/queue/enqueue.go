@@ -69,6 +69,7 @@ func (q *EmailQueue) limitsOf(r Request) (limits store.Limits) {
 	case r.Background:
 		// A bulk job needs little room to keep the senders busy, and what it takes past its limit is other mail's.
 		limits.Limit, limits.Shares = q.BackgroundLimit(), max(q.BackgroundLimit()/4, 1)
+		limits.DailyLimit -= limits.DailyLimit / 10 // or a newsletter would block its app's login codes until midnight
 		if r.Drafts[0].ScheduledAt.After(q.Now()) {
 			// Scheduled mail keeps its place for days, so it leaves half of the room to the jobs that are due.
 			limits.Limit = max(limits.Limit/2, 1)

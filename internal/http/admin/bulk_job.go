@@ -28,7 +28,7 @@ func (p bulkProgress) Waits() string {
 	return map[bulk.Wait]string{
 		bulk.ForRoom:       "It waits for room in the queue, and goes on by itself. Bulk mail may fill half of the queue, or a quarter before its scheduled time.",
 		bulk.ForDisk:       "It waits for disk space, and goes on by itself. What is left is kept for other mail.",
-		bulk.ForDailyLimit: "Its app has reached its daily limit. It goes on by itself at 00:00 UTC, or when the limit is raised.",
+		bulk.ForDailyLimit: "What is left of its app’s daily limit is kept for other mail. It goes on by itself at 00:00 UTC, or when the limit is raised.",
 		bulk.ForRecovery:   "mailq stopped several times while it ran this job. It is about to try the job alone.",
 	}[p.WaitingFor]
 }
