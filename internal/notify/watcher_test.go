@@ -42,7 +42,7 @@ func outletThat(lane queue.Lane, senders int, decide func(*queue.Job) queue.Outc
 
 func startWatched(t *testing.T, limit int) *watched {
 	w := &watched{t: t}
-	w.queue, w.closeDatabase = startQueue(t, queue.Config{Limit: limit, Outlets: []queue.Outlet{outletThat(queue.Mail, 100, mailOutcome), outletThat("chat", 1, w.hear)}})
+	w.queue, w.closeDatabase = startQueue(t, queue.Config{Limit: limit, Outlets: []queue.Outlet{outletThat(queue.Mail, 100, w.mailOutcome), outletThat("chat", 1, w.hear)}})
 	return w
 }
 
@@ -50,9 +50,12 @@ func mailThat(fate string) queue.Draft {
 	return draft(queue.Mail, "Private subject", mail.Normal, fate)
 }
 
-func mailOutcome(job *queue.Job) queue.Outcome {
+func (w *watched) mailOutcome(job *queue.Job) queue.Outcome {
 	switch fate := strings.Trim(string(job.Payload), `"`); fate {
 	case "goes":
+		return queue.Outcome{}
+	case "hangs":
+		<-w.t.Context().Done()
 		return queue.Outcome{}
 	case "backs off":
 		return queue.Outcome{Fault: &breaker.Fault{}}
@@ -210,6 +213,19 @@ func TestNearlyFullAndStuckAreToldOnceEach(t *testing.T) {
 		}
 		check(t, w.queue.Resume())
 		w.expect(time.Hour, "The mail queue has room again", "The mail queue is moving again")
+	})
+}
+
+func TestTestMailDoesNotHideAStuckQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := startWatched(t, 1000)
+		w.startNode()
+		enqueue(t, w.queue, 101, mailThat("hangs"))
+		for range 3 {
+			w.expect(5 * time.Minute)
+			enqueue(t, w.queue, 1, queue.InTestMode(mailThat("goes"), func(string) bool { return false }))
+		}
+		w.expect(3*time.Minute, "The mail queue is stuck")
 	})
 }
 

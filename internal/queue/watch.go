@@ -58,7 +58,7 @@ func (q *EmailQueue) LastSetbacks() map[string]time.Time {
 
 func (q *EmailQueue) noteSetback(app string) { q.setbacks.Store(app, q.Now()) }
 
-// Stalled reports whether mail has awaited its turn for some whole minutes in which none was sent. A long line
+// Stalled reports whether mail has awaited its turn for some whole minutes in which no relay took any. A long line
 // that moves is no stall, nor is mail that backs off, or that a pause or its app's rate holds.
 func (q *EmailQueue) Stalled(ctx context.Context, span time.Duration) (bool, error) {
 	poll, err := q.store.Poll(ctx)
@@ -72,13 +72,8 @@ func (q *EmailQueue) Stalled(ctx context.Context, span time.Duration) (bool, err
 	if err != nil || !overdue {
 		return false, err
 	}
-	minutes, err := q.Activity(ctx, time.Minute, int(span/time.Minute))
-	for _, minute := range minutes {
-		if minute.Sent > 0 {
-			return false, err
-		}
-	}
-	return err == nil, err
+	relayed, err := q.store.RelayedSince(ctx, q.Now().Add(time.Minute-span))
+	return err == nil && relayed == 0, err
 }
 
 // Mark reads a number that all nodes share, and that outlives a restart. It starts at 0.

@@ -17,7 +17,7 @@ const (
 
 const tallyShards = 64
 
-// A tallyKey names a row of counts. Its scope is a lane or a bulk job's id, or else empty for an app's mail. Minute 0 is
+// A tallyKey names a row of counts. Its scope is a lane, NoRelay or a bulk job's id, or else empty for an app's mail. Minute 0 is
 // what the scope holds now. Any other is what happened in that minute, or for an app in the hour that starts with it.
 type tallyKey struct {
 	scope  string
@@ -110,6 +110,9 @@ func (tx *txn) countEnding(job *JobRow, status Status, reason Reason, change int
 func (tx *txn) countHappened(job *JobRow, status Status) {
 	tx.count(tallyKey{scope: string(job.Lane), minute: minuteOf(tx.now)}, job, status, 1)
 	tx.count(tx.thisHour(job.Owner), job, status, 1)
+	if job.Route == NoRelay {
+		tx.count(tallyKey{scope: NoRelay, minute: minuteOf(tx.now)}, job, status, 1)
+	}
 }
 
 // writeTallies goes last and in one order, so that nodes on one shard hold its rows briefly and cannot deadlock.
@@ -187,15 +190,23 @@ func (s *Store) Activity(ctx context.Context, lane Lane, length time.Duration, n
 	})
 }
 
+// RelayedSince counts the mail that relays have taken from the minute of a time on. Test mail for nobody is sent too,
+// but says nothing of whether mail gets out.
+func (s *Store) RelayedSince(ctx context.Context, since time.Time) (count int, err error) {
+	err = s.query(ctx, `SELECT coalesce(sum(CASE WHEN scope = ? THEN sent ELSE -sent END), 0) FROM tallies WHERE scope IN (?, ?) AND minute >= ?`,
+		string(Mail), string(Mail), NoRelay, minuteOf(since)).one(&count)
+	return count, err
+}
+
 // Backlog tells a lane's unsent jobs apart.
 type Backlog struct {
 	Totals
 	Scheduled int       // of Unsent, those that have never been due
-	OldestDue time.Time // zero if all are scheduled
+	OldestDue time.Time // zero if all are scheduled, or of paused apps
 	Pause     Pause
 }
 
-// Backlog reads from indexes only.
+// Backlog reads from indexes, but for the jobs of paused apps that are older than all others.
 func (s *Store) Backlog(ctx context.Context, lane Lane) (b Backlog, err error) {
 	if b.Totals, err = s.Totals(ctx, lane); err != nil {
 		return b, err
@@ -203,7 +214,8 @@ func (s *Store) Backlog(ctx context.Context, lane Lane) (b Backlog, err error) {
 	// Appending to the lane keeps both databases off the index that starts with it.
 	now := micros(s.Now())
 	err = s.query(ctx, `SELECT (SELECT count(*) FROM jobs WHERE first_due_at > ? AND lane || '' = ?),
-		(SELECT first_due_at FROM jobs WHERE first_due_at <= ? AND lane || '' = ? ORDER BY first_due_at LIMIT 1),
+		(SELECT first_due_at FROM jobs WHERE first_due_at <= ? AND lane || '' = ?
+			AND owner NOT IN (SELECT name FROM apps WHERE paused) ORDER BY first_due_at LIMIT 1),
 		(SELECT value FROM registers WHERE name = 'paused')`,
 		now, string(lane), now, string(lane)).one(&b.Scheduled, asTime(&b.OldestDue), &b.Pause)
 	return b, err
