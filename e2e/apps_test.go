@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -55,6 +56,53 @@ func TestDeletingAPausedAppSendsNoneOfItsMail(t *testing.T) {
 	m.waitFor(id, "canceled")
 	m.waitFor(m.send(plain("free@example.org", fields{"from": "a@shop.example"})), "sent")
 	expectDelivered(t, relay, "free@example.org")
+}
+
+func TestADeletedAppsMailIsNotTriedAgainUnlessTheAppIsMadeAnew(t *testing.T) {
+	t.Parallel()
+	var mended atomic.Bool
+	inHand, deleted := make(chan struct{}), make(chan struct{})
+	relay := smtptest.Start(t, smtptest.Options{Script: func(s smtptest.Step) smtptest.Reply {
+		switch {
+		case mended.Load() || s.Stage != smtptest.RCPT:
+			return smtptest.Reply{}
+		case s.Recipient != "in-hand@example.org":
+			return smtptest.Reply{Line: "550 5.1.1 No such user"}
+		}
+		mended.Store(true)
+		close(inHand)
+		<-deleted
+		return smtptest.Reply{Line: "451 4.2.0 Greylisted"}
+	}})
+	m := serve(t, relay, settings{"RETRY_MIN": "10ms"})
+	_, token := m.newKey("shop")
+	send := func(to string) string {
+		return parse[email](m.call(token, "POST /emails", plain(to)).expect(http.StatusAccepted)).ID
+	}
+	dead := send("dead@example.org")
+	m.waitFor(dead, "failed")
+	deferred := send("in-hand@example.org")
+	<-inHand
+	m.admin("DELETE /apps/shop", "")
+	close(deleted)
+	m.admin("POST /dead-letters/retry", `{"all":true}`)
+	m.waitFor(deferred, "canceled")
+	m.waitFor(dead, "canceled")
+
+	_, token = m.newKey("shop")
+	m.waitFor(send("anew@example.org"), "sent")
+	expectDelivered(t, relay, "anew@example.org")
+}
+
+func TestAPausedAppsMailIsNotLate(t *testing.T) {
+	t.Parallel()
+	m := serve(t, smtptest.Start(t, smtptest.Options{}))
+	m.admin("PATCH /apps/app", `{"paused":true}`)
+	m.send(plain("held@example.org"))
+	m.call("", "GET /health/queue?max_age=0s", "").expect(http.StatusOK).showing(`"pending":1`)
+	m.admin("POST /queue/pause", "")
+	m.admin("PATCH /apps/app", `{"paused":false}`)
+	m.call("", "GET /health/queue?max_age=0s", "").expect(http.StatusServiceUnavailable)
 }
 
 func TestKeysDomainsAndPausesHoldOnEveryNode(t *testing.T) {

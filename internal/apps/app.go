@@ -201,16 +201,13 @@ func (d *Directory) CancelMail(ctx context.Context, caller Caller, name string, 
 	return count, err
 }
 
-// DeleteApp deletes an app with all that is set up for it. The record of its mail stays.
-// Its unsent mail is canceled before, since the app's pause and test mode go with it, and after, for what came meanwhile.
+// DeleteApp deletes an app with all that is set up for it, and cancels its unsent mail. The record of its mail stays.
 func (d *Directory) DeleteApp(ctx context.Context, caller Caller, name string, q *queue.EmailQueue) error {
 	ctx = context.WithoutCancel(ctx)
 	err := d.Change(ctx, caller, "app.delete", func(now *Snapshot) (Plan, error) {
 		app, err := now.find(caller, name)
 		if app.FromEnvironment {
 			err = ReadOnly("MAILQ_API_KEYS")
-		} else if err == nil {
-			_, err = q.CancelAll(ctx, name)
 		}
 		return Write(name, store.DeleteApp(name)...), err
 	})

@@ -103,7 +103,9 @@ func (s *Snapshot) domain(caller Caller, id string) (Domain, error) {
 }
 
 // Restricts reports whether MaySendFrom can refuse an app anything.
-func (s *Snapshot) Restricts(app string) bool { return len(s.owners) > 0 || s.apps[app].NeedsDomain }
+func (s *Snapshot) Restricts(app string) bool {
+	return len(s.owners) > 0 || s.apps[app].NeedsDomain || s.deleted[app]
+}
 
 // MaySendFrom refuses a domain, in lower-case punycode, that is not an app's to use.
 // The nearest domain that was given to any app decides, so a subdomain can be given away from its parent.
@@ -115,6 +117,8 @@ func (s *Snapshot) MaySendFrom(name, domain string) error {
 		}
 	}
 	switch app := s.apps[name]; {
+	case s.deleted[name]: // its operators, and a sheet that awaits its confirmation, outlive it
+		return input.NotAllowedf("the app %q has been deleted", name)
 	case slices.Contains(owners, name):
 		return nil
 	case owners != nil && name == "":

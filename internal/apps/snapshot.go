@@ -21,6 +21,7 @@ type Snapshot struct {
 	apps    map[string]App
 	domains []Domain
 	owners  map[string][]string // the apps that each domain was given to
+	deleted map[string]bool
 }
 
 func newSnapshot(env Environment, envReadAt time.Time, stored store.Directory, previous *Snapshot) *Snapshot {
@@ -35,6 +36,12 @@ func newSnapshot(env Environment, envReadAt time.Time, stored store.Directory, p
 		}
 		app.FromEnvironment = true
 		s.apps[key.App] = app
+	}
+	s.deleted = map[string]bool{}
+	for _, name := range stored.Deleted {
+		if _, known := s.apps[name]; !known { // MAILQ_API_KEYS may name it now
+			s.deleted[name] = true
+		}
 	}
 	s.domains = append(loadDomains(stored.Domains, previous.domains), environmentDomains(env.Signers, envReadAt)...)
 	for _, domain := range s.domains {
@@ -91,6 +98,9 @@ func (s *Snapshot) Policies() map[string]queue.Policy {
 	for _, app := range s.stored.Apps {
 		rate, _ := queue.ParseRate(app.Rate) // an empty one is no limit
 		policies[app.Name] = queue.Policy{Rate: rate, DailyLimit: app.DailyLimit, Paused: app.Paused}
+	}
+	for name := range s.deleted {
+		policies[name] = queue.Policy{Deleted: true}
 	}
 	return policies
 }

@@ -37,12 +37,19 @@ func (l Limits) senders() int {
 	return max(min(l.Workers, l.Connections-1), 1)
 }
 
+// hasRelief reports whether there is room for yet another, for the apps whose mail does not hang while others' does.
+func (l Limits) hasRelief() bool { return l.Connections == 0 || l.Connections >= l.Workers+2 }
+
 // MostConnections is the pool that the couriers need.
 func (l Limits) MostConnections() int {
-	if l.Connections == 1 {
+	switch {
+	case l.Connections == 1:
 		return 1
+	case l.hasRelief():
+		return l.senders() + 2
+	default:
+		return l.senders() + 1
 	}
-	return l.senders() + 1
 }
 
 // Outlet has a courier for each connection that the relay may have.
@@ -50,7 +57,8 @@ func Outlet(r *relay.Relay, composer *mail.Composer, stamper *feedback.Stamper, 
 	memory := budget.Limits{Total: largeMailBudget, Share: largeMailBudget}
 	high, other := budget.New(memory), budget.New(memory)
 	o := queue.Outlet{
-		Lane: queue.Mail, Name: r.Name, Senders: limits.senders(), Reserve: limits.Connections != 1, MaxRecipients: limits.MaxRecipients,
+		Lane: queue.Mail, Name: r.Name, Senders: limits.senders(), MaxRecipients: limits.MaxRecipients,
+		Reserve: limits.Connections != 1, Relief: limits.hasRelief(),
 		Dial:  func(ctx context.Context) *breaker.Fault { return r.Fault(r.Probe(ctx)) },
 		Close: r.Close,
 		Send: func(ctx context.Context, feed *queue.Feed) {

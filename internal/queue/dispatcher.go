@@ -99,6 +99,7 @@ func (d *dispatcher) nextTurns(now time.Time) (turns []turn, next time.Time) {
 func (d *dispatcher) begin(c *choice, jobs int) turn {
 	t, q := c.track, d.queue
 	demand := store.Demand{Track: t.Track, From: t.due, Jobs: jobs, Rate: c.outlet.rate(), AppSpacing: q.spacingOf(t.Track)}
+	demand.AppDeleted = q.isOfDeletedApp(t.Track)
 	if demand.AppSpacing > 0 {
 		for o := range q.outlets {
 			demand.AppMaxRecipients = max(demand.AppMaxRecipients, o.MaxRecipients)
@@ -141,11 +142,14 @@ func (d *dispatcher) claim(ctx context.Context, turns []turn) {
 			o.held.Add(int64(len(claims[i].Jobs)))
 			for _, claimed := range claims[i].Jobs {
 				q.leases.Keep(claimed, asked, nil)
-				o.put(t.channel, &Job{JobRow: claimed, spacing: t.demand.AppSpacing, isProbe: t.hold != nil})
+				o.put(t.channel, &Job{JobRow: claimed, spacing: t.demand.AppSpacing, appDeleted: t.demand.AppDeleted, isProbe: t.hold != nil})
 			}
 			if t.channel == High {
 				o.wakeReserve.raise()
 			}
+		}
+		if o.wakeHangWatch.raise(); o.hang.Load() != nil {
+			o.wakeRelief.raise()
 		}
 		return nil
 	})

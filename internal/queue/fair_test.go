@@ -117,6 +117,38 @@ func TestHighMailGoesWhileAnotherAppsMailHangsOnEveryConnection(t *testing.T) {
 	})
 }
 
+func TestOtherAppsMailGoesWhileOneAppsHangsOnEveryConnection(t *testing.T) {
+	t.Parallel()
+	for _, hung := range []string{"high", "normal", "low"} {
+		t.Run(hung, func(t *testing.T) {
+			inFakeTime(t, func(t *testing.T) {
+				relays := distant(2, 0)
+				hang, _, release := stall(t, smtptest.Dot)
+				relays[0].Script = func(s smtptest.Step) smtptest.Reply {
+					if s.Stage == smtptest.Dot && s.Data.Subject() == "hog "+hung {
+						return hang(s)
+					}
+					return smtptest.Reply{}
+				}
+				r := newRig(t, plan{relays: relays}).run()
+				hogs := r.sendAs("hog", hung, 20)
+				time.Sleep(time.Second)
+				for _, wait := range []time.Duration{8 * time.Second, time.Second} {
+					before := r.sentBy("other")
+					for _, priority := range []string{"low", "normal", "high"} {
+						r.sendAs("other", priority, 8)
+					}
+					time.Sleep(wait)
+					equal(t, "the other app's mail sent", r.sentBy("other")-before, 24)
+				}
+				release()
+				r.awaitSent(hogs...)
+				equal(t, "copies of the mail that hung", r.sentBy("hog"), 20)
+			})
+		})
+	}
+}
+
 func TestAppsRateAndPauseHoldItAloneAndChangeAtOnce(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
 		r := newRig(t, plan{relays: distant(2, 0)})

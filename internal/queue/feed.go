@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"mailq/internal/breaker"
@@ -13,11 +14,13 @@ import (
 
 // A Feed is one sender's end of the queue. Every job taken from it must be given to Report or Release.
 type Feed struct {
-	ctx     context.Context
-	outlet  *outlet
-	reserve *reserve // nil for an ordinary sender
-	kept    *Job     // taken from a channel while waiting
-	inHand  []*Job   // taken and not given back, the oldest first
+	ctx      context.Context
+	outlet   *outlet
+	reserve  *reserve // nil for any other sender
+	isRelief bool
+	kept     *Job                // taken from a channel while waiting
+	inHand   []*Job              // taken and not given back, the oldest first
+	oldest   atomic.Pointer[Job] // of those, for the watch for hangs
 }
 
 // run keeps a sender going through panics, each of which costs the job in hand an attempt.
@@ -54,7 +57,15 @@ func (f *Feed) sendToTheEnd() (ended bool) {
 
 func (f *Feed) putDown(job *Job) {
 	job.staysDue(f.queue().Now())
-	f.inHand = slices.DeleteFunc(f.inHand, func(held *Job) bool { return held == job })
+	f.hold(slices.DeleteFunc(f.inHand, func(held *Job) bool { return held == job }))
+}
+
+func (f *Feed) hold(jobs []*Job) {
+	if f.inHand = jobs; len(jobs) == 0 {
+		f.oldest.Store(nil)
+	} else {
+		f.oldest.Store(jobs[0])
+	}
 }
 
 func (f *Feed) queue() *EmailQueue { return f.outlet.lane.queue }
@@ -72,10 +83,15 @@ func (f *Feed) await() bool {
 	if f.reserve != nil {
 		return f.reserve.await(f.outlet, f.outlet.lane.stopping)
 	}
+	jobs, claimed := f.outlet.jobs, signal(nil)
+	if f.isRelief {
+		jobs, claimed = [Low + 1]chan *Job{}, f.outlet.wakeRelief
+	}
 	select {
-	case f.kept = <-f.outlet.jobs[High]:
-	case f.kept = <-f.outlet.jobs[Normal]:
-	case f.kept = <-f.outlet.jobs[Low]:
+	case f.kept = <-jobs[High]:
+	case f.kept = <-jobs[Normal]:
+	case f.kept = <-jobs[Low]:
+	case <-claimed:
 	case <-f.outlet.lane.stopping:
 		return false
 	}
@@ -87,7 +103,7 @@ func (f *Feed) Ready() *Job {
 	for job := f.take(); job != nil; job = f.take() {
 		f.outlet.lane.due.changed.raise() // there is room for another
 		if f.MayStart(job) {
-			f.inHand = append(f.inHand, job)
+			f.hold(append(f.inHand, job))
 			return job
 		}
 		f.Release(job)
@@ -98,8 +114,10 @@ func (f *Feed) Ready() *Job {
 func (f *Feed) take() (job *Job) {
 	job, f.kept = f.kept, nil
 	switch o := f.outlet; {
+	case f.isRelief:
+		job = o.nextForRelief()
 	case f.reserve == nil:
-		if job == nil {
+		if o.endHang(); job == nil {
 			job = o.next()
 		}
 		if job != nil {
@@ -117,7 +135,9 @@ func (f *Feed) MayStart(job *Job) bool {
 	case <-f.outlet.lane.stopping:
 		return false
 	default:
-		return !f.queue().holds(job.Track) && job.spacing == f.queue().spacingOf(job.Track) && f.outlet.welcomes(job) && f.MayFinish(job)
+		q := f.queue()
+		samePolicy := job.spacing == q.spacingOf(job.Track) && job.appDeleted == q.isOfDeletedApp(job.Track)
+		return !q.holds(job.Track) && samePolicy && f.outlet.welcomes(job) && f.MayFinish(job)
 	}
 }
 

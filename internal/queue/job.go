@@ -17,10 +17,11 @@ const (
 // A Job is a message that this node has claimed.
 type Job struct {
 	*store.JobRow
-	past      *history
-	isolation func()        // ends its being tried alone
-	spacing   time.Duration // its app's rate when it was claimed
-	isProbe   bool          // it goes although a pause holds its group
+	past       *history
+	isolation  func()        // ends its being tried alone
+	spacing    time.Duration // its app's rate when it was claimed
+	appDeleted bool          // as its app's policy said then
+	isProbe    bool          // it goes although a pause holds its group
 
 	suppressed []Recipient // since it was claimed
 }

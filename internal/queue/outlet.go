@@ -24,6 +24,8 @@ type Outlet struct {
 	// Reserve adds a sender for high jobs alone. It starts once the others have taken no job for ReserveAfter.
 	Reserve      bool
 	ReserveAfter time.Duration
+	// Relief adds one for other apps' jobs, while some apps' have held all the senders for ReserveAfter.
+	Relief bool
 
 	Domains       []string      // the only sender domains that it serves, if any
 	PerRecipient  time.Duration // its rate limit, if any
@@ -46,12 +48,14 @@ type outlet struct {
 	// A channel for each priority, so that urgent mail passes what was claimed before it.
 	jobs       [Low + 1]chan *Job
 	held       atomic.Int64 // jobs in the channels and with senders
-	taken      atomic.Int64 // by senders other than the reserve, so far
+	taken      atomic.Int64 // by ordinary senders, so far
 	rateAllows time.Time    // by our own clock, which never jumps; the dispatcher's alone
 
 	// Until taken reaches mixedUntil, the high and normal channels may hold the jobs of different apps.
 	mixedUntil   atomic.Int64
 	highWentLast atomic.Bool
+
+	hang atomic.Pointer[hang] // nil while the senders move
 
 	// The dispatcher's alone.
 	rotas     [2]rota         // for high and normal jobs, and for low ones
@@ -59,13 +63,13 @@ type outlet struct {
 	takenSeen int64           // when untilStuck last looked
 	takenAt   time.Time       // when that was news
 
-	wakeReserve, wakeReviews, wakeDialer signal
+	wakeReserve, wakeRelief, wakeHangWatch, wakeReviews, wakeDialer signal
 }
 
 func (d *dispatcher) add(config Outlet) {
 	o := &outlet{
 		Outlet: config, lane: d, breaker: breaker.New(config.Name, d.queue.config.RetryMax),
-		wakeReserve: newSignal(), wakeReviews: newSignal(), wakeDialer: newSignal(),
+		wakeReserve: newSignal(), wakeRelief: newSignal(), wakeHangWatch: newSignal(), wakeReviews: newSignal(), wakeDialer: newSignal(),
 	}
 	if o.Dial == nil {
 		o.breaker.Dialed(time.Now(), nil)
@@ -89,11 +93,19 @@ func (o *outlet) run(ctx, sending context.Context) {
 		o.dial(ctx, sending)
 		running.Go(func() { o.redial(ctx, sending) })
 	}
+	var feeds []*Feed
 	for range o.Senders {
-		running.Go((&Feed{ctx: sending, outlet: o}).run)
+		feeds = append(feeds, &Feed{ctx: sending, outlet: o})
 	}
 	if o.Reserve {
-		running.Go((&Feed{ctx: sending, outlet: o, reserve: &reserve{stuckAt: -1}}).run)
+		feeds = append(feeds, &Feed{ctx: sending, outlet: o, reserve: &reserve{stuckAt: -1}})
+	}
+	for _, feed := range feeds {
+		running.Go(feed.run)
+	}
+	if o.Relief {
+		running.Go((&Feed{ctx: sending, outlet: o, isRelief: true}).run)
+		running.Go(func() { o.watchForHangs(ctx, sending, feeds) })
 	}
 	running.Wait()
 	if o.Close != nil {

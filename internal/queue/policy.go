@@ -14,6 +14,7 @@ type Policy struct {
 	Rate       Rate // for all nodes together
 	DailyLimit int  // on the emails accepted in a day, UTC
 	Paused     bool // its mail is accepted, and waits
+	Deleted    bool // its mail is canceled when its turn comes, such as what a sender or another node held at the time
 }
 
 type policies struct {
@@ -25,7 +26,7 @@ type policies struct {
 // SetPolicies replaces every app's policy on this node, at once. The admin key's mail is the app "".
 func (q *EmailQueue) SetPolicies(byApp map[string]Policy) {
 	q.changePolicies(func(p *policies) { p.byApp = maps.Clone(byApp) })
-	q.metrics.apps.add(slices.Sorted(maps.Keys(byApp)))
+	q.metrics.apps.add(slices.DeleteFunc(slices.Sorted(maps.Keys(byApp)), func(app string) bool { return byApp[app].Deleted }))
 }
 
 // Policy is what SetPolicies last gave an app.
@@ -62,6 +63,10 @@ func (q *EmailQueue) holdsApp(track store.Track) bool {
 	q.policies.mu.RLock()
 	defer q.policies.mu.RUnlock()
 	return track.Lane == Mail && (q.policies.byApp[track.Owner].Paused || q.policies.held[track.Owner] > 0)
+}
+
+func (q *EmailQueue) isOfDeletedApp(track store.Track) bool {
+	return track.Lane == Mail && q.Policy(track.Owner).Deleted
 }
 
 // spacingOf is zero unless the app's rate limits a track.

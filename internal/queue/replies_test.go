@@ -63,7 +63,7 @@ func TestEachRecipientHasItsOwnFate(t *testing.T) {
 		inOrder(t, envelopes(r.server), ana, bo)
 		equal(t, "the second", record.Recipients[1].Status, queue.Sent)
 		equal(t, "the third", fmt.Sprintf("%+v", record.Recipients[2]),
-			fmt.Sprintf("%+v", queue.Recipient{Address: cy, Status: queue.Failed, Reply: unknown, Cause: "The address does not exist"}))
+			fmt.Sprintf("%+v", queue.Recipient{Address: cy, Status: queue.Failed, Reply: unknown, Cause: "The address does not exist", Reason: queue.Rejected}))
 
 		r.server.SetScript(nil)
 		_, _, err := r.RetryDead(t.Context(), queue.Filter{IDs: []queue.ID{id}})

@@ -17,7 +17,7 @@ type tracks struct {
 	all      map[store.Track]*track
 	later    line // not due, or not looked at yet
 	resting  line // for their app's rate
-	held     line // until the policies change
+	held     line // until the policies change, or a hang ends
 	troubled line // a breaker treats each in its own way, so all of these are looked at
 	inTurn   map[kind]*line
 }
@@ -155,7 +155,7 @@ func (d *dispatcher) lineFor(t *track, now time.Time, calm bool) *line {
 		}
 		t.share = d.outlets[i].rotas[t.Priority/Low].shareOf(t.Owner)
 	}
-	if d.queue.holdsApp(t.Track) {
+	if d.queue.holdsApp(t.Track) || d.waitsForHang(t.Track) {
 		return &ts.held
 	}
 	if rest, ok := d.rests[t.Owner]; ok && time.Until(rest.until) > 0 && rest.spacing == d.queue.spacingOf(t.Track) {

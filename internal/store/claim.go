@@ -18,6 +18,8 @@ type Demand struct {
 	// AppSpacing is the app's own rate, if any. Any outlet may charge that for up to AppMaxRecipients at once.
 	AppSpacing       time.Duration
 	AppMaxRecipients int
+	// AppDeleted has the jobs canceled instead, unless another node has just made the app anew.
+	AppDeleted bool
 	// Probe, if set, asks for one due job alone: the newest of those for which it returns least. That job moves to the
 	// head of its track, so that the next probe is another.
 	Probe func(*JobRow) (doubts int)
@@ -88,6 +90,11 @@ func (tx *txn) claim(d Demand, outlet, app *allowance) (claim Claim, err error) 
 	found, err := first(d.Jobs, MaxInline)
 	if err != nil {
 		return claim, err
+	}
+	if d.AppDeleted && len(found) > 0 {
+		if canceled, err := tx.cancelUnlessAppExists(found); canceled > 0 || err != nil {
+			return Claim{Next: d.From}, err
+		}
 	}
 	if slices.ContainsFunc(found, d.isDoubtful) {
 		// There are often many more where that came from.

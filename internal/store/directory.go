@@ -10,6 +10,9 @@ import (
 // directoryMark is the version of the Directory. Every change moves it.
 const directoryMark = "directory"
 
+// deletedRegister starts the name of the register that a deleted app leaves.
+const deletedRegister = "deleted app "
+
 // A Directory is all that is set up at run time. It is small, and read whole.
 type Directory struct {
 	Version   int64
@@ -17,6 +20,7 @@ type Directory struct {
 	Keys      []APIKey
 	Domains   []Domain
 	Endpoints []Endpoint
+	Deleted   []string // the names of apps that were deleted, and not made anew
 }
 
 // An App is the settings of the mail that has one owner.
@@ -60,13 +64,14 @@ func (s *Store) Directory(ctx context.Context) (d Directory, err error) {
 		if d.Version, err = s.DirectoryVersion(ctx); err != nil {
 			return d, err
 		}
-		var appsErr, keysErr, domainsErr, endpointsErr error
+		var appsErr, keysErr, domainsErr, endpointsErr, deletedErr error
 		d.Apps, appsErr = s.apps(ctx)
 		d.Keys, keysErr = s.APIKeys(ctx)
 		d.Domains, domainsErr = s.domains(ctx)
 		d.Endpoints, endpointsErr = s.endpoints(ctx)
+		d.Deleted, deletedErr = s.deletedApps(ctx)
 		after, err := s.DirectoryVersion(ctx)
-		if err := errors.Join(appsErr, keysErr, domainsErr, endpointsErr, err); err != nil || after == d.Version {
+		if err := errors.Join(appsErr, keysErr, domainsErr, endpointsErr, deletedErr, err); err != nil || after == d.Version {
 			return d, err
 		}
 	}
@@ -102,6 +107,16 @@ func (r reader) apps(ctx context.Context) ([]App, error) {
 		})
 }
 
+// deletedApps passes over those that have a row again.
+func (r reader) deletedApps(ctx context.Context) ([]string, error) {
+	found := r.query(ctx, `SELECT name FROM registers WHERE name LIKE ? AND name NOT IN (SELECT CAST(? AS TEXT) || name FROM apps)`, deletedRegister+"%", deletedRegister)
+	return collect(found, func(scan scanner, name *string) error {
+		err := scan(name)
+		*name = strings.TrimPrefix(*name, deletedRegister)
+		return err
+	})
+}
+
 // PutApp adds an app, or replaces its settings.
 func PutApp(a App) Checkpoint {
 	return execute(`INSERT INTO apps (name, created_at, needs_domain, rate, daily_limit, paused, testing, allow_to) VALUES `+placeholders(8)+`
@@ -114,6 +129,7 @@ func PutApp(a App) Checkpoint {
 func DeleteApp(name string) []Checkpoint {
 	return []Checkpoint{
 		execute(`DELETE FROM apps WHERE name = ?`, name),
+		execute(`INSERT INTO registers (name, value) VALUES (?, 0) ON CONFLICT DO NOTHING`, deletedRegister+name),
 		execute(`DELETE FROM api_keys WHERE app = ?`, name),
 		execute(`DELETE FROM domains WHERE app = ?`, name),
 		execute(`DELETE FROM webhook_endpoints WHERE app = ?`, name),

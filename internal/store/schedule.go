@@ -30,6 +30,14 @@ func (tx *txn) cancelFree(ids []ID) (int, error) {
 	return tx.cancel(ids, `leased_until <= ?`, tx.leasesEndedBy())
 }
 
+func (tx *txn) cancelUnlessAppExists(jobs []*JobRow) (int, error) {
+	ids := make([]ID, len(jobs))
+	for i, job := range jobs {
+		ids[i] = job.ID
+	}
+	return tx.cancel(ids, `owner NOT IN (SELECT name FROM apps)`)
+}
+
 // CancelAll stops an app's bulk jobs, cancels its mail that no sender holds, and returns how much mail that was.
 func (s *Store) CancelAll(ctx context.Context, app string) (int, error) {
 	app = storable(app)
