@@ -125,7 +125,7 @@ func TestResendsSDKSetsUpAKeyAndADomainWhichSignsOnceItIsVerified(t *testing.T) 
 		}
 		m.call(made.Token, "POST /emails", plain("ada@example.org", fields{"from": "a@news.shop.example"})).expect(http.StatusAccepted)
 		both := relay.Wait(sent + 2)[sent:]
-		return both[0].Data.Header("DKIM-Signature") != "" && verifies(string(both[0].Data), key.Value) && verifies(string(both[1].Data), key.Value)
+		return both[0].Header("DKIM-Signature") != "" && verifies(string(both[0].Data), key.Value) && verifies(string(both[1].Data), key.Value)
 	}
 	verify := func() string { return parse[domain](m.admin("POST /domains/"+made.Domain.ID+"/verify", "")).Status }
 	check := func() string { output, code := m.run("check"); return fmt.Sprint("exit ", code, "\n", output) }

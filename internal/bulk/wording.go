@@ -50,7 +50,7 @@ func readWording(file instructions, current *template.Set) (w *wording, err erro
 			w.templateTitle = cmp.Or(current.Title(e.Template.ID), e.Template.ID)
 		}
 	}
-	hasBody := e.HTML != "" || e.Text != nil && *e.Text != ""
+	hasBody := e.HasBody()
 	switch {
 	case e.Template != nil && hasBody:
 		return nil, input.Invalidf("template cannot be combined with html or text")

@@ -105,6 +105,8 @@ func (c *Composer) versionAndSender(e *Email) (version *template.Version, from A
 	switch {
 	case e.Template == nil || e.Template.ID == "":
 		return nil, c.from, nil
+	case e.HasBody():
+		return nil, from, input.Invalidf("template cannot be combined with html or text")
 	case e.common != nil:
 		version = e.common.version
 	default:
@@ -176,17 +178,14 @@ func parseAddressField(field string, entries []string) ([]Address, error) {
 func (c *Composer) acceptBody(m *Message, e *Email, version *template.Version, locale string) (options, error) {
 	m.html, m.text = e.bodies()
 	m.textFromHTML = e.Text == nil && e.HTML != ""
-	hasBody := m.html.size+m.text.size > 0
 	switch ref := e.Template; {
 	case ref == nil || ref.ID == "" && len(ref.Variables) == 0:
-		if !hasBody {
+		if !e.HasBody() {
 			return options{}, input.Required("html, text or template")
 		}
 		return options{}, nil
 	case ref.ID == "":
 		return options{}, input.Required("template.id")
-	case hasBody:
-		return options{}, input.Invalidf("template cannot be combined with html or text")
 	}
 	m.template, m.locale = e.Template.ID, locale
 	return c.acceptTemplate(m, e, version)

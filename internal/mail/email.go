@@ -45,6 +45,9 @@ type Email struct {
 // BelongTo lets the email use an app's own stored templates.
 func (e *Email) BelongTo(app string) { e.app = app }
 
+// HasBody reports whether the email has HTML or text of its own.
+func (e *Email) HasBody() bool { return e.HTML != "" || e.Text != nil && *e.Text != "" }
+
 func (e *Email) bodies() (html, text blob) {
 	switch {
 	case e.common != nil:

@@ -247,9 +247,9 @@ func (s *selection) whereMatch(m Match) {
 var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
 func (p Pattern) like() string {
-	like := "%"
+	var like strings.Builder
 	for _, piece := range p {
-		like += likeEscaper.Replace(findable(piece)) + "%"
+		like.WriteString("%" + likeEscaper.Replace(findable(piece)))
 	}
-	return like
+	return like.String() + "%"
 }
