@@ -32,11 +32,11 @@ func (m *mailq) mailTo(event string, names ...string) string {
 	return id
 }
 
-func (m *mailq) flushUntil(event string, ids ...string) {
+func (m *mailq) flushUntilFailed(ids ...string) {
 	m.t.Helper()
 	m.admin("POST /queue/flush", "")
 	for _, id := range ids {
-		m.waitFor(id, event)
+		m.waitFor(id, "failed")
 	}
 }
 
@@ -67,7 +67,7 @@ func TestAdminActionsTouchExactlyWhatWasCounted(t *testing.T) {
 		older := []string{m.mailTo("delivery_delayed", "busy1"), m.mailTo("delivery_delayed", "busy2")}
 		chosen := m.mailTo("failed", "gone")
 		question := m.visit("/admin/failed").press("Delete…").says("Delete 1 failed message?")
-		m.flushUntil("failed", older...)
+		m.flushUntilFailed(older...)
 		if _, order := m.visit("/admin/failed").rows(); len(order) != 3 || order[2] != chosen {
 			m.t.Errorf("the list is %v, but %s failed first", order, chosen)
 		}
@@ -78,7 +78,7 @@ func TestAdminActionsTouchExactlyWhatWasCounted(t *testing.T) {
 		older := m.mailTo("delivery_delayed", "busy3")
 		chosen := m.mailTo("failed", "gone")
 		list := m.visit("/admin/failed")
-		m.flushUntil("failed", older)
+		m.flushUntilFailed(older)
 		list.press("Retry it").says("Queued 1 message again.")
 		m.expectAttempts(2, chosen, older)
 	})

@@ -32,7 +32,7 @@ func TestAdminPagesTellEachRecipientsFate(t *testing.T) {
 	m.story("a cause stands beside its own recipient and reply", func(m *mailq) {
 		waiting, mixed := m.mailTo("delivery_delayed", "ok", "busy"), m.mailTo("delivery_delayed", "gone", "tight")
 		m.answerBox(waiting).says("Delayed for 1 of 2", "busy@example.org · The mailbox is not taking mail "+notTakingMail)
-		m.flushUntil("failed", waiting, mixed)
+		m.flushUntilFailed(waiting, mixed)
 		m.answerBox(mixed).says("gone@example.org · The address does not exist "+noSuchUser, "tight@example.org · The mailbox is full "+fullForNow)
 	})
 
@@ -71,7 +71,7 @@ func TestAdminPagesTellEachRecipientsFate(t *testing.T) {
 		pending = append(pending, m.mailTo("queued", "ok1"))
 		m.visit("/admin").follow("Pending3").lists(pending...)
 		m.admin("POST /queue/resume", "")
-		m.flushUntil("failed", pending[:2]...)
+		m.flushUntilFailed(pending[:2]...)
 		m.drain()
 	})
 

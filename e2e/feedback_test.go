@@ -214,7 +214,7 @@ func TestOnlyATrueBounceOfMailToOneAddressSuppressesAndItSurvivesAKill(t *testin
 	m.start()
 	for user, id := range ids {
 		want := "sent"
-		if strings.Contains("full spam pair gone", user) {
+		if slices.Contains([]string{"full", "spam", "pair", "gone"}, user) {
 			want = "bounced"
 		}
 		if got := m.email(id); got.LastEvent != want {

@@ -22,8 +22,8 @@ func news(to string, with ...fields) string {
 // unsubscribePath checks a message's headers, and returns its link as a proxy would pass it on.
 func unsubscribePath(t *testing.T, message smtptest.Message) string {
 	t.Helper()
-	link := regexp.MustCompile(`^<` + publicURL + `(/unsubscribe/[\w-]{40,})>$`).FindStringSubmatch(message.Data.Header("List-Unsubscribe"))
-	if link == nil || message.Data.Header("List-Unsubscribe-Post") != "List-Unsubscribe=One-Click" || message.Data.Header("X-Mailq-Topic") != "" {
+	link := regexp.MustCompile(`^<` + publicURL + `(/unsubscribe/[\w-]{40,})>$`).FindStringSubmatch(message.Header("List-Unsubscribe"))
+	if link == nil || message.Header("List-Unsubscribe-Post") != "List-Unsubscribe=One-Click" || message.Header("X-Mailq-Topic") != "" {
 		t.Fatalf("the headers are not those of RFC 8058:\n%.1500s", message.Data)
 	}
 	return link[1]

@@ -107,11 +107,12 @@ func (s *site) askToCancelBulk(c echo.Context, job bulk.Job) error {
 
 func (s *site) cancelBulk(c echo.Context, job bulk.Job) error {
 	form, err := readForm(c)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if !isConfirmed(form, 0) {
+	case !isConfirmed(form, 0):
 		return toQuestion(c, url.Values{}).follow(c)
-	} else if !(bulkProgress{job}).Active() && job.Status != bulk.Canceled {
+	case !(bulkProgress{job}).Active() && job.Status != bulk.Canceled:
 		return ending{bulkPath(job.ID), warning("It had finished meanwhile, so nothing was canceled.")}.follow(c)
 	}
 	if err := s.Bulk.Cancel(c.Request().Context(), job); err != nil {
