@@ -11,11 +11,10 @@ import (
 	"mailq/internal/testenv/smtptest"
 )
 
-func TestANewUserGetsFromAnEmptyServerToAKeyADomainAndAFirstMail(t *testing.T) {
-	t.Parallel()
+func settingUpInBrowser(b tab) {
+	t := b.t
 	relay, dns := smtptest.Start(t, smtptest.Options{}), dnstest.Start(t)
 	m := serve(t, relay, settings{"API_KEYS": "", "FROM": "", "DNS_SERVER": dns.Address()})
-	b := newTab(t, startChromium(t))
 	b.open(m.url)
 	b.submit("[name=key]", adminKey)
 	b.click("#set-up")

@@ -24,6 +24,7 @@ func TestAdminPagesInChromium(t *testing.T) {
 	t.Run("ticks, keys and double clicks act on what was meant", func(t *testing.T) { choosingInBrowser(newTab(t, browser)) })
 	t.Run("the inbox and the templates keep up with their reader", func(t *testing.T) { developingInBrowser(newTab(t, browser)) })
 	t.Run("a template is copied, edited, tested, published and rolled back", func(t *testing.T) { editingInBrowser(newTab(t, browser)) })
+	t.Run("a new user gets from an empty server to a key, a domain and a first mail", func(t *testing.T) { settingUpInBrowser(newTab(t, browser)) })
 	t.Run("a workbook becomes a mail for each person", func(t *testing.T) { mailingInBrowser(newTab(t, browser)) })
 	t.Run("markup in mail shows as text, runs nothing and fetches nothing", func(t *testing.T) { markupInBrowser(newTab(t, browser)) })
 	t.Run("a double click on Unsubscribe cannot land on Undo", func(t *testing.T) { unsubscribingInBrowser(newTab(t, browser)) })

@@ -36,17 +36,26 @@ func startChromium(t *testing.T) context.Context {
 	return browser
 }
 
+// newTab is signed out: a cookie is a host's, whatever the port, and so would hold on the next test's mailq.
 func newTab(t *testing.T, browser context.Context) tab {
-	ctx, closeTab := chromedp.NewContext(browser)
+	ctx, closeTab := chromedp.NewContext(browser, chromedp.WithNewBrowserContext())
 	t.Cleanup(closeTab)
-	ctx, cancel := context.WithTimeout(ctx, testenv.Patience)
-	t.Cleanup(cancel)
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatal(err)
+	}
 	return tab{t, ctx}
+}
+
+// step is the context for one thing that the browser does.
+func (b tab) step() context.Context {
+	ctx, cancel := context.WithTimeout(b.ctx, testenv.Patience)
+	b.t.Cleanup(cancel)
+	return ctx
 }
 
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
+	if err := chromedp.Do(b.step(), steps...); err != nil {
 		b.t.Fatal(err)
 	}
 }
@@ -54,19 +63,25 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 // follow runs a step that leads to another page, and waits until that has loaded.
 func (b tab) follow(step chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	if _, err := chromedp.RunResponse(b.ctx, step); err != nil {
+	if _, err := chromedp.RunResponse(b.step(), step); err != nil {
 		b.t.Fatal(err)
 	}
 }
 
-func (b tab) open(url string)      { b.t.Helper(); b.do(chromedp.Navigate(url)) }
-func (b tab) click(element string) { b.t.Helper(); b.follow(chromedp.Click(element)) }
+func (b tab) open(url string) { b.t.Helper(); b.do(chromedp.Navigate(url)) }
+
+// click is a click of its own. A test is quick enough for the page to take two for a double click.
+func (b tab) click(element string) {
+	b.t.Helper()
+	b.eval(`sessionStorage.removeItem("posted")`)
+	b.follow(chromedp.Click(element))
+}
 
 func (b tab) submit(field, text string) { b.t.Helper(); b.follow(chromedp.SendKeys(field, text+"\r")) }
 
 func (b tab) eval(script string) string {
 	b.t.Helper()
-	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+script+")"))
+	result, err := chromedp.Run(b.step(), chromedp.Evaluate[string]("String("+script+")"))
 	if err != nil {
 		b.t.Fatal(err)
 	}
@@ -95,7 +110,7 @@ func (b tab) comesToSee(text string) {
 func (b tab) until(condition string) {
 	b.t.Helper()
 	testenv.Eventually(b.t, condition, func() bool {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](condition))
+		holds, err := chromedp.Run(b.step(), chromedp.Evaluate[bool](condition))
 		return err == nil && holds
 	})
 }

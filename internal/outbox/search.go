@@ -14,9 +14,9 @@ import (
 	"golang.org/x/text/language"
 
 	"mailq/internal/apps"
+	"mailq/internal/idn"
 	"mailq/internal/input"
 	"mailq/internal/mail"
-	"mailq/internal/mail/idn"
 	"mailq/internal/queue"
 	"mailq/internal/store"
 )

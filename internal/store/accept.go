@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"mailq/internal/mail/idn"
+	"mailq/internal/idn"
 )
 
 // A Lane is a kind of job, with senders of its own.

@@ -12,8 +12,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/idn"
 	"mailq/internal/mail"
-	"mailq/internal/mail/idn"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"

@@ -13,9 +13,9 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/http/bulkfiles"
+	"mailq/internal/idn"
 	"mailq/internal/input"
 	"mailq/internal/mail"
-	"mailq/internal/mail/idn"
 	"mailq/internal/queue"
 	"mailq/internal/suppress"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"mailq/internal/mail/idn"
+	"mailq/internal/idn"
 	"mailq/internal/queue"
 )
 

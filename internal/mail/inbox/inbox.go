@@ -11,7 +11,7 @@ import (
 
 	"github.com/emersion/go-smtp"
 
-	"mailq/internal/mail/idn"
+	"mailq/internal/idn"
 )
 
 // Past either limit the oldest mail goes.
