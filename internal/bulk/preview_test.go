@@ -109,6 +109,12 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 		{workbookOf(t, "", summary, staff), text("{{Name}}"), "1 of 1, others []"},
 		{workbookOf(t, "", staff, summary, guests), with(text("{{Name}}"), func(o *Options) { o.Sheet = AllSheets }),
 			"bo@example.org: s: Bo; Guests!3: the address is repeated from row Staff!3"},
+		{workbookOf(t, "",
+			tabOf{"May", [][]any{{"Email", "Amount", "Total"}, {"ada@example.org", 1, 10}}},
+			tabOf{"June", [][]any{{"Email", "Total", "Amount"}, {"bo@example.org", 20, 2}}},
+			tabOf{"July", [][]any{{"Email", "Total"}, {"cy@example.org", 30}}},
+		), with(text("{{Amount|some}} of {{Total}}"), func(o *Options) { o.Sheet = AllSheets }),
+			"1 of 10; bo@example.org: s: 2 of 20; cy@example.org: s: some of 30;"},
 
 		{number(`"$"#,##0.00`, 1500.5), receipt, "Total paid: $1,500.50"},
 		{number(`#,##0 "kr"`, 1500.25), receipt, "Total paid: $1,500.25"},

@@ -105,7 +105,7 @@ func (w *workbook) join(lists []list) (*sheet, error) {
 		return nil, input.Invalidf("sheet: from 1 to %d sheets must have addresses, to read all of them", maxJoinedSheets)
 	}
 	s := &sheet{close: w.close, hasAddresses: true, to: lists[0].to[:1]}
-	columns, targets := map[string]int{}, make([][]int, len(lists))
+	columns, targets, distinct := map[string]int{}, make([][]int, len(lists)), distinctSynonyms(lists)
 	for n, l := range lists {
 		if len(l.to) > 1 {
 			return nil, input.Invalidf("file: the sheet %.40q has several columns of addresses: send to it on its own, and choose one", l.name)
@@ -115,6 +115,8 @@ func (w *workbook) join(lists []list) (*sheet, error) {
 			key := meaningOf(heading)
 			if i == l.to[0] {
 				key = "@"
+			} else if distinct[key] {
+				key = nameKey(heading)
 			}
 			repeats[key]++
 			key += "/" + strconv.Itoa(repeats[key])
@@ -129,6 +131,20 @@ func (w *workbook) join(lists []list) (*sheet, error) {
 	}
 	s.name, s.read = strings.Join(s.parts, ", "), w.readJoined(lists, targets)
 	return s, nil
+}
+
+// distinctSynonyms finds the meanings that some list has several columns for, such as Amount and Total. There, only a
+// column's own name says which it is.
+func distinctSynonyms(lists []list) map[string]bool {
+	distinct := map[string]bool{}
+	for _, l := range lists {
+		seen := map[string]bool{}
+		for _, heading := range l.header {
+			meaning := meaningOf(heading)
+			distinct[meaning], seen[meaning] = distinct[meaning] || seen[meaning], true
+		}
+	}
+	return distinct
 }
 
 // readJoined takes, for each list, where each of its columns goes.
