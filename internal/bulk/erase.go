@@ -67,7 +67,7 @@ func (j *Jobs) eraseRows(ctx context.Context, stored *store.StoredBulk, erased m
 		case invalid == nil && erased.Is(address.Spec):
 			r, changed = row{number: r.number, erased: true}, true
 		case slices.Equal(clean, r.cells):
-		case invalid == nil && !r.hidden && !canceled:
+		case invalid == nil && !r.hidden && !r.stray && !canceled:
 			stillNamed = true // somebody else's mail, which goes out as it was accepted
 		default:
 			r.cells, changed = clean, true

@@ -41,10 +41,23 @@ func (s *sheet) findHeader(toColumn string) (err error) {
 	if s.header != nil && heading != toColumn {
 		s.to = columnsCalled(s.header, toColumn)
 	}
-	if s.to != nil {
-		return nil
+	if s.to == nil {
+		return errNoAddressColumn(sample, toColumn)
 	}
-	return errNoAddressColumn(sample, toColumn)
+	s.keepStrays(sample[:max(len(sample)-len(s.ahead), 0)])
+	return nil
+}
+
+// keepStrays puts back the rows above the header that have an address in its column, so that they are reported. They
+// may be a title's, or people who were sorted above the header.
+func (s *sheet) keepStrays(above []row) {
+	var strays []row
+	for _, r := range above {
+		if r.stray = slices.ContainsFunc(s.to, r.hasAddress); r.stray {
+			strays = append(strays, r)
+		}
+	}
+	s.ahead = append(strays, s.ahead...)
 }
 
 func errNoAddressColumn(sample []row, toColumn string) error {
@@ -70,8 +83,13 @@ func (s *sheet) guessHeader(sample []row, belowNamed int) {
 	if columns == nil {
 		return
 	}
-	below, widest := 0, 0
+	below, widest, people := 0, 0, 0
 	for i, r := range sample[:middle] {
+		if filled(r.cells) >= filled(sample[middle].cells) && slices.ContainsFunc(columns, r.hasAddress) {
+			if people++; people == 2 {
+				break // the list has begun, so a wider row further down is a note, and no header
+			}
+		}
 		if n := filled(r.cells); n > widest {
 			if widest = n; !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Contains(cell, "@") }) {
 				below = i + 1

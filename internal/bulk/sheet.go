@@ -23,6 +23,7 @@ type row struct {
 	cells  []string
 	values map[int]float64 // of a workbook's number cells, by column
 	hidden bool
+	stray  bool // above the header
 	erased bool // and so without cells
 }
 
@@ -137,6 +138,8 @@ func (s *sheet) fault(r row) error {
 	switch {
 	case r.hidden:
 		return errors.New("the row is hidden, or filtered out")
+	case r.stray:
+		return errors.New("the row is above the header: move the headings to the top")
 	case s.name == "" && len(r.cells) > len(s.header) && filled(r.cells[len(s.header):]) > 0:
 		return errors.New("the row has more cells than the header: put quotes around a cell that holds the separator")
 	}
