@@ -108,7 +108,12 @@ func TestASheetThatCannotWorkIsRefusedAtUpload(t *testing.T) {
 	t.Parallel()
 	m := serve(t, smtptest.Start(t, smtptest.Options{}), bulkTemplates(t))
 	workbook := cleanWorkbook(t, unchangedWorkbook)
+	twoLists := cleanWorkbook(t, func(book *excelize.File) error {
+		_, err := book.NewSheet("Guests")
+		return errors.Join(err, book.SetSheetCol("Guests", "A1", &[]string{"Email", "cy@example.org"}))
+	})
 	for mention, form := range map[string][]string{
+		`there are addresses on "People, Guests"`:      {twoLists},
 		`no address column among "name, zip"`:          {"name,zip\nAna,1\n"},
 		"needs a column for first_name":                {"email,zip\nana@example.org,1\n"},
 		"could both be the address":                    {"email,E-Mail,first name\na@example.org,b@example.org,A\n"},

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"mailq/internal/apps"
+	"mailq/internal/input"
 	"mailq/internal/queue"
 )
 
@@ -85,11 +87,15 @@ func (j *Jobs) Submit(ctx context.Context, u Upload, once *queue.Once) (queue.ID
 func (j *Jobs) stage(ctx context.Context, u Upload) (queue.ID, error) {
 	job := Job{Owner: u.Caller.App(), Name: fmt.Sprintf("%.200s", u.Name)}
 	file := j.uploaded(u)
+	file.findOthers = u.Sheet == ""
 	stored := file.instructions
 	// Text is quick to read to its end. A long workbook's cells are slow to format, so its rows are counted when its turn comes.
 	const workbookRows, workbookCells = 10_000, 250_000
 	cells, rows := 0, newRowDigest()
 	err := j.inspect(ctx, file, func(m *merge, r row) error {
+		if m.others != nil {
+			return input.Invalidf("sheet: there are addresses on %.300q: name the one to send to in sheet, or * for all", strings.Join(m.lists, ", "))
+		}
 		m.describe(&job, &stored)
 		rows.add(r)
 		cells += filled(r.cells)
