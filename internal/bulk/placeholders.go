@@ -12,12 +12,13 @@ import (
 var (
 	placeholder = regexp.MustCompile(`\{\{\{[^{}]*\}\}\}|\{\{(?:"(?:[^"\\]|\\.)*"|[^"])*?\}\}`)
 	// Editors write a placeholder in a link this way.
-	escapedPlaceholder = regexp.MustCompile(`(?i)%7B%7B((?:[\w.]|%20)+)%7D%7D`)
+	escapedPlaceholder = regexp.MustCompile(`(?i)(?:%7B){2,3}((?:[\w.]|%20)+)(?:%7D){2,3}`)
 	// A plain placeholder is a heading, and perhaps the text for an empty cell: {{First Name|there}}.
 	plainPlaceholder = regexp.MustCompile(`^\s*(\.?[\pL\pN_][^"$|{}` + "`" + `]*?)\s*(?:\|([^{}]*))?$`)
 	templateAction   = regexp.MustCompile(`^\.[\pL_][\pL\pN_.]*[ -]*$|[ (]\.|^(end|else|break|continue)\b[ -]*$`)
-	// These are the placeholders of Word, Mailchimp and others.
-	foreignPlaceholder = regexp.MustCompile(`\{([^{}"]{1,60})\}|«([^«»]{1,60})»|(?:<<|&lt;&lt;)([^<>&]{1,60})(?:>>|&gt;&gt;)|\*\|([^|]{1,60})\|\*`)
+	// These are the placeholders of Word, Mailchimp and others, and those that people make up.
+	foreignPlaceholder = regexp.MustCompile(`\{([^{}"]{1,60})\}|«([^«»]{1,60})»|(?:<<|&lt;&lt;)([^<>&]{1,60})(?:>>|&gt;&gt;)|\*\|([^|]{1,60})\|\*|` +
+		`\B\[([\pL\pN_ ]{1,60})\][(\[]?|<([\pL\pN_ ]{1,60})>`)
 )
 
 const howToWriteBraces = `for the braces themselves, write {{"{{"}}`
@@ -25,7 +26,7 @@ const howToWriteBraces = `for the braces themselves, write {{"{{"}}`
 // translate rewrites a text's placeholders as actions of a template, and passes each through hold.
 func (w *wording) translate(field, text string, hold func(action string) string) (string, error) {
 	text = escapedPlaceholder.ReplaceAllStringFunc(text, func(escaped string) string {
-		return "{{" + strings.ReplaceAll(escaped[6:len(escaped)-6], "%20", " ") + "}}"
+		return "{{" + strings.ReplaceAll(escapedPlaceholder.FindStringSubmatch(escaped)[1], "%20", " ") + "}}"
 	})
 	fixed := placeholder.ReplaceAllLiteralString(text, `"`)
 	if _, after, open := strings.Cut(fixed, "{{"); open {
@@ -33,6 +34,23 @@ func (w *wording) translate(field, text string, hold func(action string) string)
 	}
 	w.fixed = append(w.fixed, fieldText{field, fixed})
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string { return hold(w.actionFor(found)) }), nil
+}
+
+const templatesOwn = "the template's "
+
+// noteTemplate lists what the named template says around its actions.
+func (w *wording) noteTemplate() {
+	note := func(field, text string) {
+		w.fixed = append(w.fixed, fieldText{templatesOwn + field, placeholder.ReplaceAllLiteralString(text, `"`)})
+	}
+	d := w.version.Document()
+	for _, language := range d.Languages() {
+		if w.email.Subject == "" {
+			note("subject line", d.In(language).Subject)
+		}
+		note("html", d.In(language).HTML)
+		note("text", d.In(language).Text)
+	}
 }
 
 func (w *wording) actionFor(found string) string {
@@ -70,13 +88,29 @@ func (w *wording) checkFixed(header []string) error {
 			}
 		}
 		for _, found := range foreignPlaceholder.FindAllStringSubmatch(f.text, -1) {
-			if name := strings.Join(found[1:], ""); keys[meaningOf(name)] {
-				return input.Invalidf(`%s: %s would be mailed as it is: write %s to fill it from the column, or %s to keep it`,
-					f.field, found[0], placeholderFor(name), strings.Replace(found[0], name, fmt.Sprintf("{{%q}}", name), 1))
+			if name := strings.Join(found[1:], ""); keys[meaningOf(name)] && !f.hasAsMarkup(found[0]) {
+				return f.errUnfilled(found[0], name)
 			}
 		}
 	}
 	return nil
+}
+
+// hasAsMarkup tells a Markdown link or an HTML tag from a placeholder.
+func (f fieldText) hasAsMarkup(found string) bool {
+	isTag := strings.HasSuffix(f.field, "html") && strings.HasPrefix(found, "<") && !strings.HasPrefix(found, "<<")
+	return isTag || strings.HasSuffix(found, "(") || strings.HasSuffix(found, "[")
+}
+
+func (f fieldText) errUnfilled(found, name string) error {
+	fill, keep := placeholderFor(name), strings.Replace(found, name, fmt.Sprintf("{{%q}}", name), 1)
+	if strings.HasPrefix(f.field, templatesOwn) {
+		fill = "{{." + variableName(name) + "}}"
+	}
+	if strings.HasPrefix(found, "{") { // a third brace would be part of the action
+		keep = fmt.Sprintf("{{%q}}", found)
+	}
+	return input.Invalidf(`%s: %s would be mailed as it is: write %s to fill it from the column, or %s to keep it`, f.field, found, fill, keep)
 }
 
 // placeholderFor is what a person writes to get a column's cells.

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/xuri/excelize/v2"
 
@@ -26,7 +28,9 @@ func previewer(t testing.TB) func(file string, o Options) (Preview, error) {
 	db, err := store.Open(t.Context(), store.Options{Database: filepath.Join(t.TempDir(), "mailq.db")})
 	ok(t, err)
 	t.Cleanup(func() { _ = db.Close() })
-	set, err := template.Load(templates.Files, "")
+	folder := t.TempDir()
+	ok(t, os.CopyFS(folder, fstest.MapFS{"mistyped/subject.txt": {Data: []byte("s")}, "mistyped/body.html": {Data: []byte("<p>Dear {Name}</p>")}}))
+	set, err := template.Load(templates.Files, folder)
 	ok(t, err)
 	composer, err := mail.NewComposer("app@example.com", set, nil)
 	ok(t, err)
@@ -147,6 +151,14 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 		{ada, text("{{Town}}"), "needs a column for town"},
 		{ada, text("Dear {{Name}"), "is not closed"},
 		{ada, text("Dear {Name}"), "write {{Name}} to fill it"},
+		{ada, text("Dear {Name}"), `or {{"{Name}"}} to keep it`},
+		{ada, markdown("Dear [Name]:"), "[Name] would be mailed as it is"},
+		{ada, markdown("Dear <name>,"), "<name> would be mailed as it is"},
+		{ada, markdown(`[Email](mailto:us@example.com) [{{"Name"}}] [Draft]`), ">Email</a> [Name] [Draft]"},
+		{"Email,Title\nada@example.org,Dr", email(`{"subject": "s", "html": "<title>a</title><style>a[title]{}</style>"}`), "1 of 1"},
+		{ada, email(`{"subject": "s", "text": "t", "template": {"variables": {"by": ["email"]}}}`), "1 of 1"},
+		{ada, email(`{"subject": "s", "html": "<a href=\"https://example.com/%7B%7B%7BNAME%7D%7D%7D\">x</a>"}`), `example.com/Ada"`},
+		{ada, email(`{"template": {"id": "mistyped"}}`), "the template's html: {Name} would be mailed as it is: write {{.name}}"},
 		{ada, text(`Dear {{"{Name}"}}`), "Dear {Name};"},
 		{ada, email(`{"from": "{{Name}} <a@example.com>", "subject": "s", "text": "t"}`), "from: {{Name}} is not filled in here"},
 		{ada, email(`{"template": {"id": "welcome", "variables": {"product": "{{.name}}"}}}`), "is not filled in here"},

@@ -75,6 +75,9 @@ func readWording(file instructions, current *template.Set) (w *wording, err erro
 	case e.Template != nil:
 		w.version, err = current.Version(e.Template.ID)
 	}
+	if err == nil && file.Placeholders && e.Template != nil {
+		w.noteTemplate()
+	}
 	if written.Name != "" {
 		e.Template, e.HTML, e.Text = &mail.TemplateRef{ID: writtenName, Variables: w.defaults}, "", nil
 	}
@@ -140,7 +143,7 @@ func (w *wording) noteFixed() {
 	}
 	for name, value := range w.defaults {
 		w.spellings[nameKey(name)] = name
-		w.fixed = append(w.fixed, fieldText{fmt.Sprintf("the value for %.60s", name), fmt.Sprint(value)})
+		w.fixed = append(w.fixed, fieldText{fmt.Sprintf("the value for %.60s", name), fmt.Sprintf("%q", value)}) // quoted, or a list would look like [name]
 	}
 }
 
