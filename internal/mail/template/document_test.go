@@ -31,6 +31,7 @@ func TestPlaceholdersAreEscapedAndFallBack(t *testing.T) {
 	for _, c := range []struct{ html, variables, want string }{
 		{`<p>{{{A}}} {{{ A }}}</p>`, `{"A":"<i>"}`, `<p>&lt;i&gt; &lt;i&gt;</p>`},
 		{`<a href="/?q={{{A}}}">x</a>`, `{"A":"a&b"}`, `<a href="/?q=a%26b">x</a>`},
+		{`<a href="/?q=%7B%7B%7BA%7D%7D%7D">x</a>`, `{"A":"a&b"}`, `<a href="/?q=a%26b">x</a>`},
 		{`{{{A|you &amp; me}}} {{{B|b}}} {{{C|c}}}`, `{"B":"","C":0}`, `you &amp; me b 0`},
 		{`{{range .list}}{{.}}{{{a.b}}}{{end}}`, `{"list":[1,2],"a":{"b":"!"}}`, `1!2!`},
 		{`<style>p{color:{{{A}}}}</style>`, `{"A":"red"}`, `<style>p{color:red}</style>`},

@@ -8,9 +8,13 @@ import (
 // placeholder is Resend's {{{NAME}}} or {{{NAME|fallback}}}.
 var placeholder = regexp.MustCompile(`\{\{\{ *([\pL_][\pL\p{Nd}_]*)((?:\.[\pL_][\pL\p{Nd}_]*)*) *(\|[^{}\n]*)?\}\}\}`)
 
+// encodedPlaceholder is how HTML editors write one in a link.
+var encodedPlaceholder = regexp.MustCompile(`(?i)%7B%7B%7B([a-z_]\w*)%7D%7D%7D`)
+
 // translatePlaceholders rewrites them as actions, on the same lines. In Handlebars three braces turn escaping off,
 // but these are escaped like any other.
 func translatePlaceholders(text string) string {
+	text = encodedPlaceholder.ReplaceAllString(text, "{{{${1}}}}")
 	return placeholder.ReplaceAllStringFunc(text, func(written string) string {
 		match := placeholder.FindStringSubmatch(written)
 		variable := "$." + placeholderVariable(match[1]) + match[2]
