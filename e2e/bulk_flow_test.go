@@ -127,7 +127,7 @@ func TestTheStepsWorkWithoutScriptAndSendOnlyWhatWasShown(t *testing.T) {
 	begin(list)
 	leave("List", "Message", "address", "Arbeit")
 	leave("Message", "Fields", "subject", "For {{Name}}", "markdown", "In {{Wohnort}}, {{Name}}")
-	question := start(leave("Fields", "Review", "variable", "wohnort", "blank:wohnort", "on")).showing("to this list again?")
+	question := start(leave("Fields", "Review", "variable", "wohnort", "blank:wohnort", "on").showing("has sent 2 emails")).showing("to this list again?")
 	m.adminPage("/admin/bulk", "Not sent yet")
 	m.adminForm(path+"/start", question.confirmation())
 	testenv.Eventually(t, "the second round", func() bool { return len(relay.Messages()) == 4 })

@@ -108,7 +108,7 @@ func (s *site) askToSendAgain(c echo.Context, d bulk.Draft) error {
 		Title: "Send this message to this list again?", Yes: "Send " + counted(r.Accepted-r.Suppressed, "email") + " again", No: "Go back",
 		Note: "Everyone who got it then will get it a second time.", Back: stepPath(d.ID, reviewStep), Danger: true,
 	}
-	q.addFact("It was sent", relative(r.Earlier.CreatedAt, now)+", from "+r.Earlier.Name)
+	q.addFact("It was started", relative(r.Earlier.CreatedAt, now)+", from "+r.Earlier.Name)
 	q.addFact("So far", number(counts.Sent)+" sent, "+number(counts.Waiting)+" waiting")
 	return s.ask(c, "bulk", q, now)
 }
