@@ -33,39 +33,31 @@ func (m *mailq) signIn(next string, headers ...string) (cookie *http.Cookie, loc
 	return answer.Cookies()[0], answer.Header.Get("Location")
 }
 
-func TestNoAdminPageOrActionWorksForAnyoneButTheAdmin(t *testing.T) {
+func TestNoPageWorksWithAForgedCookieAndNoActionFromAnotherSite(t *testing.T) {
 	t.Parallel()
-	const metricsKey = "metrics-key-for-the-tests"
-	m := dev(t, settings{"METRICS_KEY": metricsKey})
+	m := dev(t)
 	id := m.send(plain("reject@example.org", fields{"subject": "Private"}))
 	m.waitFor(id, "failed")
 	cookie, _ := m.signIn("")
-	form := "all=1&confirmed_up_to=" + id + "&to=ana@example.org"
 
-	for i, route := range []string{
-		"GET /", "GET /admin", "POST /admin/pause", "POST /admin/resume", "POST /admin/flush",
-		"GET /admin/failed", "GET /admin/failed/export.csv", "POST /admin/failed/retry", "POST /admin/failed/delete",
-		"GET /admin/mail", "GET /admin/mail/ID", "GET /admin/mail/ID/html", "GET /admin/mail/ID/eml", "GET /admin/mail/ID/attachments/0",
-		"POST /admin/mail/ID/cancel", "POST /admin/mail/ID/send-now", "GET /admin/templates", "GET /admin/templates/html", "POST /admin/templates/send",
-		"GET /admin/inbox", "GET /admin/inbox/ID", "GET /admin/inbox/ID/html", "GET /admin/inbox/ID/eml", "POST /admin/inbox/clear",
-		"GET /admin/bulk", "POST /admin/bulk", "GET /admin/bulk/ID/preview", "GET /admin/bulk/ID/preview/0",
-		"POST /admin/bulk/ID/start", "POST /admin/bulk/ID/discard", "GET /admin/bulk/ID", "POST /admin/bulk/ID/cancel", "GET /admin/bulk/ID/rejected.csv",
-	} {
-		route = strings.Replace(route, "ID", id, 1)
-		for _, key := range []string{"", "wrong", appKey, metricsKey} {
-			for _, forged := range []string{"", cookie.Name + "=9" + cookie.Value} {
-				unbraked := fmt.Sprint("192.0.2.", i)
-				answer := m.call(key, route, form, "Content-Type", formType, "Cookie", forged, "X-Forwarded-For", unbraked)
+	for i, r := range rights {
+		for j, route := range r.routes {
+			if r.who == anyone || !strings.Contains(route, " /admin") {
+				continue
+			}
+			request, unbraked := requestsFor(route, id)[0], fmt.Sprintf("10.0.%d.%d", i, j)
+			for _, key := range []string{"", appKey} {
+				answer := m.call(key, request[0], request[1], "Content-Type", formType, "Cookie", cookie.Name+"=9"+cookie.Value, "X-Forwarded-For", unbraked)
 				if answer.status != http.StatusUnauthorized || strings.Contains(answer.body, "Private") {
 					t.Errorf("%s with the key %q: status %d", route, key, answer.status)
 				}
 			}
-		}
-		if !strings.HasPrefix(route, "POST") {
-			continue
-		}
-		for name, value := range map[string]string{"Sec-Fetch-Site": "same-site", "Origin": "https://elsewhere.example"} {
-			m.call("", route, form, "Content-Type", formType, "Cookie", cookie.Name+"="+cookie.Value, name, value).expect(http.StatusForbidden)
+			if !strings.HasPrefix(route, "POST") {
+				continue
+			}
+			for name, value := range map[string]string{"Sec-Fetch-Site": "same-site", "Origin": "https://elsewhere.example"} {
+				m.call("", request[0], request[1], "Content-Type", formType, "Cookie", cookie.Name+"="+cookie.Value, name, value).expect(http.StatusForbidden)
+			}
 		}
 	}
 	m.call("", "POST /admin/sign-in", "key="+appKey, "Content-Type", formType).expect(http.StatusUnauthorized).showing("not the admin key")

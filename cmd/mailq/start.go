@@ -55,21 +55,30 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 	if s.store, err = s.waitForStore(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close())
 	}
+	if err := s.open(ctx, testInbox); err != nil {
+		return nil, errors.Join(err, s.server.Close(), s.store.Close())
+	}
+	return s, nil
+}
+
+// open wires up all that stands on the store.
+func (s *service) open(ctx context.Context, testInbox *inbox.Inbox) (err error) {
+	c := s.config
 	if s.store.SharesDiskWith(os.TempDir()) {
 		budget.GuardTempFiles(s.store.RoomForTempFile)
 	}
 	if s.apps, err = apps.Open(ctx, s.store, c.environment(), c.log); err != nil {
-		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close(), s.store.Close())
+		return fmt.Errorf("MAILQ_DATABASE: %w", err)
 	}
 	if err := s.openFeedback(ctx, testInbox); err != nil {
-		return nil, errors.Join(err, s.server.Close(), s.store.Close())
+		return err
 	}
 	if s.library, err = library.Open(ctx, s.store, s.apps, c.composer); err != nil {
-		return nil, errors.Join(fmt.Errorf("MAILQ_DATABASE: %w", err), s.server.Close(), s.store.Close())
+		return fmt.Errorf("MAILQ_DATABASE: %w", err)
 	}
 	publicURL, err := s.openToPublic(ctx)
 	if err := cmp.Or(err, s.listenForSubmission()); err != nil {
-		return nil, errors.Join(err, s.server.Close(), s.store.Close())
+		return err
 	}
 	queueConfig := c.queueConfig()
 	queueConfig.Outlets = s.relayOutlets()
@@ -96,7 +105,7 @@ func openService(ctx context.Context, c *config, testInbox *inbox.Inbox) (*servi
 		services.BeforeRequest = s.editReloader()
 	}
 	s.server.Open(services)
-	return s, nil
+	return nil
 }
 
 // waitForStore outlasts an outage, but not a wrong setting.
