@@ -18,7 +18,7 @@ var (
 	templateAction   = regexp.MustCompile(`^\.[\pL_][\pL\pN_.]*[ -]*$|[ (]\.|^(end|else|break|continue)\b[ -]*$`)
 	// These are the placeholders of Word, Mailchimp and others, and those that people make up.
 	foreignPlaceholder = regexp.MustCompile(`\{([^{}"]{1,60})\}|«([^«»]{1,60})»|(?:<<|&lt;&lt;)([^<>&]{1,60})(?:>>|&gt;&gt;)|\*\|([^|]{1,60})\|\*|` +
-		`\B\[([\pL\pN_ ]{1,60})\][(\[]?|<([\pL\pN_ ]{1,60})>`)
+		`\B\[([\pL\pN_ ]{1,60})\][(\[]?|<([\pL\pN_ ]{1,60})>|%(\pL[\pL_ ]{0,59})%|\(\(([^()]{1,60})\)\)|｛([^｛｝]{1,60})｝`)
 )
 
 const howToWriteBraces = `for the braces themselves, write {{"{{"}}`
@@ -64,7 +64,7 @@ func (w *wording) actionFor(found string) string {
 	name := variableName(match[1])
 	name = cmp.Or(w.spellings[nameKey(name)], name)
 	if w.uses = append(w.uses, name); strings.Contains(found, "|") {
-		return fmt.Sprintf("{{or (index $ %q) %q}}", name, strings.TrimSpace(match[2]))
+		return fmt.Sprintf("{{or (index $ %q) %q}}", name, strings.Trim(match[2], ` "`))
 	}
 	w.required = append(w.required, name)
 	return fmt.Sprintf("{{index $ %q}}", name)
