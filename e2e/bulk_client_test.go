@@ -72,10 +72,15 @@ func (m *mailq) awaitBulk(id string, reached func(bulkJob) bool) {
 			m.t.Logf("the bulk job was last %+v", job)
 		}
 	}()
-	testenv.Eventually(m.t, "the bulk job", func() bool {
-		job = m.bulkJob(id)
-		return reached(job)
-	})
+	// A long job gets fresh patience for each further stretch of rows.
+	const stretch = 20_000
+	for job = m.bulkJob(id); !reached(job); {
+		next := job.Queued + stretch
+		testenv.Eventually(m.t, "the bulk job", func() bool {
+			job = m.bulkJob(id)
+			return reached(job) || job.Queued >= next
+		})
+	}
 }
 
 func (m *mailq) expectBulk(id string, want bulkJob) {
