@@ -109,6 +109,7 @@ func FuzzAcceptRaw(f *testing.F) {
 	f.Add("From: A <a@example.com>\nbcc: b\n c\nSubject: =?utf-8?b?w6k=?=\nX-Mailq-Priority: low\rDate:\r\n\r\nbody")
 	f.Add(nestedMessage(longLine(), "caf\xc3\xa9"))
 	f.Add("Subject: \xe9" + longLine() + "\nTo: " + strings.Repeat("a@b.c,", 200))
+	f.Add("0\r\r\nb")
 	f.Add(" folded\nTo: group: a@b.c, \"d\"@e.f;")
 	f.Fuzz(func(t *testing.T, raw string) {
 		c := bareComposer(t)
@@ -123,8 +124,8 @@ func FuzzAcceptRaw(f *testing.F) {
 		mentions(t, header, "\nmessage-id")
 		same(t, "private header kept", strings.Contains(header, "\nbcc:") || strings.Contains(header, "\nx-mailq-"), false)
 		mentions(t, header, "\nfrom")
-		if !hasLongLine(withCRLF(raw)) {
-			same(t, "body kept", strings.HasSuffix(strings.TrimRight(withCRLF(raw), "\r\n"), strings.TrimRight(body, "\r\n")), true)
+		if lines := withCRLF(withSingleReturns(raw)); !hasLongLine(lines) {
+			same(t, "body kept", strings.HasSuffix(strings.TrimRight(lines, "\r\n"), strings.TrimRight(body, "\r\n")), true)
 		}
 		buildStored(t, c, m, Wire{})
 		same(t, "has a sender domain", len(m.SenderDomains()) > 0, true)
