@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -128,9 +127,10 @@ func (s *server) getUsage(c echo.Context) error {
 		return err
 	}
 	const usualDays = 30
-	until, untilErr := dayParam(c, "until", s.Queue.Now())
-	since, sinceErr := dayParam(c, "since", until.AddDate(0, 0, 1-usualDays))
-	if err := cmp.Or(untilErr, sinceErr); err != nil {
+	until := s.Queue.Now()
+	untilErr := readMoment(c, "until", &until)
+	since := until.AddDate(0, 0, 1-usualDays)
+	if err := cmp.Or(untilErr, readMoment(c, "since", &since)); err != nil {
 		return err
 	}
 	days, err := s.Queue.Usage(ctx, app.Name, since, until)
@@ -142,17 +142,4 @@ func (s *server) getUsage(c echo.Context) error {
 		usage.Data = append(usage.Data, usageDay{d.Start.UTC().Format(time.DateOnly), d.Accepted, d.Sent, d.Failed, d.Bounced, d.Complained})
 	}
 	return answer(c, http.StatusOK, usage)
-}
-
-func dayParam(c echo.Context, name string, usual time.Time) (time.Time, error) {
-	text := c.QueryParam(name)
-	if text == "" {
-		return usual, nil
-	}
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if day, err := time.Parse(layout, strings.Replace(text, " ", "+", 1)); err == nil { // a query's + is a space
-			return day, nil
-		}
-	}
-	return usual, invalid("%s: %.40q is not a day such as 2027-01-31", name, text)
 }
