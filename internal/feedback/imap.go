@@ -18,6 +18,7 @@ import (
 
 const (
 	imapTimeout = time.Minute // for one command
+	firstLook   = time.Second
 	// lookEvery is for a server that tells of no new mail by itself.
 	lookEvery = 30 * time.Second
 	// idleFor is short of the time after which routers forget a silent connection.
@@ -35,6 +36,7 @@ type imapSession struct {
 	arrivals chan struct{}
 	watchdog *time.Timer // cuts the connection, since the client heeds neither contexts nor deadlines
 	close    func()
+	quietFor time.Duration // the last wait for mail, unless some has come since
 	// skipsRefused passes over mail that the server will not give out, such as Exchange's that it cannot convert.
 	skipsRefused bool
 }
@@ -138,7 +140,9 @@ func (s *imapSession) unread(cursor store.MailboxCursor) ([]imap.UID, error) {
 	}
 	// A range that is open at the end always includes the last mail.
 	uids := slices.DeleteFunc(found.AllUIDs(), func(uid imap.UID) bool { return uid < next })
-	slices.Sort(uids)
+	if slices.Sort(uids); len(uids) > 0 {
+		s.quietFor = 0
+	}
 	return uids, nil
 }
 
@@ -188,7 +192,8 @@ func (s *imapSession) fetch(section *imap.FetchItemBodySection, uids ...imap.UID
 	return mails, err
 }
 
-// await returns when there may be new mail.
+// await returns when there may be new mail. Some servers never announce mail that comes between a search and the IDLE
+// after it. Bounces come in bursts, so the next look is soon after any mail, and each further one waits twice as long.
 func (s *imapSession) await() error {
 	wait, wake := lookEvery, func() error { return s.client.Noop().Wait() }
 	if s.client.Caps().Has(imap.CapIdle) {
@@ -198,11 +203,12 @@ func (s *imapSession) await() error {
 		}
 		wait, wake = idleFor, func() error { return errors.Join(idle.Close(), idle.Wait()) }
 	}
-	s.watchdog.Reset(wait + imapTimeout)
+	s.quietFor = min(max(2*s.quietFor, firstLook), wait)
+	s.watchdog.Reset(s.quietFor + imapTimeout)
 	select {
 	case <-s.arrivals:
 	case <-s.client.Closed():
-	case <-time.After(wait):
+	case <-time.After(s.quietFor):
 	}
 	s.watchdog.Reset(imapTimeout)
 	return wake()

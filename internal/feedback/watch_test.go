@@ -34,6 +34,7 @@ type imapServer struct {
 	user   *imapmemserver.User
 	source Source
 	opened atomic.Int32
+	mute   atomic.Bool // it announces no mail during an IDLE
 
 	mu   sync.Mutex
 	said strings.Builder
@@ -47,7 +48,7 @@ func startIMAP(t *testing.T) *imapServer {
 	server := imapserver.New(&imapserver.Options{DebugWriter: s, Logger: log.New(io.Discard, "", 0),
 		NewSession: func(*imapserver.Conn) (imapserver.Session, *imapserver.GreetingData, error) {
 			s.opened.Add(1)
-			return tokenSession{users.NewSession()}, nil, nil
+			return tokenSession{users.NewSession(), s}, nil, nil
 		}})
 	caFile, certificate := testenv.Certificate(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -64,7 +65,18 @@ func startIMAP(t *testing.T) *imapServer {
 }
 
 // A tokenSession also signs in whoever shows the OAuth token "good".
-type tokenSession struct{ imapserver.Session }
+type tokenSession struct {
+	imapserver.Session
+	server *imapServer
+}
+
+func (s tokenSession) Idle(w *imapserver.UpdateWriter, stop <-chan struct{}) error {
+	if s.server.mute.Load() {
+		<-stop
+		return nil
+	}
+	return s.Session.Idle(w, stop)
+}
 
 func (tokenSession) AuthenticateMechanisms() []string { return []string{"XOAUTH2"} }
 
@@ -156,6 +168,17 @@ func TestAMailboxIsReadOnceFromWhereItWasLeftAndStaysAsItIs(t *testing.T) {
 	r.expectBounces("first", "second", "third", "fourth")
 }
 
+func TestABounceThatTheServerDoesNotAnnounceIsReadAllTheSame(t *testing.T) {
+	t.Parallel()
+	server := startIMAP(t)
+	server.mute.Store(true)
+	r := server.rig(openStore(t, store.Options{}))
+	r.run()
+	testenv.Eventually(t, "it to idle", func() bool { return server.count("+ idling") > 0 })
+	server.deliver(r.bounceOf("a"), time.Now())
+	r.expectBounces("a")
+}
+
 func TestABounceThatCouldNotBeStoredIsReadAgain(t *testing.T) {
 	t.Parallel()
 	server, db := startIMAP(t), openStore(t, store.Options{})
@@ -172,7 +195,7 @@ func TestABounceThatCouldNotBeStoredIsReadAgain(t *testing.T) {
 
 func TestOneNodeReadsAMailboxUntilItStops(t *testing.T) {
 	t.Parallel()
-	server, options := startIMAP(t), store.Options{Database: testenv.Postgres(t), Lease: time.Second}
+	server, options := startIMAP(t), store.Options{Database: testenv.Postgres(t)}
 	first, second := server.rig(openStore(t, options)), server.rig(openStore(t, options))
 	server.deliver(first.bounceOf("a"), time.Now())
 	stop := first.run()
