@@ -3,10 +3,13 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
+	"mime/multipart"
 	"net/http"
 	"strings"
 	"time"
@@ -15,7 +18,7 @@ import (
 // An api is the base URL of a mailq, for calls with the admin key. Load does not go this way.
 type api string
 
-func (a api) call(ctx context.Context, method, path, contentType string, body io.Reader) ([]byte, error) {
+func (a api) call(ctx context.Context, method, path string, body io.Reader, header http.Header) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, replyLimit)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, string(a)+path, body)
@@ -23,7 +26,8 @@ func (a api) call(ctx context.Context, method, path, contentType string, body io
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+adminKey)
-	request.Header.Set("Content-Type", contentType)
+	request.Header.Set("Content-Type", "application/json")
+	maps.Copy(request.Header, header)
 	// No redirect is followed: a sign-in page must not be timed in place of the page that was asked for.
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
@@ -38,15 +42,37 @@ func (a api) call(ctx context.Context, method, path, contentType string, body io
 }
 
 func (a api) get(ctx context.Context, path string) ([]byte, error) {
-	return a.call(ctx, http.MethodGet, path, "application/json", nil)
+	return a.call(ctx, http.MethodGet, path, nil, nil)
 }
 
 func (a api) post(ctx context.Context, path, body string) ([]byte, error) {
-	return a.call(ctx, http.MethodPost, path, "application/json", strings.NewReader(body))
+	return a.call(ctx, http.MethodPost, path, strings.NewReader(body), nil)
+}
+
+// An upload is a multipart form with one file, built before it is timed.
+type upload struct {
+	body        []byte
+	contentType string
+}
+
+func newUpload(filename string, content []byte, fields map[string]string) upload {
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body) // writes to memory cannot fail
+	for name, value := range fields {
+		_ = form.WriteField(name, value)
+	}
+	file, _ := form.CreateFormFile("file", filename)
+	_, _ = file.Write(content)
+	_ = form.Close()
+	return upload{body.Bytes(), form.FormDataContentType()}
+}
+
+func (a api) upload(ctx context.Context, path string, u upload) ([]byte, error) {
+	return a.call(ctx, http.MethodPost, path, bytes.NewReader(u.body), http.Header{"Content-Type": {u.contentType}})
 }
 
 // decode parses the answer to a call.
-func decode[T identified | page | queueHealth | bulkJob | counted](answer []byte, err error) (T, error) {
+func decode[T identified | page | queueHealth | bulkJob | counted | domain](answer []byte, err error) (T, error) {
 	var value T
 	if err == nil {
 		err = json.Unmarshal(answer, &value)

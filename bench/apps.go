@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -13,24 +12,21 @@ import (
 
 const shareSpread metric = "largest app's share / smallest's"
 
-// keyOf is the key of one of a trial's apps. All are equally long, so that one can be written over another.
-func keyOf(app int) string { return fmt.Sprintf("%s%04d", apiKey[:len(apiKey)-4], app) }
+// firstApp is in the key and the sender's domain of a prebuilt request, where any other app's name can be written over it.
+const firstApp = "app-0000"
+
+func appName(app int) string { return fmt.Sprintf("app-%04d", app) }
 
 func apiKeys(apps int) string {
-	keys := []string{apiKeyName + ":" + apiKey}
-	for app := 1; app < apps; app++ {
-		keys = append(keys, fmt.Sprintf("%s%d:%s", apiKeyName, app, keyOf(app)))
+	keys := make([]string, max(apps, 1))
+	for app := range keys {
+		keys[app] = appName(app) + ":" + keyPrefix + appName(app)
 	}
 	return strings.Join(keys, ",")
 }
 
 // appOf deals the requests out, so that no two neighbours in the database are one app's.
 func (t *trial) appOf(serial int) int { return serial / t.payload.serialsPerRequest() % max(t.apps, 1) }
-
-func (s stencil) useKey(key string) {
-	const before = "Authorization: Bearer "
-	copy(s.head[bytes.Index(s.head, []byte(before))+len(before):], key)
-}
 
 // sharedBacklog times the draining of a backlog that all apps have an equal part of. Their shares are those of its
 // first half, while none has run dry.

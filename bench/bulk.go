@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"mime/multipart"
-	"net/http"
 	"slices"
 	"time"
 
@@ -27,17 +25,15 @@ func (t *trial) bulkXLSX(ctx context.Context) error { return t.bulk(ctx, "custom
 // bulk uploads a sheet of t.count rows, and times it from the start of the upload. Mail is sent all the while.
 func (t *trial) bulk(ctx context.Context, filename string, write func(io.Writer, iter.Seq[[]string]) error) error {
 	first := t.sink.tally.reserve(t.count)
-	var upload bytes.Buffer
-	form := multipart.NewWriter(&upload)
-	spec, _ := json.Marshal(email{From: sender, Template: &templateUse{ID: templateID}})
-	_ = form.WriteField("email", string(spec)) // writes to memory cannot fail
-	file, _ := form.CreateFormFile("file", filename)
-	if err := errors.Join(write(file, customers(first, t.count)), form.Close()); err != nil {
+	var sheet bytes.Buffer
+	if err := write(&sheet, customers(first, t.count)); err != nil {
 		return err
 	}
+	spec, _ := json.Marshal(email{From: sender, Template: &templateUse{ID: templateID}, Attachments: t.payload.attachments()})
+	form := newUpload(filename, sheet.Bytes(), map[string]string{"email": string(spec)})
 	return t.timeDelivery(ctx, t.figures, func() (time.Time, error) {
 		began := time.Now()
-		job, err := decode[identified](t.api.call(ctx, http.MethodPost, "/bulk", form.FormDataContentType(), &upload))
+		job, err := decode[identified](t.api.upload(ctx, "/bulk", form))
 		if err != nil {
 			return began, err
 		}

@@ -27,7 +27,7 @@ func postfix(count int) entrant    { return enter("postfix", startPostfix, count
 func memoryOnly(count int) entrant { return enter("baseline", startBaseline, count) }
 
 func allCases() []benchCase {
-	return slices.Concat(headlineCases(), postgresCases(), featureCases(), appCases(), feedbackCases(), suppressionCases(), storedCases())
+	return slices.Concat(headlineCases(), allOnCases(), postgresCases(), featureCases(), appCases(), feedbackCases(), suppressionCases(), storedCases())
 }
 
 func headlineCases() []benchCase {
@@ -37,9 +37,18 @@ func headlineCases() []benchCase {
 		name: "headline-20ms", about: "20 ms round trip, 10 KB",
 		plan:     plan{payload: inline, relay: distant},
 		entrants: []entrant{mailq(4800), postfix(1400), memoryOnly(650)},
-		targets:  []target{outruns("mailq", 3, "postfix"), nearsLimit(0.9, defaultSenders, 1)},
+		targets:  []target{outruns("mailq", 3, "postfix"), nearsLimit(0.95, defaultSenders, 1)},
 	}, {
-		name: "headline-20ms-starttls", about: "the same with 64 senders, over STARTTLS",
+		name: "headline-20ms-fsync-2ms", about: "the same with 2 ms added to each fsync of mailq alone",
+		plan:     plan{payload: inline, relay: distant, fsyncDelay: 2 * time.Millisecond},
+		entrants: []entrant{mailq(4800), postfix(1400)},
+		targets:  []target{nearsLimit(0.85, defaultSenders, 1)},
+	}, {
+		name: "headline-20ms-fsync-8ms", about: "the same with 8 ms",
+		plan:     plan{payload: inline, relay: distant, fsyncDelay: 8 * time.Millisecond},
+		entrants: []entrant{mailq(3600), postfix(1400)},
+	}, {
+		name: "headline-20ms-starttls", about: "20 ms round trip, 64 senders, over STARTTLS",
 		plan:     plan{payload: inline, senders: 64, relay: relay{roundTrip: distantRelay, startTLS: true}},
 		entrants: []entrant{mailq(18_000), postfix(3000)},
 		targets:  []target{nearsLimit(0.85, 64, 1)},
@@ -52,7 +61,7 @@ func headlineCases() []benchCase {
 		name: "headline-10kb", about: "loopback, 10 KB in the request",
 		plan:     plan{payload: inline},
 		entrants: []entrant{mailq(24_000), postfix(3000), memoryOnly(15_000)},
-		targets:  []target{outruns("mailq", 8, "postfix")},
+		targets:  []target{outruns("mailq", 10, "postfix")},
 	}, {
 		name: "headline-template", about: "loopback, a 10 KB template",
 		plan:     plan{payload: template},
@@ -62,12 +71,17 @@ func headlineCases() []benchCase {
 		name: "headline-100kb", about: "loopback, 100 KB in the request",
 		plan:     plan{payload: payload{size: 100 * kb}},
 		entrants: []entrant{mailq(4000), postfix(1800)},
-		targets:  []target{outruns("mailq", 2, "postfix")},
+		targets:  []target{outruns("mailq", 4, "postfix")},
 	}, {
 		name: "headline-5mb", about: "loopback, 5 MB attachments, each different",
 		plan:     plan{payload: payload{size: 10 * kb, attachment: 5 * mb}},
 		entrants: []entrant{mailq(96), postfix(64)},
 		targets:  []target{outruns("mailq", 2, "postfix")},
+	}, {
+		name: "headline-bulk-attachment", about: "a bulk job with one 200 KB attachment, from upload to relay; Postfix is given the same mails",
+		plan:     plan{payload: payload{size: 10 * kb, template: true, attachment: 200 * kb}},
+		entrants: []entrant{mailq(6000).playing((*trial).bulkCSV), postfix(1200)},
+		targets:  []target{outruns("mailq", 4, "postfix")},
 	}, {
 		name: "headline-batch", about: "batches of 100 beside single requests, 10 KB each",
 		plan:     plan{payload: inline},
@@ -98,6 +112,24 @@ func headlineCases() []benchCase {
 		entrants: []entrant{mailq(18_000), postfix(3000)},
 		targets:  []target{outruns("mailq", 4, "postfix")},
 	}}
+}
+
+func allOnCases() []benchCase {
+	compare := func(name, about string, dkim bool, count int) benchCase {
+		all := mailq(count).with("all on", func(p *plan) {
+			p.apps, p.domains, p.suppressions, p.feedback, p.payload.topic = 100, true, 1_000_000, true, "newsletter"
+		})
+		return benchCase{
+			name: name, about: about,
+			plan: plan{payload: payload{size: 10 * kb}, dkim: dkim}, scenario: (*trial).warmFlood,
+			entrants: []entrant{mailq(count), all},
+			targets:  []target{outruns(all.label(), 0.9, "mailq")},
+		}
+	}
+	return []benchCase{
+		compare("all-on-unsigned", "100 apps, their domains, a million suppressions, a topic and stamps beside one plain app, 10 KB", false, 24_000),
+		compare("all-on-dkim", "the same with DKIM for both", true, 6000),
+	}
 }
 
 func postgresCases() []benchCase {
@@ -167,7 +199,7 @@ func appCases() (cases []benchCase) {
 func storedCases() []benchCase {
 	roomy := plan{payload: payload{size: 10 * kb, template: true}, settings: []string{roomyQueue}}
 	quickPages := []target{under(retryP99, 100)}
-	for _, path := range adminPages() {
+	for _, path := range append(apiReads(), adminPages()...) {
 		quickPages = append(quickPages, under(readTime(path), 100))
 	}
 	return []benchCase{{

@@ -113,7 +113,7 @@ func dialSMTP(ctx context.Context, addr, password string) (smtpClient, error) {
 		err = c.command("EHLO app.example.com", "250")
 	}
 	if err == nil && password != "" {
-		err = c.command("AUTH PLAIN "+base64.StdEncoding.EncodeToString([]byte("\x00"+apiKeyName+"\x00"+password)), "235")
+		err = c.command("AUTH PLAIN "+base64.StdEncoding.EncodeToString([]byte("\x00"+firstApp+"\x00"+password)), "235")
 	}
 	if err != nil {
 		c.hangUp()

@@ -7,9 +7,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
+	"net/textproto"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,53 +28,21 @@ const (
 func feedbackCases() []benchCase {
 	return []benchCase{{
 		name: "feedback-events", about: "SendGrid's events in batches of 1,000, one in 20 a bounce that suppresses",
-		plan: plan{
-			payload: payload{size: 2 * kb}, relay: relay{stamps: new(stampBook)},
-			settings: []string{"MAILQ_SMTP_PROVIDER=sendgrid", "MAILQ_SMTP_FEEDBACK_SECRET=" + feedbackSecret},
-		},
-		scenario: (*trial).feedback,
+		plan:     plan{payload: payload{size: 2 * kb}, feedback: true},
+		scenario: (*trial).events,
 		entrants: []entrant{mailq(30_000), mailqPG(15_000)},
 		targets:  []target{{entrant: "mailq", metric: eventRate, factor: 1, value: 10_000}},
 	}}
 }
 
-// A stampBook keeps what a provider would know of each message.
-type stampBook struct {
-	mu   sync.Mutex
-	mail []stamped
-}
-
-type stamped struct{ stamp, recipient string }
-
-var stampHeader = regexp.MustCompile(`(?m)^X-Mailq-Stamp: (\w+)`)
-
-// note takes the start of a message, and its RCPT command.
-func (b *stampBook) note(head, rcpt []byte) {
-	if found := stampHeader.FindSubmatch(head); found != nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.mail = append(b.mail, stamped{string(found[1]), string(rcpt[bytes.IndexByte(rcpt, '<')+1 : bytes.IndexByte(rcpt, '>')])})
-	}
-}
-
-func (b *stampBook) take() (mail []stamped) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	mail, b.mail = b.mail, nil
-	return mail
-}
-
-// feedback sends mail, and then times an event for each from the first post to the last answer.
-func (t *trial) feedback(ctx context.Context) error {
-	if err := t.deliver(ctx, figures{}, load{payload: t.payload, messages: t.count}); err != nil {
+// events sends mail, and then times an event for each from the first post to the last answer.
+func (t *trial) events(ctx context.Context) error {
+	mail, err := t.deliverUntimed(ctx, t.count)
+	if err != nil {
 		return err
 	}
 	if _, err := t.api.awaitQueue(ctx, queueHealth.empty); err != nil {
 		return err
-	}
-	mail := t.relay.stamps.take()
-	if len(mail) < t.count {
-		return fmt.Errorf("only %d of %d messages had a stamp", len(mail), t.count)
 	}
 	posts, bounces := eventPosts(mail)
 	began, cpuBefore := time.Now(), t.cpu()
@@ -82,7 +50,7 @@ func (t *trial) feedback(ctx context.Context) error {
 	provider.SetLimit(postsAtOnce)
 	for _, post := range posts {
 		provider.Go(func() error {
-			_, err := t.api.call(ctx, http.MethodPost, "/feedback/smtp?secret="+feedbackSecret, "application/json", bytes.NewReader(post))
+			_, err := t.api.call(ctx, http.MethodPost, "/feedback/smtp?secret="+feedbackSecret, bytes.NewReader(post), nil)
 			return err
 		})
 	}
@@ -98,7 +66,7 @@ func (t *trial) feedback(ctx context.Context) error {
 	return err
 }
 
-func eventPosts(mail []stamped) (posts [][]byte, bounces int) {
+func eventPosts(mail []textproto.MIMEHeader) (posts [][]byte, bounces int) {
 	for batch := range slices.Chunk(mail, eventsInAPost) {
 		var events [][]byte
 		for i, m := range batch {
@@ -107,7 +75,7 @@ func eventPosts(mail []stamped) (posts [][]byte, bounces int) {
 				what, bounces = `"event":"bounce","type":"bounce","status":"5.1.1","reason":"550 5.1.1 No such user"`, bounces+1
 			}
 			events = append(events, fmt.Appendf(nil, `{%s,"email":%q,"mailq":%[3]q,"timestamp":%d,"sg_event_id":"event-%[3]s","sg_message_id":"%[3]s.recvd-1.0","ip":"192.0.2.1","tls":1}`,
-				what, m.recipient, m.stamp, time.Now().Unix()))
+				what, strings.Trim(m.Get("To"), "<>"), m.Get(stampHeader), time.Now().Unix()))
 		}
 		posts = append(posts, fmt.Appendf(nil, "[%s]", bytes.Join(events, []byte(","))))
 	}

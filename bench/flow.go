@@ -17,6 +17,14 @@ func (t *trial) flood(ctx context.Context) error {
 	return err
 }
 
+// warmFlood leaves out of the timing what a server does only once, such as reading new suppressions into its filter.
+func (t *trial) warmFlood(ctx context.Context) error {
+	if _, err := t.deliverUntimed(ctx, max(t.count/4, t.apps, 1)); err != nil {
+		return err
+	}
+	return t.flood(ctx)
+}
+
 // halfLoad finds the server's own peak, and then sends at half of it for three seconds.
 func (t *trial) halfLoad(ctx context.Context) error {
 	peak := figures{}

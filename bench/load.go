@@ -96,10 +96,7 @@ func (s *stream) feed(ctx context.Context, i int, c client, request stencil) (la
 			return latencies, context.Cause(ctx)
 		}
 		first, rejected := tally.reserve(serials), s.rejectEvery > 0 && n%s.rejectEvery == s.rejectEvery-1
-		request.fill(first, rejected)
-		if s.trial.apps > 1 {
-			request.useKey(keyOf(s.trial.appOf(first)))
-		}
+		request.fill(first, s.trial.appOf(first), rejected)
 		switch err := c.submit(request); {
 		case err == nil:
 			latencies = append(latencies, millis(time.Since(began)))

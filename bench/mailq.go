@@ -9,13 +9,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+
+	"mailq/internal/testenv/dnstest"
+	"mailq/internal/testenv/syscallgate"
 )
 
 // These keys guard only throwaway servers on loopback.
 const (
-	adminKey   = "bench-admin-key-0123456789"
-	apiKeyName = "bench"
-	apiKey     = "bench-sending-key-of-app-0000"
+	adminKey  = "bench-admin-key-0123456789"
+	keyPrefix = "bench-sending-key-of-"
+	apiKey    = keyPrefix + firstApp
 )
 
 // buildMailq returns the path of the binary under test.
@@ -49,10 +52,20 @@ func startMailqOnPostgres(ctx context.Context, t *trial) error {
 
 func (t *trial) sqlitePath() string { return filepath.Join(t.dir, "mailq.db") }
 
-func startMailq(ctx context.Context, t *trial, database string) error {
+func startMailq(ctx context.Context, t *trial, database string) (err error) {
+	if t.dns, err = dnstest.Listen(); err != nil {
+		return err
+	}
+	t.cleanups = append(t.cleanups, t.dns.Close)
 	settings, err := mailqSettings(ctx, t)
 	if err != nil {
 		return err
+	}
+	var gate *syscallgate.Gate
+	if t.fsyncDelay > 0 {
+		disk := &slowDisk{delay: t.fsyncDelay}
+		gate = disk.gate()
+		t.cleanups = append(t.cleanups, func() { disk.report(t.figures) })
 	}
 	for node := range max(t.nodes, 1) {
 		listen, err := freeAddress()
@@ -75,6 +88,7 @@ func startMailq(ctx context.Context, t *trial, database string) error {
 		err = t.launch(ctx, entrance, &process{
 			args:  []string{t.bench.binary, "serve"},
 			env:   env,
+			gate:  gate,
 			log:   filepath.Join(t.dir, fmt.Sprintf("mailq-%d.log", node+1)),
 			ready: func(ctx context.Context) bool { return healthy(ctx) && open(ctx) },
 		})
@@ -82,7 +96,12 @@ func startMailq(ctx context.Context, t *trial, database string) error {
 			return err
 		}
 	}
-	return nil
+	if t.domains {
+		if err := t.giveDomains(ctx); err != nil {
+			return err
+		}
+	}
+	return t.importSuppressions(ctx)
 }
 
 // mailqSettings returns what all nodes share. Everything else, durability and logging included, is at its default.
@@ -93,6 +112,7 @@ func mailqSettings(ctx context.Context, t *trial) ([]string, error) {
 		"MAILQ_API_KEYS=" + apiKeys(t.apps),
 		"MAILQ_WORKERS=" + strconv.Itoa(t.senders),
 		"MAILQ_TEMPLATES=" + t.templatesPath(),
+		"MAILQ_DNS_SERVER=" + t.dns.Address(),
 		"MAILQ_SMTP_HOST=" + loopback,
 		"MAILQ_SMTP_PORT=" + portOf(t.sink.addr),
 	}, t.settings...)
@@ -106,7 +126,13 @@ func mailqSettings(ctx context.Context, t *trial) ([]string, error) {
 		}
 		env = append(env, "MAILQ_WEBHOOK_URL="+url, "MAILQ_WEBHOOK_SECRET="+webhookSecret)
 	}
-	if t.dkim {
+	if t.feedback {
+		env = append(env, "MAILQ_SMTP_PROVIDER=sendgrid", "MAILQ_SMTP_FEEDBACK_SECRET="+feedbackSecret)
+	}
+	if t.payload.topic != "" {
+		env = append(env, "MAILQ_PUBLIC_URL=https://mail.example.com")
+	}
+	if t.dkim && !t.domains {
 		key, err := dkimKey()
 		if err != nil {
 			return nil, err

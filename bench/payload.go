@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	senderDomain = "example.com"
+	domainSuffix = ".example.com"
+	senderDomain = firstApp + domainSuffix
 	sender       = "orders@" + senderDomain
 	templateID   = "letter"
 	readerName   = "Amelia"
@@ -37,6 +38,7 @@ type payload struct {
 	recipients int  // 0 means one
 	batch      int  // messages in a request to /emails/batch; 0 means POST /emails
 	idempotent bool
+	topic      string
 }
 
 func (p payload) recipientsPerMessage() int { return max(p.recipients, 1) }
@@ -50,6 +52,7 @@ type email struct {
 	Subject     string       `json:"subject,omitempty"`
 	HTML        string       `json:"html,omitempty"`
 	Text        string       `json:"text,omitempty"`
+	Topic       string       `json:"topic,omitempty"`
 	Template    *templateUse `json:"template,omitempty"`
 	Attachments []attachment `json:"attachments,omitempty"`
 }
@@ -112,9 +115,19 @@ func (p payload) writeTemplates(dir string) error {
 	return writeFiles(filepath.Join(dir, templateID), files)
 }
 
+func (p payload) attachments() []attachment {
+	if p.attachment == 0 {
+		return nil
+	}
+	content := make([]byte, p.attachment)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content) // like a real PDF or photo, it does not compress
+	_, _ = base64.StdEncoding.Decode(content, []byte(fileMark))
+	return []attachment{{"report.pdf", content}}
+}
+
 // emails returns the messages of one request, addressed to placeholders.
 func (p payload) emails() ([]email, error) {
-	e := email{From: sender}
+	e := email{From: sender, Topic: p.topic, Attachments: p.attachments()}
 	if p.template {
 		e.Template = &templateUse{templateID, map[string]string{"name": readerName, "url": readerURL}}
 	} else {
@@ -123,12 +136,6 @@ func (p payload) emails() ([]email, error) {
 			return nil, err
 		}
 		e.Subject, e.HTML, e.Text = l.subject, l.html, l.text
-	}
-	if p.attachment > 0 {
-		content := make([]byte, p.attachment)
-		_, _ = rand.NewChaCha8([32]byte{}).Read(content) // like a real PDF or photo, it does not compress
-		_, _ = base64.StdEncoding.Decode(content, []byte(fileMark))
-		e.Attachments = []attachment{{"report.pdf", content}}
 	}
 	emails := make([]email, p.messagesPerRequest())
 	for i := range emails {
@@ -161,6 +168,7 @@ func (p payload) httpRequest() ([]byte, error) {
 
 // smtpRequest returns the bytes of a transaction, from MAIL to the final dot.
 func (p payload) smtpRequest() ([]byte, error) {
+	p.template = false // SMTP carries the finished mail
 	emails, err := p.emails()
 	if err != nil {
 		return nil, err

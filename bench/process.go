@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"mailq/internal/testenv/syscallgate"
 )
 
 const (
@@ -27,6 +29,7 @@ type process struct {
 	args  []string
 	env   []string // the whole environment, so that none of the user's own settings can reach a real relay
 	user  *syscall.Credential
+	gate  *syscallgate.Gate // if some of its system calls are to be held
 	log   string
 	ready func(context.Context) bool
 
@@ -46,13 +49,20 @@ func (p *process) start(ctx context.Context) error {
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, p.env...), filepath.Dir(p.log), log, log
 	// In a session of its own, a server gets no Ctrl-C and is stopped by us, in order.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM, Credential: p.user}
-	if err := cmd.Start(); err != nil {
+	release := func() {}
+	if p.gate == nil {
+		err = cmd.Start()
+	} else {
+		release, err = p.gate.Start(cmd)
+	}
+	if err != nil {
 		return err
 	}
 	exited := make(chan struct{})
 	p.cmd, p.exited = cmd, exited
 	go func() {
 		_ = cmd.Wait()
+		release()
 		close(exited)
 	}()
 	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, errors.New("the server did not become ready"))

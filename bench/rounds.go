@@ -28,10 +28,11 @@ type contender struct {
 // An entrant is a contender's part in a case.
 type entrant struct {
 	contender
-	count   int // messages in a trial, sized to the contender's speed
-	variant string
-	vary    func(*plan)
-	single  bool // too costly to set up for each round: one trial takes as many timings as it can repeat
+	count    int // messages in a trial, sized to the contender's speed
+	variant  string
+	vary     func(*plan)
+	scenario scenario // in place of the case's
+	single   bool     // too costly to set up for each round: one trial takes as many timings as it can repeat
 }
 
 func enter(name string, start func(context.Context, *trial) error, count int) entrant {
@@ -43,6 +44,11 @@ func (e entrant) label() string { return strings.TrimSpace(e.name + " " + e.vari
 // with returns a variant of the entrant, under changed conditions if vary is not nil.
 func (e entrant) with(variant string, vary func(*plan)) entrant {
 	e.variant, e.vary = variant, vary
+	return e
+}
+
+func (e entrant) playing(s scenario) entrant {
+	e.scenario = s
 	return e
 }
 
@@ -129,9 +135,11 @@ func (b *bench) runEntrant(ctx context.Context, c benchCase, e entrant) (figures
 	}
 	// The plain mailq gets the case's own name, and its variants add theirs.
 	t.profile = b.profilePath(c.name + strings.ReplaceAll(strings.TrimPrefix(e.label(), "mailq"), " ", "-"))
-	play := c.scenario
-	if play == nil {
-		play = (*trial).flood
+	play := (*trial).flood
+	if e.scenario != nil {
+		play = e.scenario
+	} else if c.scenario != nil {
+		play = c.scenario
 	}
 	return t.figures, t.run(ctx, e.contender, play, trialLimit)
 }

@@ -6,10 +6,7 @@ import (
 	"bytes"
 	"context"
 	"net"
-	"os"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // A distantConn holds each write until one round trip after the read that caused it. It goes on reading meanwhile,
@@ -30,8 +27,7 @@ func withRoundTrip(conn net.Conn, roundTrip time.Duration) (net.Conn, error) {
 	if roundTrip == 0 {
 		return conn, nil
 	}
-	// Go's own timers fire up to a millisecond late, which is 5% of the round trip; a timerfd does not.
-	timer, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	timer, err := newPreciseTimer()
 	if err != nil {
 		return nil, err
 	}
@@ -57,17 +53,12 @@ func (c *distantConn) Close() error {
 	return nil
 }
 
-func (c *distantConn) release(timer int) {
-	expiry := os.NewFile(uintptr(timer), "timerfd")
-	var count [8]byte
+func (c *distantConn) release(timer preciseTimer) {
 	for write := range c.held {
-		if wait := time.Until(write.due); wait > 0 {
-			_ = unix.TimerfdSettime(timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}, nil)
-			_, _ = expiry.Read(count[:])
-		}
+		timer.sleepUntil(write.due)
 		_, _ = c.Conn.Write(write.data) // a broken connection shows in the session's next read
 	}
-	_ = expiry.Close()
+	timer.close()
 	_ = c.Conn.Close()
 }
 

@@ -14,7 +14,6 @@ import (
 
 // A relay is the kind of mail server that the sink imitates.
 type relay struct {
-	stamps       *stampBook
 	roundTrip    time.Duration
 	noPipelining bool
 	startTLS     bool
@@ -23,11 +22,12 @@ type relay struct {
 // A sink is an SMTP server that counts mail and throws it away.
 type sink struct {
 	relay
-	tally  tally
-	faults faults
-	tls    *tls.Config
-	caPEM  []byte
-	addr   string
+	tally   tally
+	faults  faults
+	headers headerLog
+	tls     *tls.Config
+	caPEM   []byte
+	addr    string
 }
 
 // startSink serves on a loopback port until ctx ends.
@@ -88,7 +88,6 @@ type session struct {
 	secure     bool
 	inMail     bool
 	recipients []int
-	lastRCPT   []byte // if stamps are kept
 	over       bool
 }
 
@@ -186,9 +185,6 @@ func (c *session) addRecipient(line []byte) {
 		c.reply("550 5.1.1 No such user")
 	case c.answer("250 2.1.5 Ok"):
 		c.recipients = append(c.recipients, serialIn(line))
-		if c.sink.stamps != nil {
-			c.lastRCPT = bytes.Clone(line)
-		}
 	}
 }
 
@@ -200,11 +196,7 @@ func (c *session) receive() {
 	if !c.answer("354 Go ahead") {
 		return
 	}
-	if c.sink.stamps != nil {
-		head, _ := c.in.Peek(2 * kb) // the headers, of a message that is no shorter
-		c.sink.stamps.note(head, c.lastRCPT)
-	}
-	if c.sink.faults.cutsData() || c.skipData() != nil {
+	if c.sink.faults.cutsData() || c.sink.headers.read(c.in) != nil || c.skipData() != nil {
 		c.over = true
 		return
 	}

@@ -25,7 +25,7 @@ func TestSinkCountsLostAndDuplicatedMail(t *testing.T) {
 	send := func(serials ...int) {
 		t.Helper()
 		for _, serial := range serials {
-			message.fill(serial, false)
+			message.fill(serial, 0, false)
 			if err := c.submit(message); err != nil {
 				t.Fatal(err)
 			}
@@ -40,7 +40,7 @@ func TestSinkCountsLostAndDuplicatedMail(t *testing.T) {
 	send(99) // never handed out
 
 	// 3 is refused and 4 is cut off before its dot, so both are lost.
-	message.fill(3, true)
+	message.fill(3, 0, true)
 	if err := c.submit(message); err == nil {
 		t.Error("the sink took mail for a rejected address")
 	}
@@ -48,7 +48,7 @@ func TestSinkCountsLostAndDuplicatedMail(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	message.fill(4, false)
+	message.fill(4, 0, false)
 	if err := cut.write(message.head); err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"mailq/internal/testenv/dnstest"
 )
 
 const (
@@ -28,13 +30,15 @@ type plan struct {
 	overSMTP bool
 
 	// Only mailq has these.
-	nodes    int // 0 means one
-	apps     int // likewise
-	dkim     bool
-	webhooks endpoint
-	settings []string
-
-	suppressions int
+	nodes        int  // 0 means one
+	apps         int  // likewise
+	domains      bool // each app is given its sender domain
+	dkim         bool
+	feedback     bool // the relay counts as SendGrid, and mail gets stamps for its events
+	suppressions int  // before -scale
+	webhooks     endpoint
+	fsyncDelay   time.Duration
+	settings     []string
 }
 
 // A scenario puts a running server through its paces and records figures.
@@ -51,6 +55,7 @@ type trial struct {
 
 	dir          string
 	sink         *sink
+	dns          *dnstest.Server
 	servers      []*process
 	database     *process // a PostgreSQL of our own
 	entrances    []string // where load goes

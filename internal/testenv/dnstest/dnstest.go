@@ -22,15 +22,27 @@ type Server struct {
 // Start returns a server that stops when the test ends.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
+	s, err := Listen()
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = conn.Close() })
-	s := &Server{conn: conn, records: map[string][]string{}}
-	go s.serve()
+	t.Cleanup(s.Close)
 	return s
 }
+
+// Listen is Start for the benchmark, which has no test.
+func Listen() (*Server, error) {
+	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{conn: conn, records: map[string][]string{}}
+	go s.serve()
+	return s, nil
+}
+
+// Close stops the server.
+func (s *Server) Close() { _ = s.conn.Close() }
 
 // Address is the server's host and port.
 func (s *Server) Address() string { return s.conn.LocalAddr().String() }
