@@ -64,6 +64,8 @@ func TestTestMailReachesTheRelayForNobodyOutsideAllowTo(t *testing.T) {
 	for _, id := range []string{delayed, dead, mixed, nobody, scheduled} {
 		m.waitFor(id, "sent")
 	}
+	resent := parse[email](m.call(appKey, "POST /emails/"+nobody+"/resend", "").expect(202)).ID
+	m.admin("GET /emails/"+resent, "").showing(`"mode":"test"`)
 	live := m.send(plain("live@example.org"))
 	m.drain()
 

@@ -118,7 +118,7 @@ paths:
     post:
       operationId: resendEmail
       tags: [sending]
-      summary: Queue a new email with the same content, as the same app; 409 once the content has been removed
+      summary: Queue a new email with the same content, as the same app, and in test mode if it was; 409 once the content has been removed
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:

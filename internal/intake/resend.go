@@ -35,5 +35,10 @@ func (in *Intake) admitAgain(ctx context.Context, caller apps.Caller, earlier ou
 	if message, err = message.Again(to, in.queue.Now()); err != nil {
 		return nil, err
 	}
-	return in.permit(app, message)
+	admitted, err := in.permit(app, message)
+	if err != nil {
+		return nil, err
+	}
+	admitted.Test = admitted.Test || earlier.Test // a test must not reach real people because its app has gone live
+	return admitted, nil
 }
