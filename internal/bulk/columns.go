@@ -115,12 +115,15 @@ func mapColumns(s *sheet, chosen map[string]string, w *wording) (c columns, err 
 				err = cmp.Or(err, choice(input.Invalidf("columns: no column is named %.60q among %.300q", heading, strings.Join(header, ", ")),
 					"The sheet has no column named %.60q.", heading))
 			}
+		case found == nil && strings.HasPrefix(key, "column") && labeledIn(header, labelPrefix+key[len("column"):]) != nil:
+			found = labeledIn(header, labelPrefix+key[len("column"):])
 		case found == nil && key == "email":
 			found = []int{c.to}
 		case found == nil && w.defaults[name] == nil:
 			found, guessed = guessColumn(header, key, c.to), true
 		}
 		if taken[key] = true; found != nil {
+			s.headerIsSure = s.headerIsSure || byKey[key] != nil && !strings.HasPrefix(key, "column") // the message names one of its cells
 			i := only(found, "the variable "+name, "rename one, or name one in columns")
 			c.variables = append(c.variables, Column{
 				Heading: headingOf(header, i), Variable: name, Used: n < len(w.uses), Guessed: guessed, index: i, isNumber: slices.Contains(w.numbers, name),

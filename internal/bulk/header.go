@@ -44,20 +44,22 @@ func (s *sheet) findHeader(toColumn string) (err error) {
 	if s.to == nil {
 		return errNoAddressColumn(sample, toColumn)
 	}
-	s.keepStrays(sample[:max(len(sample)-len(s.ahead), 0)])
+	s.keepDoubtful(sample[:max(len(sample)-len(s.ahead), 0)], heading == "")
 	return nil
 }
 
-// keepStrays puts back the rows above the header that have an address in its column, so that they are reported. They
-// may be a title's, or people who were sorted above the header.
-func (s *sheet) keepStrays(above []row) {
-	var strays []row
-	for _, r := range above {
-		if r.stray = slices.ContainsFunc(s.to, r.hasAddress); r.stray {
-			strays = append(strays, r)
+// keepDoubtful puts back, to be reported, the rows down to the header that may be people's. Those with an address may
+// have been sorted above the header, and a guessed header with no known heading may be a person without an address.
+func (s *sheet) keepDoubtful(top []row, guessed bool) {
+	var doubtful []row
+	for i, r := range top {
+		r.stray = slices.ContainsFunc(s.to, r.hasAddress)
+		r.header = guessed && i == len(top)-1 && !slices.ContainsFunc(r.cells, isKnownHeading)
+		if r.stray || r.header {
+			doubtful = append(doubtful, r)
 		}
 	}
-	s.ahead = append(strays, s.ahead...)
+	s.ahead = append(doubtful, s.ahead...)
 }
 
 func errNoAddressColumn(sample []row, toColumn string) error {

@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -27,6 +28,19 @@ var (
 		strings.Fields("phone phonenumber telephone tel telefon téléphone teléfono telefono telefone telefoon"),
 	}
 )
+
+var (
+	mailHeading = regexp.MustCompile(`(?i)^[^.]*(mail|correo|courriel|kontakt|contact|address|adres)[^.]*$`)
+	// noAddress is what people type where they have none.
+	noAddress = regexp.MustCompile(`(?i)\b(no|not|none|missing|unknown|keine?|ohne|sans|pas|sin|sem|geen|at|gmail|hotmail)\b`)
+)
+
+// isKnownHeading reports whether a cell reads as a heading, and not as a person's data.
+func isKnownHeading(cell string) bool {
+	isCell := func(group []string) bool { return slices.Contains(group, nameKey(cell)) }
+	return isCell(addressHeadings) || isCell(vagueAddressHeadings) || isCell(vagueNames) || slices.ContainsFunc(synonyms, isCell) ||
+		mailHeading.MatchString(cell) && !noAddress.MatchString(cell)
+}
 
 // meaningOf is the same for headings that are synonyms.
 func meaningOf(heading string) string {

@@ -166,18 +166,13 @@ func (m *merge) accept(r row, address mail.Address) (*intake.Admitted, error) {
 func (m *merge) fill(r row) (err error) {
 	clear(m.values)
 	for _, column := range m.variables {
-		switch cell := r.cell(column.index); {
-		case column.index >= len(r.cells):
-			return nil
-		case cell == "":
-		case column.Used && isFormulaError(cell):
-			return fmt.Errorf("the column %.60q holds %s, a formula's error", column.Heading, cell)
-		case column.isNumber:
-			if m.values[column.Variable], err = numberIn(r, column, m.decimal); err != nil {
+		if column.index >= len(r.cells) {
+			break
+		}
+		if r.cells[column.index] != "" {
+			if m.values[column.Variable], err = column.valueIn(r, m.decimal); err != nil {
 				return err
 			}
-		default:
-			m.values[column.Variable] = cell
 		}
 	}
 	return nil
@@ -187,21 +182,14 @@ func (m *merge) fill(r row) (err error) {
 func (m *merge) blameCell(r row, err error) error {
 	complaint := err.Error()
 	for _, column := range m.variables {
-		value, _ := m.values[column.Variable].(string)
-		if value == "" && strings.Contains(complaint, fmt.Sprintf("needs the variable %q", column.Variable)) {
+		cell := r.cell(column.index)
+		if cell == "" && strings.Contains(complaint, fmt.Sprintf("needs the variable %q", column.Variable)) {
 			return fmt.Errorf("the column %.60q is empty", column.Heading)
 		}
-		if _, notNumber := strconv.ParseFloat(value, 64); column.isNumber && value != "" && notNumber != nil && strings.Contains(complaint, "is not a number") {
-			return fmt.Errorf("the column %.60q holds %.60q, which is not a number such as 1500 or 4.99", column.Heading, r.cell(column.index))
+		value, _ := m.values[column.Variable].(string)
+		if _, notNumber := strconv.ParseFloat(value, 64); column.isNumber && cell != "" && !isZero(r, column.index) && notNumber != nil && strings.Contains(complaint, "is not a number") {
+			return fmt.Errorf("the column %.60q holds %.60q, which is not a number such as 1500 or 4.99", column.Heading, cell)
 		}
 	}
 	return err
-}
-
-func isFormulaError(cell string) bool {
-	switch cell {
-	case "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!":
-		return true
-	}
-	return false
 }

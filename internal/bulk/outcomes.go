@@ -116,7 +116,7 @@ func (j *Jobs) unreadRows(ctx context.Context, id queue.ID) (Job, *rowWriter, er
 			if s.rows == 1 {
 				out.writeHeader(&sheet{header: []string{"address"}, to: []int{0}})
 			}
-			if r.number <= job.LastRow {
+			if r.number <= job.LastRow || r.header {
 				return nil
 			}
 			return out.write(row{number: r.number, cells: []string{r.cell(s.to[0])}, erased: r.erased})

@@ -64,7 +64,7 @@ func (w *wording) actionFor(found string) string {
 	name := variableName(match[1])
 	name = cmp.Or(w.spellings[nameKey(name)], name)
 	if w.uses = append(w.uses, name); strings.Contains(found, "|") {
-		return fmt.Sprintf("{{or (index $ %q) %q}}", name, strings.Trim(match[2], ` "`))
+		return fmt.Sprintf(`{{if eq (index $ %[1]q) nil ""}}{{%[2]q}}{{else}}{{index $ %[1]q}}{{end}}`, name, strings.Trim(match[2], ` "`))
 	}
 	w.required = append(w.required, name)
 	return fmt.Sprintf("{{index $ %q}}", name)

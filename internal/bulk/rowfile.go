@@ -15,10 +15,10 @@ import (
 
 // A row file is a sheet as it was read, in which form erasure stores it. It is a gzip of storedRows, the header first.
 type storedRow struct {
-	Number                int
-	Cells                 []string
-	Values                map[int]float64
-	Hidden, Stray, Erased bool
+	Number                        int
+	Cells                         []string
+	Values                        map[int]float64
+	Hidden, Stray, Header, Erased bool
 
 	// These are the header's.
 	Sheet         string
@@ -48,7 +48,7 @@ func (w *rowWriter) writeHeader(s *sheet) {
 }
 
 func (w *rowWriter) write(r row) error {
-	w.err = cmp.Or(w.err, w.encoder.Encode(storedRow{Number: r.number, Cells: r.cells, Values: r.values, Hidden: r.hidden, Stray: r.stray, Erased: r.erased}))
+	w.err = cmp.Or(w.err, w.encoder.Encode(storedRow{Number: r.number, Cells: r.cells, Values: r.values, Hidden: r.hidden, Stray: r.stray, Header: r.header, Erased: r.erased}))
 	return w.err
 }
 
@@ -75,7 +75,7 @@ func openRowFile(file io.Reader, options Options) (*sheet, error) {
 		if err != nil && !isEnd(err) {
 			err = damagedRowFile(err)
 		}
-		return row{number: r.Number, cells: r.Cells, values: r.Values, hidden: r.Hidden, stray: r.Stray, erased: r.Erased}, err
+		return row{number: r.Number, cells: r.Cells, values: r.Values, hidden: r.Hidden, stray: r.Stray, header: r.Header, erased: r.Erased}, err
 	}
 	s := &sheet{name: header.Sheet, header: header.Cells, to: header.To, parts: header.Parts, others: header.Others, read: read, close: func() {}}
 	if chosen := columnsCalled(s.header, options.ToColumn); chosen != nil && options.ToColumn != "" { // a draft may choose anew

@@ -24,6 +24,7 @@ type row struct {
 	values map[int]float64 // of a workbook's number cells, by column
 	hidden bool
 	stray  bool // above the header
+	header bool // it was taken for the header, but may be a person without an address
 	erased bool // and so without cells
 }
 
@@ -37,6 +38,9 @@ func (r row) cell(column int) string {
 func (r row) address(column int) (mail.Address, error) {
 	if r.erased {
 		return mail.Address{}, errErased
+	}
+	if r.header {
+		return mail.Address{}, errors.New(`the row has no address, and was taken for the header: if it is one, head the address column "Email"`)
 	}
 	cell := r.cell(column)
 	if cell == "" {
@@ -64,6 +68,7 @@ type sheet struct {
 	rows   int   // handed out so far
 
 	hasAddresses bool     // among its first rows
+	headerIsSure bool     // so a row that was taken for it is not handed out
 	parts        []string // nil unless it is several sheets, read as one
 	// If they were looked for: the workbook's sheets that have addresses, and those of them that this one leaves out.
 	lists, others []string
@@ -110,6 +115,9 @@ func (s *sheet) next() (r row, err error) {
 		return r, input.Invalidf("file: it has no rows below its header")
 	} else if err != nil {
 		return r, err
+	}
+	if r.header && s.headerIsSure {
+		return s.next()
 	}
 	if s.rows++; s.rows > maxRows {
 		return r, errTooManyRows()

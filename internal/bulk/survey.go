@@ -58,6 +58,9 @@ func (j *Jobs) survey(ctx context.Context, open func() source) (v Survey, err er
 			v.Sheet, v.Sheets, v.Headings, v.hasRivals = s.name, s.lists, headingsOf(s.header), len(s.to) > 1
 			v.ToColumn = v.Headings[s.to[0]].Name
 		}
+		if r.header { // it is shown as the header
+			return nil
+		}
 		if len(v.First) < surveyRows {
 			cells := make([]string, len(s.header))
 			for i := range cells {
@@ -144,6 +147,9 @@ func (j *Jobs) Fields(ctx context.Context, d Draft) (fields []Field, headings []
 	}
 	w.provide(mail.UnsubscribeVariable)
 	err = j.inspectSheet(ctx, file, func(s *sheet, r row) error {
+		if r.header {
+			return nil
+		}
 		headings = headingsOf(s.header)
 		c, _ := mapColumns(s, d.Columns, w) // choosing is what mends its errors
 		for _, name := range w.uses {

@@ -169,7 +169,7 @@ func (w *workbook) readJoined(lists []list, targets [][]int) func() (row, error)
 }
 
 func (r row) rearranged(targets []int) row {
-	moved := row{number: r.number, hidden: r.hidden, stray: r.stray, cells: make([]string, slices.Max(targets)+1), values: map[int]float64{}}
+	moved := row{number: r.number, hidden: r.hidden, stray: r.stray, header: r.header, cells: make([]string, slices.Max(targets)+1), values: map[int]float64{}}
 	for from, to := range targets {
 		moved.cells[to] = r.cell(from)
 		if value, isNumber := r.values[from]; isNumber {

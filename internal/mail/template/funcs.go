@@ -143,7 +143,7 @@ func compareVariableNumbers(a, b any) (order int, ok bool) {
 
 func variableEqualsAny(a any, candidates ...any) bool {
 	for _, b := range candidates {
-		if variablesEqual(a, b) {
+		if variablesEqual(asText(a), asText(b)) {
 			return true
 		}
 	}

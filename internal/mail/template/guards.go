@@ -31,7 +31,7 @@ func (e unprintableVariableError) Error() string {
 }
 
 func printedVariable(name string, value any) (any, error) {
-	switch value := value.(type) {
+	switch value := asText(value).(type) {
 	case map[string]any, Variables, []any:
 		return nil, unprintableVariableError(name)
 	case float64:
@@ -47,7 +47,7 @@ func neededVariable(name string, value any) (any, error) {
 	if number, ok := value.(json.Number); ok && strings.ContainsAny(string(number), "eE") {
 		return plainDecimal(number), nil
 	}
-	return value, nil
+	return asText(value), nil
 }
 
 func (m *meter) testedVariable(_ string, value any) any {
@@ -57,7 +57,7 @@ func (m *meter) testedVariable(_ string, value any) any {
 			return 0
 		}
 	}
-	return value
+	return asCondition(value)
 }
 
 // guardList rewrites a list of nodes. dot names the value of "." for errors.

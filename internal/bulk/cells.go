@@ -3,17 +3,51 @@ package bulk
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"mailq/internal/mail/template"
 )
+
+// valueIn returns the variable that the column's cell gives. decimal is the file's decimal sign, if that is known.
+func (c Column) valueIn(r row, decimal string) (value any, err error) {
+	text := r.cell(c.index)
+	switch {
+	case !c.Used:
+		return text, nil
+	case slices.Contains(formulaErrors, text):
+		return nil, fmt.Errorf("the column %.60q holds %s, a formula's error", c.Heading, text)
+	case c.isNumber:
+		text, err = numberIn(r, c, decimal)
+	}
+	if isZero(r, c.index) || strings.EqualFold(text, "false") || slices.Contains(localFalse, text) {
+		return template.FalseText(text), err
+	}
+	return text, err
+}
+
+var (
+	formulaErrors = strings.Fields("#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL!")
+	// localFalse is how spreadsheets in other languages write FALSE to CSV.
+	localFalse = strings.Fields("FALSCH FAUX FALSO ONWAAR FALSKT FALSK USANN EPÄTOSI FAŁSZ NEPRAVDA HAMIS YANLIŞ ЛОЖЬ")
+	zero       = regexp.MustCompile(`^0([.,]0+)?$`)
+)
+
+// isZero is false for a code such as 000.
+func isZero(r row, column int) bool {
+	if value, isNumber := r.values[column]; isNumber {
+		return value == 0
+	}
+	return strings.HasPrefix(r.cell(column), "0") && zero.MatchString(r.cell(column))
+}
 
 var (
 	pointNumber = regexp.MustCompile(`^[-+]?(\d+|[1-9]\d{0,2}([,'’\p{Zs}]\d{3})+)(\.\d+)?$`)
 	commaNumber = regexp.MustCompile(`^[-+]?(\d+|[1-9]\d{0,2}([.'’\p{Zs}]\d{3})+)(,\d+)?$`)
 )
 
-// numberIn writes a cell as a template reads numbers. decimal is the file's decimal sign, if that is known. What is no
-// number stays as it is.
+// numberIn writes a cell as a template reads numbers. What is no number stays as it is.
 func numberIn(r row, column Column, decimal string) (string, error) {
 	cell := r.cell(column.index)
 	if value, isNumber := r.values[column.index]; isNumber {
