@@ -42,7 +42,7 @@ func TestAnAppCannotSendAsAnothersDomainByAnyWayIn(t *testing.T) {
 	for _, claim := range []fields{
 		{"from": theirs}, {"from": "a@BÜCHER.Example"}, {"from": "A <a@news.XN--bcher-kva.example>"}, {"from": "a@bu\u0308cher\u3002example"},
 		{"from": "a@ｂücher.example"}, {"headers": fields{"sender": theirs}}, {"headers": fields{"Sender": "A <a@XN--BCHER-KVA.example>"}},
-		{"headers": fields{"Return-Path": "<" + theirs + ">"}},
+		{"headers": fields{"Return-Path": "<" + theirs + ">"}}, {"headers": fields{"Resent-From": theirs}}, {"headers": fields{"resent-sender": theirs}},
 	} {
 		request := plain("ada@example.org", claim)
 		m.call(appKey, "POST /emails", request).refused(http.StatusForbidden, "domain_not_allowed", "another app")
@@ -59,6 +59,7 @@ func TestAnAppCannotSendAsAnothersDomainByAnyWayIn(t *testing.T) {
 		{"a@example.com", "From: a@example.com\r\nFrom: " + theirs}, {"a@example.com", "From: " + theirs + "\r\nFrom: a@example.com"},
 		{"a@example.com", "From: a@example.com,\r\n " + theirs}, {"a@example.com", "From: Team: a@example.com, " + theirs + ";"},
 		{"a@example.com", "From: " + theirs + "."}, {"a@example.com", "From: a@(x)xn--bcher-kva.example"}, {theirs, "Subject: no From"},
+		{"a@example.com", "Resent-From: " + theirs + "\r\nFrom: a@example.com"}, {"a@example.com", "Resent-Sender: " + theirs + "\r\nFrom: a@example.com"},
 	} {
 		session.say("MAIL FROM:<"+claim[0]+"> SMTPUTF8\r\nRCPT TO:<di@example.org>\r\nDATA\r\n", 250, 250, 354)
 		session.say(claim[1]+"\r\n\r\nHello\r\n.\r\n", 55) // refused for good
@@ -140,6 +141,11 @@ func TestResendsSDKSetsUpAKeyAndADomainWhichSignsOnceItIsVerified(t *testing.T) 
 	}
 	if output := check(); !strings.HasPrefix(output, "exit 0") || !strings.Contains(output, "ok    DKIM at "+key.Name) || !strings.Contains(output, "no DMARC record") {
 		t.Error(output)
+	}
+	m.settings["FROM"] = "a@shop.example"
+	m.expectRun("check --to ada@example.org", 0, "ok    test email")
+	if all := relay.Messages(); all[len(all)-1].Header("DKIM-Signature") == "" || !verifies(string(all[len(all)-1].Data), key.Value) {
+		t.Error("the test email of mailq check is not signed with the stored key")
 	}
 	dns.Fail(true)
 	if status := verify(); status != "verified" {

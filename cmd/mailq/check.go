@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"mailq/internal/apps"
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/store"
@@ -28,16 +29,20 @@ func (k *checkCommand) Run(ctx context.Context) error {
 	if k.report("settings", "", err) {
 		k.report("templates", strings.Join(c.templates.Names(), ", "), nil)
 	}
-	var domains []store.Domain
+	var stored []store.Domain
 	if c.database != "" {
 		description, err := store.Inspect(ctx, c.database)
 		if err == nil {
 			err = store.Check(ctx, c.database)
 		}
 		if err == nil {
-			domains, err = store.InspectDomains(ctx, c.database)
+			stored, err = store.InspectDomains(ctx, c.database)
 		}
 		k.report("database", description, err)
+	}
+	domains := apps.DistinctDomains(stored, c.signers)
+	if c.composer != nil {
+		c.composer.SetSigners(apps.SignersOf(domains))
 	}
 	k.checkRelays(ctx, c)
 	k.checkDomains(ctx, c, domains)

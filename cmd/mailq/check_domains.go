@@ -10,7 +10,6 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/mail/dnscheck"
-	"mailq/internal/store"
 )
 
 func (c *config) dnsChecker() dnscheck.Checker {
@@ -24,9 +23,8 @@ func (c *config) dnsChecker() dnscheck.Checker {
 }
 
 // checkDomains fails only for a key that signs in vain. The rest is advice, since a relay may sign and vouch itself.
-func (k *checkCommand) checkDomains(ctx context.Context, c *config, stored []store.Domain) {
+func (k *checkCommand) checkDomains(ctx context.Context, c *config, domains []apps.Domain) {
 	const atOnce = 16
-	domains := apps.DistinctDomains(stored, c.signers)
 	findings := make([][]dnscheck.Finding, len(domains))
 	var lookups errgroup.Group
 	lookups.SetLimit(atOnce)

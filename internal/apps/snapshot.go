@@ -83,8 +83,11 @@ func (s *Snapshot) Operators() []Operator {
 }
 
 // Signers are the DKIM keys in use.
-func (s *Snapshot) Signers() (signers []mail.Signer) {
-	for _, domain := range distinct(s.domains) {
+func (s *Snapshot) Signers() []mail.Signer { return SignersOf(distinct(s.domains)) }
+
+// SignersOf returns the keys of those domains that sign.
+func SignersOf(domains []Domain) (signers []mail.Signer) {
+	for _, domain := range domains {
 		if domain.Signs {
 			signers = append(signers, domain.Signer)
 		}

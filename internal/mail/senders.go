@@ -12,9 +12,9 @@ import (
 // noDomain stands for a From or Sender that names no address, such as "root". It is nobody's domain.
 const noDomain = "(none)"
 
-// SenderDomains returns every domain that the message claims to come from, in From, Sender and the envelope: sorted,
-// each once, in lower-case punycode. There is at least one. A claim that is no host name is among them as it was
-// written, or as "(none)".
+// SenderDomains returns every domain that the message claims to come from, in From, Sender, their Resent- forms and the
+// envelope: sorted, each once, in lower-case punycode. There is at least one. A claim that is no host name is among
+// them as it was written, or as "(none)".
 func (m *Message) SenderDomains() []string {
 	var domains []string
 	for _, spec := range []string{m.Sender, m.from.Spec} {
@@ -42,7 +42,7 @@ func (m *Message) SenderDomains() []string {
 }
 
 func namesSender(header string) bool {
-	return strings.EqualFold(header, "From") || strings.EqualFold(header, "Sender")
+	return slices.ContainsFunc([]string{"From", "Sender", "Resent-From", "Resent-Sender"}, func(name string) bool { return strings.EqualFold(header, name) })
 }
 
 var (
