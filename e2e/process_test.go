@@ -37,6 +37,7 @@ type mailq struct {
 	command    string
 	settings   settings
 	url        string
+	launch     func(*exec.Cmd) error
 
 	process *exec.Cmd
 	output  *lockedBuffer
@@ -45,7 +46,7 @@ type mailq struct {
 
 // newMailq sets up `mailq serve` on a new SQLite file, with the keys above and quick retries. Later settings win.
 func newMailq(t *testing.T, all ...settings) *mailq {
-	m := &mailq{t: t, binary: testedBinary(), command: "serve", settings: settings{
+	m := &mailq{t: t, binary: testedBinary(), command: "serve", launch: (*exec.Cmd).Start, settings: settings{
 		"LISTEN": "127.0.0.1:0", "DATABASE": filepath.Join(t.TempDir(), "mailq.db"), "FROM": "app@example.com",
 		"ADMIN_KEY": adminKey, "API_KEYS": "app:" + appKey + ",other:" + otherKey, "RETRY_MIN": "20ms", "RETRY_MAX": "200ms",
 		"DNS_SERVER": dnstest.Start(t).Address(),
@@ -115,7 +116,7 @@ func (m *mailq) startUntil(ready *regexp.Regexp) *mailq {
 	process, output, exited := m.exec(m.command), &lockedBuffer{}, make(chan struct{})
 	m.process, m.output, m.exited = process, output, exited
 	process.Stdout, process.Stderr = output, output
-	if err := process.Start(); err != nil {
+	if err := m.launch(process); err != nil {
 		m.t.Fatal(err)
 	}
 	go func() {

@@ -1,5 +1,5 @@
 // Package syscallgate starts a program whose chosen system calls must pass a function of the caller's, which can
-// watch, delay or fail them. Other calls run at full speed. It uses seccomp_unotify(2), of Linux 5.5 and later.
+// watch, delay or fail them. Other calls run at full speed. It uses seccomp_unotify(2), of Linux 5.19 and later.
 package syscallgate
 
 import (
@@ -68,7 +68,8 @@ func (g Gate) filterThread() (*os.File, error) {
 		return nil, fmt.Errorf("%w: %w", ErrUnsupported, err)
 	}
 	// Without SPEC_ALLOW, older kernels slow all of a filtered program's code to guard against speculative execution.
-	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
+	// Without WAIT_KILLABLE_RECV, a signal makes the program begin a held call again, and miss the answer to the first.
+	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
 		return nil, fmt.Errorf("%w: %w", ErrUnsupported, errno)
@@ -123,7 +124,7 @@ func (g Gate) answer(conn syscall.RawConn, held notification) {
 		reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 	}
 	_ = conn.Control(func(fd uintptr) {
-		// Any other failure means that the program was killed, or that a signal made it begin the call again.
+		// Any other failure means that the program was killed.
 		for errno := unix.EINTR; errno == unix.EINTR; {
 			_, _, errno = unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&reply)))
 		}
