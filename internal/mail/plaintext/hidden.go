@@ -1,8 +1,8 @@
 package plaintext
 
 import (
-	"bytes"
 	"slices"
+	"strings"
 
 	"golang.org/x/net/html/atom"
 )
@@ -71,50 +71,39 @@ func isInvisibleElement(tag atom.Atom) bool {
 }
 
 // hiddenClasses are those that a <style> hides outright, outside any @media.
-type hiddenClasses [][]byte
+type hiddenClasses []string
 
 // maxHiddenClasses bounds the work for each tag.
 const maxHiddenClasses = 16
 
-func (c *hiddenClasses) learn(css []byte) {
+func (c *hiddenClasses) learn(css string) {
 	depth := 0
-	for rule := range bytes.SplitSeq(css, []byte("}")) {
-		depth = max(depth+bytes.Count(rule, []byte("{"))-1, 0)
-		selectors, style, _ := bytes.Cut(rule, []byte("{"))
-		if depth > 0 || !mentionsHiding(style) || !styleHides(style) {
+	for rule := range strings.SplitSeq(css, "}") {
+		depth = max(depth+strings.Count(rule, "{")-1, 0)
+		selectors, style, _ := strings.Cut(rule, "{")
+		if depth > 0 || !styleHides(style) {
 			continue
 		}
-		if comment := bytes.LastIndex(selectors, []byte("*/")); comment >= 0 {
+		if comment := strings.LastIndex(selectors, "*/"); comment >= 0 {
 			selectors = selectors[comment+2:]
 		}
-		for selector := range bytes.SplitSeq(selectors, []byte(",")) {
-			class, ok := bytes.CutPrefix(bytes.TrimSpace(selector), []byte("."))
+		for selector := range strings.SplitSeq(selectors, ",") {
+			class, ok := strings.CutPrefix(strings.TrimSpace(selector), ".")
 			if ok && len(class) <= 64 && len(*c) < maxHiddenClasses {
-				*c = append(*c, bytes.Clone(class))
+				*c = append(*c, class)
 			}
 		}
 	}
 }
 
-// mayHide is a quick look at a whole start tag, before its attributes are read.
-func (c *hiddenClasses) mayHide(tag []byte) bool {
-	return mentionsHiding(tag) || slices.ContainsFunc(*c, func(class []byte) bool { return bytes.Contains(tag, class) })
-}
-
-func mentionsHiding(text []byte) bool {
-	return bytes.Contains(text, []byte("none")) || bytes.Contains(text, []byte("hidden")) ||
-		bytes.Contains(text, []byte("NONE")) || bytes.Contains(text, []byte("HIDDEN"))
-}
-
-func (c *hiddenClasses) attributeHides(key, value []byte) bool {
-	switch string(key) {
-	case "hidden":
+// hides reports whether the element that begins with the current tag is not shown.
+func (c *hiddenClasses) hides(t *tokenizer) bool {
+	if isInvisibleElement(t.tag) || t.given[hiddenAttribute] || t.given[styleAttribute] && styleHides(t.attribute(styleAttribute)) {
 		return true
-	case "style":
-		return styleHides(value)
-	case "class":
-		for name := range bytes.FieldsSeq(value) {
-			if slices.ContainsFunc(*c, func(class []byte) bool { return bytes.Equal(class, name) }) {
+	}
+	if len(*c) > 0 {
+		for name := range strings.FieldsSeq(t.attribute(classAttribute)) {
+			if slices.Contains(*c, name) {
 				return true
 			}
 		}
@@ -123,20 +112,22 @@ func (c *hiddenClasses) attributeHides(key, value []byte) bool {
 }
 
 // styleHides knows the two ways in which mail hides a preheader.
-func styleHides(style []byte) bool {
+func styleHides(style string) bool {
+	// Most styles have neither "none" nor "hidden", and need no parsing.
+	if !strings.Contains(style, "one") && !strings.Contains(style, "dden") && !strings.Contains(style, "N") {
+		return false
+	}
 	var flat, clipped bool
-	for declaration := range bytes.SplitSeq(style, []byte(";")) {
-		property, value, _ := bytes.Cut(declaration, []byte(":"))
-		property = bytes.TrimSpace(property)
-		value, _, _ = bytes.Cut(value, []byte("!"))
-		value = bytes.TrimSpace(value)
-		switch {
-		case bytes.EqualFold(property, []byte("display")) && bytes.EqualFold(value, []byte("none")):
+	for declaration := range strings.SplitSeq(style, ";") {
+		property, value, _ := strings.Cut(declaration, ":")
+		value, _, _ = strings.Cut(value, "!")
+		switch property, value = strings.TrimSpace(property), strings.TrimSpace(value); {
+		case strings.EqualFold(property, "display") && strings.EqualFold(value, "none"):
 			return true
-		case bytes.EqualFold(property, []byte("max-height")):
-			flat = string(value) == "0" || string(value) == "0px"
-		case bytes.EqualFold(property, []byte("overflow")):
-			clipped = bytes.EqualFold(value, []byte("hidden"))
+		case strings.EqualFold(property, "max-height"):
+			flat = value == "0" || value == "0px"
+		case strings.EqualFold(property, "overflow"):
+			clipped = strings.EqualFold(value, "hidden")
 		}
 	}
 	return flat && clipped

@@ -3,8 +3,10 @@ package plaintext
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -16,33 +18,31 @@ const slack = 1 << 10
 // FromHTML makes the text part of an HTML mail: what a reader would see, with
 // each link followed by its URL. It is one pass, and builds no tree.
 func FromHTML(markup string) string {
-	w := walker{tokens: newTokens(markup), size: len(markup)}
-	w.out.text = make([]byte, 0, len(markup)/4+slack)
+	w := walker{tokens: tokenizer{unread: markup}, size: len(markup)}
+	w.out.text = make([]byte, 0, len(markup)/2+slack)
 	for {
+		left := len(w.tokens.unread)
 		kind := w.tokens.next()
-		size := len(w.tokens.Raw())
 		// Growing in many steps would leave several times the text as garbage.
-		if len(w.out.text)+size+slack/2 > cap(w.out.text) {
-			w.out.text = slices.Grow(w.out.text, size+len(w.tokens.unread)+2*slack)
+		if size := left - len(w.tokens.unread); len(w.out.text)+size+slack/2 > cap(w.out.text) {
+			w.out.text = slices.Grow(w.out.text, left+2*slack)
 		}
 		switch kind {
-		case html.ErrorToken:
-			w.endLink()
-			return string(bytes.TrimRight(w.out.text, " \t\n"))
 		case html.TextToken:
 			w.text()
 		case html.StartTagToken, html.SelfClosingTagToken:
-			w.start(kind == html.SelfClosingTagToken)
+			w.start(w.tokens.tag, kind == html.SelfClosingTagToken)
 		case html.EndTagToken:
-			name, _ := w.tokens.TagName()
-			w.end(atom.Lookup(name))
-		case html.CommentToken, html.DoctypeToken:
+			w.end(w.tokens.tag)
+		default:
+			w.endLink()
+			return string(bytes.TrimRight(w.out.text, " \t\n"))
 		}
 	}
 }
 
 type walker struct {
-	tokens  tokens
+	tokens  tokenizer
 	out     writer
 	hidden  hiddenElement
 	classes hiddenClasses
@@ -59,51 +59,27 @@ func (w *walker) text() {
 	switch {
 	case w.hidden.active():
 		if w.hidden.tag == atom.Style {
-			w.classes.learn(w.tokens.Raw())
+			w.classes.learn(w.tokens.text)
 		}
 	case w.pre > 0:
-		w.out.write(w.tokens.Text())
-	case len(bytes.Trim(w.tokens.Raw(), " \t\r\n")) == 0: // most of the text between tags
+		w.out.write(w.tokens.decodedText())
+	case skipUntil(w.tokens.text, 0, ^space) == len(w.tokens.text): // most of the text between tags
 		w.out.space(1)
 	default:
-		w.out.words(w.tokens.Text())
+		w.out.words(w.tokens.decodedText())
 	}
 }
 
-func (w *walker) start(selfClosing bool) {
-	name, hasAttributes := w.tokens.TagName()
-	tag := atom.Lookup(name)
+func (w *walker) start(tag atom.Atom, selfClosing bool) {
 	if w.hidden.holdsStart(tag) {
 		return
 	}
-	var href, alt, start []byte
-	hidden := isInvisibleElement(tag)
-	// Reading attributes is costly, and those of most tags say nothing to us.
-	hasAttributes = hasAttributes && (tag == atom.A || tag == atom.Img || tag == atom.Ol || w.classes.mayHide(w.tokens.Raw()))
-	for hasAttributes {
-		var key, value []byte
-		key, value, hasAttributes = w.tokens.TagAttr()
-		switch string(key) {
-		case "href":
-			href = value
-		case "alt":
-			alt = value
-		case "start":
-			start = value
-		default:
-			hidden = hidden || w.classes.attributeHides(key, value)
-		}
-	}
-	if selfClosing || tag == atom.Noscript {
-		w.tokens.NextIsNotRawText()
-	}
-	if hidden {
+	if w.classes.hides(&w.tokens) {
 		if !selfClosing && !isVoidElement(tag) {
 			w.hidden.begin(tag)
 		}
 		return
 	}
-
 	w.separate(tag)
 	switch tag {
 	case atom.Td, atom.Th:
@@ -111,19 +87,16 @@ func (w *walker) start(selfClosing bool) {
 	case atom.Br:
 		w.out.lineBreak()
 	case atom.Img:
-		w.image(alt)
+		w.image(w.tokens.attribute(altAttribute))
 	case atom.A:
 		w.endLink()
-		w.link, w.linkStart, w.linkImage = append(w.link, bytes.TrimSpace(href)...), len(w.out.text), false
+		w.link, w.linkStart, w.linkImage = append(w.link, strings.TrimSpace(w.tokens.attribute(hrefAttribute))...), len(w.out.text), false
 	case atom.Pre:
 		w.pre++
 	case atom.Ul:
 		w.lists.open(0)
 	case atom.Ol:
-		first := 1
-		if start != nil {
-			first, _ = strconv.Atoi(string(start))
-		}
+		first, _ := strconv.Atoi(cmp.Or(w.tokens.attribute(startAttribute), "1"))
 		w.lists.open(max(first, 1))
 	case atom.Li:
 		w.out.bullet = w.lists.nextBullet(w.out.bullet[:0], len(w.out.text) > w.size-len(w.tokens.unread)+slack)
@@ -150,7 +123,7 @@ func (w *walker) end(tag atom.Atom) {
 }
 
 // image keeps its alt apart from the words and images beside it.
-func (w *walker) image(alt []byte) {
+func (w *walker) image(alt string) {
 	if w.linkImage = true; len(alt) > 0 {
 		w.out.space(1)
 		w.out.words(alt)
@@ -196,7 +169,7 @@ func (w *walker) endLink() {
 	case len(label) == 0 && !w.linkImage:
 	case len(label) == 0:
 		w.out.space(1)
-		w.out.words(url)
+		w.out.words(string(url))
 		w.out.space(1)
 	case !bytes.HasSuffix(label, url) && !bytes.Equal(label, address):
 		// The spaces keep the brackets out of the link that a mail client makes.

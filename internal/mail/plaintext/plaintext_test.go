@@ -5,9 +5,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unicode"
+	"unicode/utf8"
 
 	"mailq/internal/testenv"
-	"unicode/utf8"
 )
 
 func cases() []struct{ name, html, want string } {
@@ -38,6 +39,8 @@ func cases() []struct{ name, html, want string } {
 		{"empty links", `a<a href="https://a.example"></a> <a href="https://b.example"> &zwnj;<img hidden></a><a href="https://">b</a> <a href="mailto:">c</a>`, "a b c"},
 		{"images side by side", `<img alt="One"><img alt="Two">Three<img alt="">s`, "One Two Threes"},
 		{"endless attributes", "a " + manyAttributes(200) + "b</a> " + manyAttributes(101) + "c", "a b ( u ) c ( u )"},
+		{"hidden in mixed case", `<p style="Display:None">a</p><p Hidden>b</p>c`, "c"},
+		{"link whose parameter is named like an entity", `<a href="/?a=1&copy=2&amp;b&notes">x</a>`, "x ( /?a=1&copy=2&b&notes )"},
 		{"noscript", "<noscript><p>a</p></noscript>", "a"},
 	}
 }
@@ -95,4 +98,12 @@ func FuzzFromHTML(f *testing.F) {
 			t.Errorf("%d bytes of HTML gave %d of text", len(markup), len(text))
 		}
 	})
+}
+
+func TestEverySpaceAndInvisibleCharacterIsNoticed(t *testing.T) {
+	for r := range unicode.MaxRune {
+		if (unicode.IsSpace(r) || isInvisible(r)) && isCollapsed("a "+string(r)+"b") {
+			t.Errorf("%U would stay in the text", r)
+		}
+	}
 }

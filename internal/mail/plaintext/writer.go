@@ -1,6 +1,7 @@
 package plaintext
 
 import (
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -34,52 +35,87 @@ func (w *writer) cell() {
 }
 
 // words writes text with its white space collapsed.
-func (w *writer) words(text []byte) {
-	start, padded := 0, false
-	for i := 0; i < len(text); {
-		r, size := rune(text[i]), 1
-		if r > ' ' && r < utf8.RuneSelf {
-			i++
+func (w *writer) words(text string) {
+	for line := range strings.Lines(text) {
+		inner := strings.TrimRight(line[skipUntil(line, 0, ^space):], "\n")
+		inner = strings.TrimRight(inner, " ")
+		if inner == "" || !isCollapsed(inner) {
+			w.wordByWord(line)
 			continue
 		}
-		if r >= utf8.RuneSelf {
-			r, size = utf8.DecodeRune(text[i:])
-			padded = padded || isInvisible(r)
+		if line[0] <= ' ' {
+			w.space(1)
 		}
-		if r <= ' ' || unicode.IsSpace(r) {
+		if w.write(inner); line[len(line)-1] <= ' ' {
+			w.space(1)
+		}
+	}
+}
+
+const blank, suspect = 1, 2
+
+// textBytes marks the space, and as suspect each byte that may begin other white space or an invisible character.
+var textBytes = func() (kinds [256]uint8) {
+	for char := range ' ' {
+		kinds[char] = suspect
+	}
+	for _, first := range []byte("\xc2\xcd\xe1\xe2\xe3\xef") {
+		kinds[first] = suspect
+	}
+	kinds[' '] = blank
+	return kinds
+}()
+
+// isCollapsed is true of most lines: they have only words with one space between them.
+func isCollapsed(text string) bool {
+	var previous, found uint8
+	for i := range len(text) {
+		kind := textBytes[text[i]]
+		found |= kind & (suspect | previous)
+		previous = kind
+	}
+	return found == 0
+}
+
+func (w *writer) wordByWord(text string) {
+	start, padded := 0, false
+	for i, r := range text {
+		if r > ' ' && r < utf8.RuneSelf {
+			continue
+		}
+		if padded = padded || isInvisible(r); r <= ' ' || unicode.IsSpace(r) {
 			w.word(text[start:i], padded)
 			w.space(1)
-			start, padded = i+size, false
+			start, padded = i+utf8.RuneLen(r), false
 		}
-		i += size
 	}
 	w.word(text[start:], padded)
 }
 
-// word leaves out the invisible characters that pad a preheader or break a line. It changes its argument.
-func (w *writer) word(word []byte, padded bool) {
+// word leaves out the invisible characters that pad a preheader or break a line.
+func (w *writer) word(word string, padded bool) {
 	if padded {
 		word = withoutPadding(word)
 	}
-	if len(word) > 0 {
+	if word != "" {
 		w.write(word)
 	}
 }
 
 // withoutPadding keeps a lone joiner or direction mark beside a character that is not ASCII: it shapes Persian, Indic
 // scripts and emoji.
-func withoutPadding(word []byte) []byte {
-	kept, before := word[:0], ' '
-	for rest := word; len(rest) > 0; {
-		r, size := utf8.DecodeRune(rest)
-		after, afterSize := utf8.DecodeRune(rest[size:])
+func withoutPadding(word string) string {
+	var kept strings.Builder
+	for rest, before := word, ' '; rest != ""; {
+		r, size := utf8.DecodeRuneInString(rest)
+		after, afterSize := utf8.DecodeRuneInString(rest[size:])
 		isLone := !isInvisible(before) && !isInvisible(after)
 		if !isInvisible(r) || '\u200c' <= r && r <= '\u200f' && isLone && (before >= utf8.RuneSelf || afterSize > 1) {
-			kept = append(kept, rest[:size]...)
+			kept.WriteString(rest[:size])
 		}
 		before, rest = r, rest[size:]
 	}
-	return kept
+	return kept.String()
 }
 
 func isInvisible(r rune) bool {
@@ -90,7 +126,7 @@ func isInvisible(r rune) bool {
 	return false
 }
 
-func (w *writer) write(text []byte) {
+func (w *writer) write(text string) {
 	if w.joining {
 		w.newlines = 0
 	}
