@@ -32,7 +32,7 @@ func (e unprintableVariableError) Error() string {
 
 func printedVariable(name string, value any) (any, error) {
 	switch value := asText(value).(type) {
-	case map[string]any, Variables, []any:
+	case map[string]any, []any:
 		return nil, unprintableVariableError(name)
 	case float64:
 		return json.Number(strconv.FormatFloat(value, 'f', -1, 64)), nil
@@ -44,11 +44,13 @@ func neededVariable(name string, value any) (any, error) {
 	if value == nil {
 		return nil, nullVariableError(name)
 	}
-	if number, ok := value.(json.Number); ok && strings.ContainsAny(string(number), "eE") {
+	if number, ok := value.(json.Number); ok && hasExponent(number) {
 		return plainDecimal(number), nil
 	}
 	return asText(value), nil
 }
+
+func hasExponent(number json.Number) bool { return strings.ContainsAny(string(number), "eE") }
 
 func (m *meter) testedVariable(_ string, value any) any {
 	if number, ok := value.(json.Number); ok {

@@ -18,6 +18,10 @@ var conditionalCommentMarker = regexp.MustCompile(`(?i)<!(--\s*)?\[if\b[^\]]*\]>
 // hiddenAngleBracket is a Unicode noncharacter, so no file has a use for it.
 const hiddenAngleBracket = "\ufdd0"
 
+// urlFilter is the function that html/template calls wherever a value may begin a URL. It has no public way to allow
+// other schemes, so the function is replaced. TestTemplateLinksWorkUnlessTheyRunCode fails if the name changes.
+const urlFilter = "_html_template_urlfilter"
+
 // compileHTML escapes copies of trees, and returns the one named entry.
 func compileHTML(entry string, originals map[string]*parse.Tree, m *meter) (*template.Template, error) {
 	trees := map[string]*parse.Tree{}
@@ -51,9 +55,7 @@ func compileHTML(entry string, originals map[string]*parse.Tree, m *meter) (*tem
 	editText(trees, func(text []byte) []byte {
 		return bytes.ReplaceAll(text, []byte(hiddenAngleBracket), []byte("<"))
 	})
-	// Escaping has put a call to this function wherever a value may begin a URL, and html/template has no
-	// public way to allow other schemes. TestTemplateLinksWorkUnlessTheyRunCode fails if the name changes.
-	return compiled.Funcs(template.FuncMap{"_html_template_urlfilter": filterLink}), nil
+	return compiled.Funcs(template.FuncMap{urlFilter: filterLink}), nil
 }
 
 func editText(trees map[string]*parse.Tree, edit func([]byte) []byte) {

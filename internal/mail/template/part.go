@@ -17,11 +17,13 @@ type part struct {
 	isHTML bool
 	size   int // of its fixed text, to size the buffer by
 	idle   chan *runner
+	plain  plainPart // nil unless it is plain
 }
 
 // A runner serves one message at a time, since a template's functions cannot tell which run calls them.
 type runner struct {
 	execute func(w io.Writer, data any) error
+	root    *parse.ListNode
 	meter   meter
 }
 
@@ -31,6 +33,7 @@ func newPart(entry string, trees map[string]*parse.Tree, isHTML bool, size int) 
 	if err != nil {
 		return nil, err
 	}
+	p.plain = newPlainPart(first.root)
 	p.idle <- first
 	return p, nil
 }
@@ -42,7 +45,7 @@ func (p *part) newRunner() (*runner, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.execute = compiled.Execute
+		r.execute, r.root = compiled.Execute, compiled.Tree.Root
 		return r, nil
 	}
 	compiled := template.New(p.entry).Option("missingkey=error").Funcs(functions(&r.meter))
@@ -51,38 +54,49 @@ func (p *part) newRunner() (*runner, error) {
 			return nil, err
 		}
 	}
-	r.execute = compiled.Execute
+	r.execute, r.root = compiled.Execute, p.trees[p.entry].Root
 	return r, nil
 }
 
 // render runs the part; an absent part gives nothing.
-func (p *part) render(out *output, v Variables, keep bool) (text string, err error) {
+func (p *part) render(out *output, v Variables, keep bool) (string, error) {
 	if p == nil {
 		return "", nil
 	}
+	out.kept.Reset()
+	out.keep, out.isHTML, out.meter = keep, p.isHTML, &out.worked
+	if keep {
+		out.kept.Grow(p.size + p.size/8 + 64)
+	}
+	filled, err := p.plain.fill(out, v)
+	if !filled {
+		err = p.execute(out, v)
+	}
+	if out.worked.spent() {
+		err = errTooMuchWork
+	}
+	return out.kept.String(), err
+}
+
+// execute runs the part in Go's template engine.
+func (p *part) execute(out *output, v Variables) (err error) {
 	var r *runner
 	select {
 	case r = <-p.idle:
 	default:
 		if r, err = p.newRunner(); err != nil {
-			return "", err
+			return err
 		}
 	}
-	out.kept.Reset()
-	out.keep, out.isHTML = keep, p.isHTML
-	if keep {
-		out.kept.Grow(p.size + p.size/8 + 64)
-	}
 	r.meter, out.meter = out.worked, &r.meter
-	if err = r.execute(out, v); r.meter.spent() {
-		err = errTooMuchWork
-	}
+	// As a bare map, it has no methods for a template to call in place of a variable.
+	err = r.execute(out, map[string]any(v))
 	out.worked = r.meter
 	select {
 	case p.idle <- r:
 	default:
 	}
-	return out.kept.String(), err
+	return err
 }
 
 var (
@@ -97,6 +111,7 @@ type output struct {
 	keep, isHTML bool
 	worked       meter  // by the parts that have ended
 	meter        *meter // of the one that runs
+	scratch      [128]byte
 }
 
 func (o *output) Write(p []byte) (int, error) {

@@ -33,19 +33,11 @@ func (m *meter) handle(values ...any) {
 
 // ranged counts the sorting that precedes a loop over an object, however soon that loop breaks.
 func (m *meter) ranged(_ string, value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		m.addMembers(value)
-	case Variables:
-		m.addMembers(value)
-	}
-	return value
-}
-
-func (m *meter) addMembers(object map[string]any) {
+	object, _ := value.(map[string]any)
 	for name := range object {
 		m.used += bytesPerStep + len(name)
 	}
+	return value
 }
 
 // making counts what a function writes, which may be far more than it was given: a list is one value.
