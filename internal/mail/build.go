@@ -3,14 +3,9 @@ package mail
 import (
 	"bytes"
 	"fmt"
-	"io"
-	"mime"
-	"net/textproto"
 	"slices"
 	"strings"
 	"time"
-
-	gomail "github.com/wneessen/go-mail"
 )
 
 // Wire is what a message is built for.
@@ -56,9 +51,8 @@ func (c *Composer) Build(out *bytes.Buffer, m *Message, w Wire) (Needs, error) {
 		needs = m.writeRaw(out, w)
 	} else {
 		// A later server may re-encode 8-bit text, which would break a signature (RFC 6376, 5.3).
-		b := mimeBuilder{out: out, allowEightBit: w.EightBit && !w.SevenBit && len(signers) == 0}
-		err = m.compose(&b, w)
-		needs.EightBit = b.usedEightBit || needs.UTF8 && w.EightBit
+		needs.EightBit, err = c.compose(out, m, w, w.EightBit && !w.SevenBit && len(signers) == 0)
+		needs.EightBit = needs.EightBit || needs.UTF8 && w.EightBit
 	}
 	if err == nil {
 		err = sign(out, start, signers, w.Habits)
@@ -82,46 +76,40 @@ func (m *Message) hasUTF8Address() bool {
 		slices.ContainsFunc(m.to, isUTF8) || slices.ContainsFunc(m.cc, isUTF8) || slices.ContainsFunc(m.replyTo, isUTF8)
 }
 
-func (m *Message) compose(b *mimeBuilder, w Wire) error {
+// compose writes a message that is not raw, and reports whether it has 8-bit text.
+func (c *Composer) compose(out *bytes.Buffer, m *Message, w Wire, allowEightBit bool) (eightBit bool, err error) {
 	if !w.UTF8 && !isASCII(m.from.Spec) {
-		return fmt.Errorf("the sender %s needs SMTPUTF8, which the relay does not offer", m.from.Spec)
+		return false, fmt.Errorf("the sender %s needs SMTPUTF8, which the relay does not offer", m.from.Spec)
 	}
 	content, err := m.Content()
 	if err != nil {
-		return err
+		return false, err
 	}
-	b.reserve(content)
-	m.writeHeaders(b.out, w.UTF8)
-	return b.write(content, m.MessageID, m.date(w))
+	m.writeHeaders(out, w)
+	return c.writeParts(out, content, m.attachments, allowEightBit)
 }
 
-// date is the caller's own, if there is one.
-func (m *Message) date(w Wire) string {
-	if i := slices.IndexFunc(m.headers, named("Date")); i >= 0 {
-		return m.headers[i].Value
-	}
-	return w.Date.Format(time.RFC1123Z)
-}
-
-func (m *Message) writeHeaders(out *bytes.Buffer, allowUTF8 bool) {
+func (m *Message) writeHeaders(out *bytes.Buffer, w Wire) {
 	writeHeader(out, "From", m.from.headerForm())
-	writeAddresses(out, "To", m.to, allowUTF8)
-	writeAddresses(out, "Cc", m.cc, allowUTF8)
-	writeAddresses(out, "Reply-To", m.replyTo, allowUTF8)
+	writeAddresses(out, "To", m.to, w.UTF8)
+	writeAddresses(out, "Cc", m.cc, w.UTF8)
+	writeAddresses(out, "Reply-To", m.replyTo, w.UTF8)
 	subject := m.Subject
 	if needsEncoding(subject) || !canFold("Subject", subject) {
 		subject = encodeWords(subject)
 	}
 	writeHeader(out, "Subject", subject)
 	for _, header := range m.headers {
-		if strings.EqualFold(header.Name, "Date") {
-			continue // go-mail always writes one
-		}
 		if !isASCII(header.Value) {
 			header.Value = encodeWords(header.Value)
 		}
 		writeHeader(out, header.Name, header.Value)
 	}
+	if !slices.ContainsFunc(m.headers, named("Date")) {
+		writeHeader(out, "Date", w.Date.Format(time.RFC1123Z))
+	}
+	writeHeader(out, "Message-ID", m.MessageID)
+	writeHeader(out, "MIME-Version", "1.0")
 }
 
 func writeAddresses(out *bytes.Buffer, name string, addresses []Address, allowUTF8 bool) {
@@ -138,86 +126,4 @@ func addressList(addresses []Address, allowUTF8 bool) string {
 		}
 	}
 	return strings.Join(forms, ", ")
-}
-
-// mimeBuilder has go-mail lay out the parts and write their headers, and writes each part's content itself.
-// go-mail would copy every part through a buffer of its own, and encodes as quoted-printable what it labels 7bit.
-type mimeBuilder struct {
-	out                         *bytes.Buffer
-	allowEightBit, usedEightBit bool
-}
-
-// reserve grows the buffer once, so that a large attachment is not copied as it fills.
-func (b *mimeBuilder) reserve(content Content) {
-	const headerRoom = 2048
-	size := headerRoom + base64Size(len(content.HTML)+len(content.Text))
-	for _, file := range content.Attachments {
-		size += headerRoom + base64Size(len(file.Content))
-	}
-	b.out.Grow(size)
-}
-
-func (b *mimeBuilder) write(content Content, messageID, date string) error {
-	msg := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
-	msg.SetGenHeader(gomail.HeaderDate, date)
-	msg.SetGenHeader(gomail.HeaderMessageID, messageID)
-	if content.Text != "" || content.HTML == "" {
-		b.addText(msg, gomail.TypeTextPlain, content.Text)
-	}
-	if content.HTML != "" {
-		b.addText(msg, gomail.TypeTextHTML, content.HTML)
-	}
-	for _, file := range content.Attachments {
-		if disposition := content.Disposition(file); disposition == "inline" {
-			msg.SetEmbeds(append(msg.GetEmbeds(), b.file(file, disposition)))
-		} else {
-			msg.SetAttachments(append(msg.GetAttachments(), b.file(file, disposition)))
-		}
-	}
-	_, err := msg.WriteTo(b.out)
-	endLine(b.out)
-	return err
-}
-
-func (b *mimeBuilder) addText(msg *gomail.Msg, media gomail.ContentType, text string) {
-	encoding := chooseEncoding(text, b.allowEightBit)
-	b.usedEightBit = b.usedEightBit || encoding == gomail.NoEncoding
-	msg.AddAlternativeWriter(media, func(io.Writer) (int64, error) {
-		writeText(b.out, text, encoding)
-		return 0, nil
-	}, gomail.WithPartEncoding(encoding))
-}
-
-// file sets every header of the part: go-mail's own would change the file's name.
-func (b *mimeBuilder) file(file Attachment, disposition string) *gomail.File {
-	media, encoding := file.ContentType, gomail.EncodingB64
-	// A message or multipart may not be base64 (RFC 2045, 6.4): it goes as it is, or else as plain bytes.
-	if strings.HasPrefix(media, "message/") && chooseEncoding(frozen(file.Content), false) == gomail.EncodingUSASCII {
-		encoding = gomail.EncodingUSASCII
-	} else if strings.HasPrefix(media, "message/") || strings.HasPrefix(media, "multipart/") {
-		media = octetStream
-	}
-	header := textproto.MIMEHeader{}
-	header.Set("Content-Type", media+nameParameter("name", file.Filename))
-	header.Set("Content-Disposition", disposition+nameParameter("filename", file.Filename))
-	header.Set("Content-Transfer-Encoding", encoding.String())
-	if file.ContentID != "" {
-		header.Set("Content-ID", "<"+file.ContentID+">")
-	}
-	return &gomail.File{Header: header, Writer: func(io.Writer) (int64, error) {
-		if encoding == gomail.EncodingB64 {
-			writeBase64(b.out, file.Content)
-		} else {
-			writeLines(b.out, frozen(file.Content))
-		}
-		return 0, nil
-	}}
-}
-
-// nameParameter returns `; key=filename`, quoted or encoded as in RFC 2231 where that is needed.
-func nameParameter(key, filename string) string {
-	if filename == "" {
-		return ""
-	}
-	return strings.TrimPrefix(mime.FormatMediaType("x", map[string]string{key: filename}), "x")
 }

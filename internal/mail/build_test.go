@@ -2,9 +2,11 @@ package mail
 
 import (
 	"bytes"
+	"encoding/base64"
 	"io"
 	"mime"
 	"mime/quotedprintable"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -222,4 +224,29 @@ func FuzzQuotedPrintable(f *testing.F) {
 		noError(t, err)
 		same(t, "decoded", string(decoded), withCRLF(text))
 	})
+}
+
+func FuzzLinesAndBase64(f *testing.F) {
+	for _, size := range []int{0, 1, 56, 57, 58, 64 * 57, 64*57 + 1} {
+		f.Add(strings.Repeat("a\r\n\rb\n\n\r", size)[:size])
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var lines, encoded, want bytes.Buffer
+		writeLines(&lines, text)
+		same(t, "lines", lines.String(), withCRLF(text))
+		writeBase64(&encoded, []byte(text))
+		for line := range slices.Chunk([]byte(text), 57) {
+			want.WriteString(base64.StdEncoding.EncodeToString(line) + "\r\n")
+		}
+		same(t, "base64", encoded.String(), want.String())
+	})
+}
+
+func TestEachMessageHasABoundaryOfItsOwn(t *testing.T) {
+	c := bareComposer(t)
+	first := deliver(t, c, object{"html": "<p>a</p>"}, modernWire()).Root.Boundary
+	forged := "--" + first + "\r\nContent-Type: text/html\r\n\r\n--" + sampleBoundary + "--\r\n"
+	second := deliver(t, c, object{"html": "<p>a</p>", "text": forged}, modernWire())
+	same(t, "boundary is used again", second.Root.Boundary == first, false)
+	same(t, "text", second.Text, forged)
 }

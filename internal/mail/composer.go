@@ -9,6 +9,7 @@ import (
 	"time"
 
 	json "github.com/goccy/go-json"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"mailq/internal/input"
 	"mailq/internal/mail/schedule"
@@ -26,7 +27,10 @@ type Composer struct {
 	templates atomic.Pointer[template.Set]
 	stored    atomic.Pointer[template.Catalog]
 	signers   atomic.Pointer[map[string][]Signer] // by domain
-	recent    recent
+
+	contents        *contentCache
+	compiled        *lru.Cache[Hash, *template.Template] // by their sources
+	seenAttachments *lru.Cache[Hash, struct{}]           // to notice one that comes again
 
 	tokens     cipher.AEAD // of unsubscribe links
 	linkPrefix string      // empty if there can be none
@@ -34,7 +38,10 @@ type Composer struct {
 
 // NewComposer returns a Composer. from is the sender of emails that name none, and may be empty.
 func NewComposer(from string, templates *template.Set, signers []Signer) (*Composer, error) {
-	c := Composer{recent: newRecent()}
+	c := Composer{contents: newContentCache()}
+	// These fail only for a size of zero.
+	c.compiled, _ = lru.New[Hash, *template.Template](128)
+	c.seenAttachments, _ = lru.New[Hash, struct{}](1024)
 	if from != "" {
 		var err error
 		if c.from, err = ParseAddress(from); err != nil {

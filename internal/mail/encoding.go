@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/segmentio/asm/ascii"
 	"github.com/segmentio/asm/base64"
 	gomail "github.com/wneessen/go-mail"
 )
@@ -18,9 +19,9 @@ const (
 
 // chooseEncoding picks the cheapest transfer encoding that carries text unharmed.
 func chooseEncoding(text string, allowEightBit bool) gomail.Encoding {
-	ascii := isASCII(text)
+	plain := isASCII(text)
 	if !hasLongLine(text) && strings.IndexByte(text, 0) < 0 {
-		if ascii {
+		if plain {
 			return gomail.EncodingUSASCII
 		}
 		if allowEightBit {
@@ -28,7 +29,7 @@ func chooseEncoding(text string, allowEightBit bool) gomail.Encoding {
 		}
 	}
 	// Spam filters distrust base64 where it is not needed. It is the smaller once a sixth of the bytes are escaped.
-	if !ascii && countHighBytes(text) > len(text)/6 {
+	if !plain && countHighBytes(text) > len(text)/6 {
 		return gomail.EncodingB64
 	}
 	return gomail.EncodingQP
@@ -45,7 +46,7 @@ func writeText(out *bytes.Buffer, text string, encoding gomail.Encoding) {
 		text = frozen(lines.Bytes())
 	}
 	if encoding == gomail.EncodingB64 {
-		writeBase64(out, []byte(text))
+		writeBase64(out, textBlob(text).data)
 	} else {
 		writeQuotedPrintable(out, text)
 	}
@@ -54,20 +55,19 @@ func writeText(out *bytes.Buffer, text string, encoding gomail.Encoding) {
 // writeLines writes text with CRLF for each of CRLF, a bare LF and a bare CR.
 func writeLines(out *bytes.Buffer, text string) {
 	out.Grow(len(text) + len(text)/16)
-	hasCR := strings.IndexByte(text, '\r') >= 0
-	for line := range strings.Lines(text) {
-		line, ended := strings.CutSuffix(line, "\n")
-		if hasCR {
-			if ended {
-				line = strings.TrimSuffix(line, "\r")
-			}
-			line = strings.ReplaceAll(line, "\r", crlf)
+	lines := out.AvailableBuffer()
+	for text != "" {
+		var beforeCR string
+		var hasCR bool
+		beforeCR, text, hasCR = strings.Cut(text, "\r")
+		for end := strings.IndexByte(beforeCR, '\n'); end >= 0; end = strings.IndexByte(beforeCR, '\n') {
+			lines, beforeCR = append(append(lines, beforeCR[:end]...), crlf...), beforeCR[end+1:]
 		}
-		out.WriteString(line)
-		if ended {
-			out.WriteString(crlf)
+		if lines = append(lines, beforeCR...); hasCR {
+			lines, text = append(lines, crlf...), strings.TrimPrefix(text, "\n")
 		}
 	}
+	out.Write(lines)
 }
 
 // endLine ends the last line, if it is open.
@@ -92,17 +92,7 @@ func hasLongLine(text string) bool {
 	return false
 }
 
-func isASCII(text string) bool {
-	for ; len(text) >= 8; text = text[8:] {
-		// The compiler makes this one load.
-		word := uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
-			uint64(text[4])<<32 | uint64(text[5])<<40 | uint64(text[6])<<48 | uint64(text[7])<<56
-		if word&0x8080808080808080 != 0 {
-			return false
-		}
-	}
-	return countHighBytes(text) == 0
-}
+func isASCII(text string) bool { return ascii.ValidString(text) }
 
 func countHighBytes(text string) int {
 	count := 0
@@ -121,14 +111,16 @@ func writeBase64(out *bytes.Buffer, data []byte) {
 	// The encoder is several times faster on a block than on single lines.
 	var block [64 * encodedLine]byte
 	out.Grow(base64Size(len(data)))
+	lines := out.AvailableBuffer()
 	for piece := range slices.Chunk(data, len(block)/4*3) {
 		encoded := block[:base64.StdEncoding.EncodedLen(len(piece))]
 		base64.StdEncoding.Encode(encoded, piece)
-		for line := range slices.Chunk(encoded, encodedLine) {
-			out.Write(line)
-			out.WriteString(crlf)
+		for ; len(encoded) > encodedLine; encoded = encoded[encodedLine:] {
+			lines = append(append(lines, encoded[:encodedLine]...), crlf...)
 		}
+		lines = append(append(lines, encoded...), crlf...)
 	}
+	out.Write(lines)
 }
 
 // writeQuotedPrintable encodes text whose line breaks are CRLF. It copies whole runs of plain bytes, where

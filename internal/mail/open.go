@@ -41,15 +41,13 @@ func (c *Composer) Open(payload []byte, fetch Fetch) (*Message, error) {
 
 func (c *Composer) fetchContent(b *blob, fetch Fetch) error {
 	var found bool
-	if b.data, found = c.recent.contents.Get(b.hash); found {
+	if b.data, found = c.contents.get(b.hash); found {
 		return nil
 	}
 	if err := b.fetch(fetch); err != nil {
 		return err
 	}
-	if b.size <= largestRecentContent {
-		c.recent.contents.Add(b.hash, b.data)
-	}
+	c.contents.add(b.hash, b.data)
 	return nil
 }
 
@@ -65,11 +63,11 @@ func (c *Composer) templateOf(m *Message, fetch Fetch) (*template.Template, erro
 		current, err := c.Templates().Find(m.template, m.locale)
 		return current, unreadable(err)
 	}
-	if recent, found := c.recent.templates.Get(m.source.hash); found {
+	if recent, found := c.compiled.Get(m.source.hash); found {
 		return recent, nil
 	}
 	if stored := c.stored.Load().Compiled(m.template, m.locale, m.source.hash); stored != nil {
-		c.recent.templates.Add(m.source.hash, stored)
+		c.compiled.Add(m.source.hash, stored)
 		return stored, nil
 	}
 	compiled, err := c.Templates().Find(m.template, m.locale)
@@ -81,7 +79,7 @@ func (c *Composer) templateOf(m *Message, fetch Fetch) (*template.Template, erro
 			return nil, unreadable(err)
 		}
 	}
-	c.recent.templates.Add(m.source.hash, compiled)
+	c.compiled.Add(m.source.hash, compiled)
 	return compiled, nil
 }
 

@@ -68,7 +68,7 @@ func (m *Message) takeHeader(h Header, opts *options) (fault string) {
 		if !ok {
 			return `must be a date with its zone, such as "Thu, 31 Jan 2030 09:00:00 +0100"`
 		}
-		m.headers = append(m.headers, Header{h.Name, date})
+		m.headers = append(m.headers, Header{"Date", date})
 	case strings.HasPrefix(name, optionPrefix):
 		if !opts.set(name, h.Value) {
 			return "is not X-Mailq-Priority, X-Mailq-Expires-In, X-Mailq-Locale or X-Mailq-Topic"

@@ -50,8 +50,8 @@ func (c *Composer) shareIfWorthwhile(file *blob) {
 		return
 	}
 	hash := sha256.Sum256(file.data)
-	_, repeated := c.recent.attachments.Get(hash)
-	if c.recent.attachments.Add(hash, struct{}{}); repeated || file.size >= leastShared {
+	_, repeated := c.seenAttachments.Get(hash)
+	if c.seenAttachments.Add(hash, struct{}{}); repeated || file.size >= leastShared {
 		file.hash = hash
 	}
 }

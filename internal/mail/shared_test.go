@@ -1,6 +1,7 @@
 package mail
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -56,4 +57,31 @@ func TestSharedContentThatIsCutShortOrOutOfReachIsNotSent(t *testing.T) {
 	same(t, "cut short, it is unreadable", errors.Is(err, ErrUnreadable), true)
 	_, err = bareComposer(t).Open(m.Marshal(), func(Hash) ([]byte, error) { return nil, io.ErrClosedPipe })
 	same(t, "error of the fetch", err, io.ErrClosedPipe)
+}
+
+func TestSharedAttachmentIsReadOnceAndArrivesWholeEachTime(t *testing.T) {
+	c, file := bareComposer(t), []byte(strings.Repeat("line\n\x00\xff", leastShared))
+	m, err := acceptJSON(c, requestWith(t, object{"attachments": []object{{"content": file}}}))
+	noError(t, err)
+	reads := 0
+	for range 3 {
+		opened, err := c.Open(m.Marshal(), func(Hash) ([]byte, error) { reads++; return file, nil })
+		noError(t, err)
+		var out bytes.Buffer
+		_, err = c.Build(&out, opened, modernWire())
+		noError(t, err)
+		files, err := Files(out.Bytes())
+		noError(t, err)
+		same(t, "arrived whole", bytes.Equal(files[0].Content, file), true)
+	}
+	same(t, "reads", reads, 1)
+}
+
+func TestContentCacheKeepsTheLatestThatFit(t *testing.T) {
+	c, data := newContentCache(), make([]byte, largestCachedContent+1)
+	for i := range byte(10) {
+		c.add(Hash{i}, data[:largestCachedContent])
+	}
+	c.add(Hash{10}, data)
+	same(t, "kept", c.entries.Keys(), []Hash{{7}, {8}, {9}})
 }

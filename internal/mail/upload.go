@@ -76,8 +76,7 @@ func (c *FileContent) readString(r strictjson.Reader) error {
 		}
 	}
 	digits := bytes.TrimRight(c.openDataURI(text), "=\r\n")
-	breaks := bytes.Count(digits, []byte("\n")) + bytes.Count(digits, []byte("\r"))
-	if base64.RawStdEncoding.DecodedLen(len(digits)-breaks) > MaxSize {
+	if decodesPastMaxSize(digits) {
 		return input.OverLimit(r.Path(), MaxSize)
 	}
 	c.Bytes = make([]byte, base64.RawStdEncoding.DecodedLen(len(digits)))
@@ -86,6 +85,11 @@ func (c *FileContent) readString(r strictjson.Reader) error {
 		*c = FileContent{Bytes: bytes.Clone(text), verbatim: true}
 	}
 	return nil
+}
+
+func decodesPastMaxSize(digits []byte) bool {
+	isPast := func(length int) bool { return base64.RawStdEncoding.DecodedLen(length) > MaxSize }
+	return isPast(len(digits)) && isPast(len(digits)-bytes.Count(digits, []byte("\n"))-bytes.Count(digits, []byte("\r")))
 }
 
 // openDataURI returns the base64 of a data URI (RFC 2397), and any other text as it is.
