@@ -2,19 +2,15 @@ package queue_test
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
-	"mailq/internal/testenv/smtptest"
 )
 
 func TestBulkMailBehindALowRateDoesNotExpireButInAnOutageItDoes(t *testing.T) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		const maxAge = 2 * time.Hour
-		r := newRig(t, plan{Config: queue.Config{MaxAge: maxAge, RetryMin: time.Hour}, relays: []relayPlan{{Options: smtptest.Options{InMemory: true}}}})
+	const maxAge = 2 * time.Hour
+	onFakeClock(t, plan{Config: queue.Config{MaxAge: maxAge, RetryMin: time.Hour}}, func(t *testing.T, r *rig) {
 		r.SetPolicies(map[string]queue.Policy{"slow": {Rate: queue.Rate{Count: 4, Per: time.Hour}}})
 		enqueue := func(n int) (ids []queue.ID) {
 			for range n {

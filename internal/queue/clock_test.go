@@ -1,7 +1,6 @@
 package queue_test
 
 import (
-	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func TestClockThatGoesAheadAndIsCorrectedStopsNoMail(t *testing.T) {
@@ -19,7 +19,7 @@ func TestClockThatGoesAheadAndIsCorrectedStopsNoMail(t *testing.T) {
 				var ahead atomic.Int64
 				relay := relayPlan{Options: smtptest.Options{InMemory: true, Script: refusing(smtptest.RCPT, bo, "450 4.2.0 Greylisted")}, perRecipient: time.Second}
 				p := plan{
-					Config: queue.Config{RetryMin: 10 * time.Second}, database: filepath.Join(t.TempDir(), "mailq.db"), relays: []relayPlan{relay},
+					Config: queue.Config{RetryMin: 10 * time.Second}, database: storetest.SQLite(t), relays: []relayPlan{relay},
 					clock: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) },
 				}
 				r := newRig(t, p).run()

@@ -2,14 +2,13 @@ package queue_test
 
 import (
 	"fmt"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func TestCapOnAConnectionsMessagesCostsNoAttempt(t *testing.T) {
@@ -60,16 +59,6 @@ func TestManyRecipientsGoInTransactionsOfFifty(t *testing.T) {
 				w.atMost("recipients in a transaction", len(m.To), 50)
 			}
 		})
-	}
-}
-
-// hanging never answers the dot of mail to a stuck address.
-func hanging(t *testing.T) smtptest.Script {
-	return func(s smtptest.Step) smtptest.Reply {
-		if s.Stage == smtptest.Dot && strings.HasPrefix(s.Recipients[0], "stuck") {
-			<-t.Context().Done()
-		}
-		return smtptest.Reply{}
 	}
 }
 
@@ -130,7 +119,7 @@ func TestMailThatOnlyWaitsForItsRelayIsNeverBlamedForKills(t *testing.T) {
 
 func killEach(t *testing.T, lifetime time.Duration) {
 	inFakeTime(t, func(t *testing.T) {
-		p := plan{Config: queue.Config{RetryMax: time.Hour}, database: filepath.Join(t.TempDir(), "mailq.db"), relays: []relayPlan{{Options: smtptest.Options{InMemory: true, Script: hanging(t)}, connections: 2}}}
+		p := plan{Config: queue.Config{RetryMax: time.Hour}, database: storetest.SQLite(t), relays: []relayPlan{{Options: smtptest.Options{InMemory: true, Script: hanging(t)}, connections: 2}}}
 		var ids []queue.ID
 		for kills := range 10 {
 			r := newRig(t, p).run()
@@ -162,6 +151,40 @@ func TestConnectionThatRefusesEverythingMakesNoDeadLetter(t *testing.T) {
 	for _, stage := range []smtptest.Stage{smtptest.RCPT, smtptest.Dot} {
 		inWorld(t, string(stage), alone(when(func(s smtptest.Step) bool { return s.Stage == stage && s.Connection%3 == 0 }, "554 5.7.1 No")), func(t *testing.T, w *world) {
 			w.wantWithin(time.Minute, w.relay, w.good(60))
+		})
+	}
+}
+
+func TestConnectionLimitIsUsedAndKept(t *testing.T) {
+	t.Parallel()
+	inWorld(t, "", []relayPlan{{connections: 3}}, func(t *testing.T, w *world) {
+		w.wantWithin(time.Second, w.relay, w.good(30))
+		w.stop()
+		equal(t, "connections", w.server.Connections(), smtptest.Connections{Total: 3, Peak: 3, Quits: 3})
+	})
+}
+
+func TestLoneMessagesShareTheOpenConnection(t *testing.T) {
+	t.Parallel()
+	inWorld(t, "", alone(nil), func(t *testing.T, w *world) {
+		for range 10 {
+			w.wantWithin(time.Second, w.relay, w.good(1))
+		}
+		equal(t, "connections", w.server.Connections().Total, 1)
+	})
+}
+
+func TestOneConnectionTooManyClosesAndTheOthersGoOn(t *testing.T) {
+	t.Parallel()
+	for stage, line := range map[smtptest.Stage]string{
+		smtptest.Greeting: "421 Too many concurrent SMTP connections",
+		smtptest.Dot:      "432 4.3.2 Concurrent connections limit exceeded",
+	} {
+		takesTwo := scripted(when(func(s smtptest.Step) bool { return s.Stage == stage && s.Connection > 2 }, line))
+		takesTwo.connections = 3
+		inWorld(t, string(stage), []relayPlan{takesTwo}, func(t *testing.T, w *world) {
+			w.wantWithin(5*time.Second, w.relay, w.good(40))
+			equal(t, "connections", w.server.Connections().Total, 3)
 		})
 	}
 }

@@ -70,7 +70,7 @@ func TestPausedAddressHoldsNoOtherRecipientAndGetsItsMailInTheEnd(t *testing.T) 
 	})
 }
 
-// refusals of a whole account, each in words of its own.
+// accountRefusals refuse all mail, each in words of its own.
 func accountRefusals() map[string]smtptest.Script {
 	random, all := rand.New(rand.NewPCG(1, 2)), map[string]smtptest.Script{}
 	for stage, codes := range map[smtptest.Stage][]string{
@@ -216,15 +216,20 @@ func TestUnclear5xxWithNothingToCompareIsFinalAfterSixTries(t *testing.T) {
 
 func TestListOfWhichHalfDoNotExistGoesAtNearlyFullSpeed(t *testing.T) {
 	t.Parallel()
-	n := testenv.Scaled(3000)
-	for _, line := range []string{"550 5.1.1 User unknown", "550 No such user here", "550 Nope"} {
+	// The first refusals in unknown words cost two more tries each, until the words have been proven.
+	for line, c := range map[string]struct {
+		n     int
+		slack time.Duration
+	}{
+		"550 5.1.1 User unknown": {1000, time.Second}, "550 No such user here": {1000, time.Second}, "550 Nope": {3000, 3 * time.Second},
+	} {
+		n := testenv.Scaled(c.n)
 		script := when(func(s smtptest.Step) bool {
 			return s.Stage == smtptest.RCPT && s.Recipient != ana && rand.NewPCG(uint64(len(s.Recipient)), numberIn(s.Recipient)).Uint64()%2 == 0
 		}, line)
 		inWorld(t, line, alone(script), func(t *testing.T, w *world) {
 			list := w.good(n)
-			// The first refusals in unknown words cost two more tries each, until the words have been proven.
-			time.Sleep(time.Duration(n)*roundTrip/8*5/4 + 3*time.Second)
+			time.Sleep(time.Duration(n)*roundTrip/8*5/4 + c.slack)
 			sent := w.relay.got()
 			w.mail(1, ana, mail.Email{}) // the last refusals have had nothing to be compared with
 			time.Sleep(10 * time.Second)

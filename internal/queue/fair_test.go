@@ -4,7 +4,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,11 +11,11 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
-var backlog = flag.Int("backlog", 1000, "the high mails of one app that another must pass")
+var backlog = flag.Int("backlog", 1000, "how many mails wait in the tests where one must pass them")
 
 // draftsOf makes n mails of an app, whose subject is the app's name and the priority.
 func (r *rig) draftsOf(app, priority string, n int) []queue.Draft {
@@ -97,17 +96,22 @@ func TestAppsWithABacklogGetEqualSharesAndEachOffersItsMostUrgent(t *testing.T) 
 	})
 }
 
+// hangingOn returns a running rig with two connections, whose relay holds the dot of mail with some subject.
+func hangingOn(t *testing.T, subject string) (r *rig, release func()) {
+	relays := distant(2, 0)
+	hang, _, release := stall(t, smtptest.Dot)
+	relays[0].Script = func(s smtptest.Step) smtptest.Reply {
+		if s.Stage == smtptest.Dot && s.Data.Subject() == subject {
+			return hang(s)
+		}
+		return smtptest.Reply{}
+	}
+	return newRig(t, plan{relays: relays}).run(), release
+}
+
 func TestHighMailGoesWhileAnotherAppsMailHangsOnEveryConnection(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
-		relays := distant(2, 0)
-		hang, _, release := stall(t, smtptest.Dot)
-		relays[0].Script = func(s smtptest.Step) smtptest.Reply {
-			if s.Stage == smtptest.Dot && s.Data.Subject() == "hog normal" {
-				return hang(s)
-			}
-			return smtptest.Reply{}
-		}
-		r := newRig(t, plan{relays: relays}).run()
+		r, release := hangingOn(t, "hog normal")
 		defer release()
 		r.sendAs("hog", "normal", 30)
 		time.Sleep(time.Second)
@@ -122,15 +126,7 @@ func TestOtherAppsMailGoesWhileOneAppsHangsOnEveryConnection(t *testing.T) {
 	for _, hung := range []string{"high", "normal", "low"} {
 		t.Run(hung, func(t *testing.T) {
 			inFakeTime(t, func(t *testing.T) {
-				relays := distant(2, 0)
-				hang, _, release := stall(t, smtptest.Dot)
-				relays[0].Script = func(s smtptest.Step) smtptest.Reply {
-					if s.Stage == smtptest.Dot && s.Data.Subject() == "hog "+hung {
-						return hang(s)
-					}
-					return smtptest.Reply{}
-				}
-				r := newRig(t, plan{relays: relays}).run()
+				r, release := hangingOn(t, "hog "+hung)
 				hogs := r.sendAs("hog", hung, 20)
 				time.Sleep(time.Second)
 				for _, wait := range []time.Duration{8 * time.Second, time.Second} {
@@ -200,7 +196,7 @@ func TestDailyLimitRefusesWholeRequestsUntilMidnightAndUsageCountsByDay(t *testi
 	inFakeTime(t, func(t *testing.T) {
 		relays := distant(1, 0)
 		relays[0].Script = refusing(smtptest.RCPT, bo, "550 5.1.1 No such user")
-		p := plan{relays: relays, database: filepath.Join(t.TempDir(), "mailq.db")}
+		p := plan{relays: relays, database: storetest.SQLite(t)}
 		limits := map[string]queue.Policy{"app": {DailyLimit: 4}}
 		time.Sleep(time.Until(time.Now().Truncate(never).Add(never - 61*time.Minute)))
 		r, first := newRig(t, p).run(), time.Now().UTC().Truncate(never)
@@ -239,7 +235,7 @@ func TestDailyLimitRefusesWholeRequestsUntilMidnightAndUsageCountsByDay(t *testi
 
 func TestFullQueueStillTakesAnAppThatHoldsLessThanAnEqualShare(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		r := withLimit(t, database, 6, queue.RejectWhenFull)
 		r.sendAs("hog", "high", 6)
 		for _, step := range []struct {

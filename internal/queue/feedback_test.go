@@ -14,6 +14,7 @@ import (
 	"mailq/internal/store"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 const noAddress, fullMailbox = "The address does not exist", "The mailbox is full"
@@ -69,7 +70,7 @@ func (r *rig) retry(f queue.Filter) string {
 
 // onEachDatabase gives a test two queues, which on PostgreSQL are two nodes. Only the first sends.
 func onEachDatabase(t *testing.T, p plan, test func(t *testing.T, r, peer *rig)) {
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		p := p
 		p.database = database
 		r := newRig(t, p).run()
@@ -82,6 +83,7 @@ func onEachDatabase(t *testing.T, p plan, test func(t *testing.T, r, peer *rig))
 }
 
 func TestReportsInAnyOrderAndRepeatedCountOnce(t *testing.T) {
+	t.Parallel()
 	// Each event becomes a job that nobody sends, so only what was committed is counted.
 	hook := func(e queue.Event) []queue.Draft {
 		return []queue.Draft{{Lane: "news", Subject: fmt.Sprintf("%s %s.", e.Status, e.Job.ID), Summary: []byte("{}"), Payload: []byte{}}}
@@ -138,7 +140,12 @@ func TestReportsInAnyOrderAndRepeatedCountOnce(t *testing.T) {
 			})
 		}
 		providers.Wait()
-		r.hear(events...) // what lost a race is on disk, and this spares the wait for it
+		testenv.Eventually(t, "the reports that lost a race to be applied", func() bool {
+			due, next, err := r.store.DueNotices(t.Context())
+			check(err)
+			return due == nil && next.IsZero()
+		})
+		r.hear(events...)
 
 		for i, id := range ids {
 			c := cases[i%len(cases)]
@@ -175,6 +182,7 @@ func TestReportsInAnyOrderAndRepeatedCountOnce(t *testing.T) {
 }
 
 func TestRetryOfABounceGoesOnlyWhereItBouncedAndOnlyWhenAskedFor(t *testing.T) {
+	t.Parallel()
 	const refused = "refused@example.org"
 	script := when(func(s smtptest.Step) bool {
 		return s.Stage == smtptest.RCPT && s.Recipient == refused
@@ -211,7 +219,8 @@ func TestRetryOfABounceGoesOnlyWhereItBouncedAndOnlyWhenAskedFor(t *testing.T) {
 }
 
 func TestReportAheadOfTheOutcomeSurvivesARestart(t *testing.T) {
-	testenv.Databases(t, func(t *testing.T, database string) {
+	t.Parallel()
+	storetest.Databases(t, func(t *testing.T, database string) {
 		r := newRig(t, plan{database: database})
 		stamped, named := r.send("Hello", ana), r.send("Hello", bo)
 		claims := must(r.store.Claim(store.Demand{Track: store.Track{Lane: queue.Mail, Owner: "app", Priority: queue.Normal}, Jobs: 2}))
@@ -224,7 +233,9 @@ func TestReportAheadOfTheOutcomeSurvivesARestart(t *testing.T) {
 		must(r.Erase(t.Context(), cy))
 		var waiting []store.Notice
 		testenv.Eventually(t, "the reports to be due", func() bool {
-			waiting, _, _ = r.store.DueNotices(t.Context())
+			var err error
+			waiting, _, err = r.store.DueNotices(t.Context())
+			check(err)
 			return len(waiting) == 4
 		})
 		equal(t, "the erased address is kept", strings.Contains(fmt.Sprint(waiting), cy), false)
@@ -285,6 +296,7 @@ func TestOldDeliveryLiftsNoNewerBounce(t *testing.T) {
 }
 
 func TestATrialThatBouncesForAnyCauseLiftsNothing(t *testing.T) {
+	t.Parallel()
 	onEachDatabase(t, plan{}, func(t *testing.T, r, peer *rig) {
 		const everyones, works = "everyones@example.org", "works@example.org"
 		must(r.Suppress(t.Context(), []queue.Suppression{{App: store.EveryApp, Address: everyones, Origin: queue.OriginBounce}}))
@@ -307,6 +319,7 @@ func TestATrialThatBouncesForAnyCauseLiftsNothing(t *testing.T) {
 }
 
 func TestAReportThatMayNameTheWrongRecipientIsShownButProvesNothing(t *testing.T) {
+	t.Parallel()
 	proven := false
 	r := newRig(t, plan{Config: queue.Config{Hook: func(e queue.Event) []queue.Draft {
 		proven = proven || e.NoSuchAddress

@@ -8,7 +8,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
-	"mailq/internal/testenv"
+	"mailq/internal/testenv/storetest"
 )
 
 func withLimit(t *testing.T, database string, limit int, mode queue.FullMode) *rig {
@@ -60,7 +60,7 @@ func TestDropNewestMakesADeadLetterOfTheNewcomer(t *testing.T) {
 
 func TestDropOldestDropsFromTheLowestPriorityAndNothingMoreUrgent(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		r := withLimit(t, database, 3, queue.DropOldest)
 		first, low := r.send("first"), r.post(mail.Email{Subject: "low", Priority: "low"})
 		r.send("second")

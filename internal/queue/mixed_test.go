@@ -70,13 +70,6 @@ func TestMixedFaults(t *testing.T) {
 	}
 }
 
-func (w *world) copies(to ...string) int {
-	if w.backup == nil {
-		return w.relay.got(to...)
-	}
-	return w.relay.got(to...) + w.backup.got(to...)
-}
-
 // untilItGoes ends any pause of a stream, which its bad mail may have caused.
 func (w *world) untilItGoes(e mail.Email) {
 	for gone := false; !gone; {

@@ -14,6 +14,7 @@ import (
 	"mailq/internal/queue"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func TestOutageLongerThanTheRetryScheduleLosesNothing(t *testing.T) {
@@ -50,15 +51,13 @@ func TestOutageLongerThanTheRetryScheduleLosesNothing(t *testing.T) {
 }
 
 func TestWrongPasswordIsTriedOnceNotOnceForEachSender(t *testing.T) {
-	options := smtptest.Options{Auth: []string{"PLAIN"}, Script: answer(smtptest.AUTH, "535 5.7.8 No")}
-	r := withLongWaits(t, relayPlan{Options: options, connections: 8})
-	r.sendMany(20)
-	start := time.Now()
-	r.run().awaitStopped()
-	r.stop()
-	if logins := len(r.server.Logins()); logins > 1+int(time.Since(start).Seconds()) {
-		t.Errorf("%d logins", logins)
-	}
+	wrong := relayPlan{Options: smtptest.Options{Auth: []string{"PLAIN"}, Script: answer(smtptest.AUTH, "535 5.7.8 No"), RoundTrip: roundTrip}, connections: 8}
+	onFakeClock(t, plan{Config: queue.Config{RetryMin: never}, relays: []relayPlan{wrong}}, func(t *testing.T, r *rig) {
+		r.sendMany(20)
+		r.run()
+		time.Sleep(900 * time.Millisecond) // the first pause lasts a second
+		equal(t, "logins", len(r.server.Logins()), 1)
+	})
 }
 
 func TestPoisonMessageDiesWhileTheOthersFlow(t *testing.T) {
@@ -137,7 +136,7 @@ func (c *chaos) script(s smtptest.Step) (reply smtptest.Reply) {
 
 func TestRandomFaultsLoseNothingAndRepeatOnlyWhatIsInDoubt(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		for seed := range uint64(4) {
 			c := &chaos{random: rand.New(rand.NewPCG(seed, 1)), confirmed: map[string][]string{}, doubts: map[string]int{}, refused: map[string]bool{}}
 			r := newRig(t, plan{Config: queue.Config{MaxAttempts: 100, RetryMin: time.Millisecond}, database: database, relays: []relayPlan{{

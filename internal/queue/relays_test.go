@@ -4,17 +4,15 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"mailq/internal/breaker"
 	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 	"mailq/internal/store"
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func TestMailFailsOverAndReturnsToThePreferredRelay(t *testing.T) {
@@ -28,27 +26,23 @@ func TestMailFailsOverAndReturnsToThePreferredRelay(t *testing.T) {
 		"many, at the greeting": {answer(smtptest.Greeting, ""), 20},
 		"many, at the dot":      {answer(smtptest.Dot, "550 5.1.8 Access denied, bad outbound sender"), 20},
 	} {
-		t.Run(name, func(t *testing.T) {
-			r := withLongWaits(t, relayPlan{Options: smtptest.Options{Script: c.script}, connections: 2}, relayPlan{}).run()
-			r.awaitSent(r.sendMany(c.messages)...)
-			equal(t, "copies at the backup", len(r.servers[1].Messages()), c.messages)
+		inWorld(t, name, backed(c.script), func(t *testing.T, w *world) {
+			w.wantWithin(5*time.Second, w.backup, w.good(c.messages))
+			time.Sleep(time.Minute) // the pauses grow long
 
-			r.server.SetScript(nil)
-			must(r.Flush(t.Context()))
-			testenv.Eventually(t, "a probe to be due", func() bool {
-				pause := r.Relays()[0].Stopped
-				return pause == nil || pause.Fault.Blame != breaker.Down && time.Until(pause.NextProbe) <= 0
-			})
-			r.awaitSent(r.send("back"))
-			inOrder(t, subjects(r.server), "back")
-			equal(t, "the preferred relay is up", r.Relays()[0].Up(), true)
+			w.relay.follow(nil)
+			must(w.Flush(t.Context()))
+			time.Sleep(10 * roundTrip)
+			w.wantWithin(10*roundTrip, w.relay, w.good(1))
+			equal(t, "copies at the preferred relay", w.relay.got(), 1)
+			equal(t, "it is up", w.Relays()[0].Up(), true)
 		})
 	}
 }
 
 func TestStuckRelayOfOneDomainDoesNotHoldBackAnother(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		stuck, reached, release := stall(t, smtptest.Greeting)
 		r := newRig(t, plan{database: database, relays: []relayPlan{
 			{Options: smtptest.Options{Script: stuck}, domains: []string{"stuck.example"}},
@@ -79,59 +73,12 @@ func TestSenderThatNoRelayServesIsRefused(t *testing.T) {
 }
 
 func TestRateLimitCountsRecipients(t *testing.T) {
-	r := withRelays(t, relayPlan{connections: 4, perRecipient: brief})
-	r.sendMany(5, ana, bo, cy)
-	start := time.Now()
-	r.run().server.Wait(5)
-	// The last message waits for twelve recipients, less the slack of a timer.
-	if took := time.Since(start); took < 11*brief {
-		t.Errorf("15 recipients went in %v", took)
-	}
-}
-
-func TestConnectionLimitIsUsedAndKept(t *testing.T) {
-	script, _, release := stall(t, smtptest.MAIL)
-	r := withRelays(t, relayPlan{Options: smtptest.Options{Script: script}, connections: 3}).run()
-	ids := r.sendMany(30)
-	r.server.WaitForConnections("three connections", func(c smtptest.Connections) bool { return c.Open == 3 })
-	release()
-	r.awaitSent(ids...)
-	r.stop()
-	equal(t, "connections", r.server.Connections(), smtptest.Connections{Total: 3, Peak: 3, Quits: 3})
-}
-
-func TestLoneMessagesShareTheOpenConnection(t *testing.T) {
-	r := withRelays(t, relayPlan{connections: 8}).run()
-	for range 10 {
-		r.awaitSent(r.send("lone"))
-		testenv.Eventually(t, "its sender to be done", func() bool { return !r.LocalState(queue.Mail).Busy })
-	}
-	equal(t, "connections", r.server.Connections().Total, 1)
-}
-
-func TestOneConnectionTooManyClosesAndTheOthersGoOn(t *testing.T) {
-	t.Parallel()
-	for stage, line := range map[smtptest.Stage]string{
-		smtptest.Greeting: "421 Too many concurrent SMTP connections",
-		smtptest.Dot:      "432 4.3.2 Concurrent connections limit exceeded",
-	} {
-		t.Run(string(stage), func(t *testing.T) {
-			// The first two connections wait for the third to be refused, so that there is a third.
-			hold, _, release := stall(t, smtptest.Dot)
-			release = sync.OnceFunc(release)
-			r := withLongWaits(t, relayPlan{connections: 3, Options: smtptest.Options{Script: func(s smtptest.Step) smtptest.Reply {
-				if s.Connection <= 2 {
-					return hold(s)
-				} else if s.Stage == stage {
-					release()
-				}
-				return answer(stage, line)(s)
-			}}}).run()
-			r.awaitSent(r.sendMany(40)...)
-			equal(t, "copies", len(r.server.Messages()), 40)
-			equal(t, "connections", r.server.Connections().Total, 3)
-		})
-	}
+	onFakeClock(t, plan{relays: []relayPlan{{connections: 4, perRecipient: time.Second}}}, func(t *testing.T, r *rig) {
+		r.sendMany(5, ana, bo, cy)
+		start := time.Now()
+		r.run().server.Wait(5)
+		equal(t, "the wait of the last message, which is behind twelve recipients", time.Since(start).Round(time.Second), 12*time.Second)
+	})
 }
 
 func TestLargeMailAtAHangingRelayDoesNotHoldBackAnothers(t *testing.T) {

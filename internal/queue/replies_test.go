@@ -10,8 +10,8 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func TestRefusedMessageIsADeadLetterWithTheRelaysWords(t *testing.T) {
@@ -42,7 +42,7 @@ func TestDeferredMessageIsRetriedUntilItsAttemptsRunOut(t *testing.T) {
 
 func TestEachRecipientHasItsOwnFate(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		const unknown = "550 5.1.1 User unknown"
 		var greylisted atomic.Bool
 		script := func(s smtptest.Step) (reply smtptest.Reply) {
@@ -134,7 +134,7 @@ func TestIdleConnectionThatTimedOutIsRedialledAtNoCost(t *testing.T) {
 			r.server.DropIdle(parting)
 			equal(t, "attempts after "+parting, len(r.await(r.send("next"), queue.Sent).Attempts), 1)
 		}
-		equal(t, "copies", len(r.server.Messages()), 5)
+		equal(t, "copies, and connections", [2]int{len(r.server.Messages()), r.server.Connections().Total}, [2]int{5, 5})
 	}
 }
 

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"mailq/internal/apps"
@@ -23,6 +23,7 @@ import (
 	"mailq/internal/store"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 const (
@@ -77,7 +78,10 @@ func newRig(t *testing.T, p plan) *rig {
 	}
 	r := &rig{t: t, composer: must(mail.NewComposer("app@example.com", nil, nil))}
 	log := cmp.Or(p.log, slog.New(slog.DiscardHandler))
-	options := store.Options{Database: cmp.Or(p.database, filepath.Join(t.TempDir(), "mailq.db")), Clock: p.clock, NewRedactor: outbox.NewRedactor}
+	if p.database == "" {
+		p.database = storetest.SQLite(t)
+	}
+	options := store.Options{Database: p.database, Clock: p.clock, NewRedactor: outbox.NewRedactor}
 	for i, rp := range p.relays {
 		server := smtptest.Start(t, rp.Options)
 		limits := courier.Limits{Workers: max(rp.connections, 1), Connections: rp.limit, MaxRecipients: cmp.Or(rp.maxRecipients, 50)}
@@ -256,32 +260,47 @@ func inOrder(t *testing.T, got []string, want ...string) {
 	}
 }
 
-// answer is a script that gives one reply at a stage, and hangs up there if line is empty.
-func answer(stage smtptest.Stage, line string) smtptest.Script {
-	return when(func(s smtptest.Step) bool { return s.Stage == stage }, line)
+// inFakeTime runs a parallel test that needs no network under a fake clock. That starts in 2000, before any id can be made.
+func inFakeTime(t *testing.T, test func(*testing.T)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)))
+		test(t)
+	})
 }
 
-func when(matches func(smtptest.Step) bool, line string) smtptest.Script {
-	return func(s smtptest.Step) smtptest.Reply {
-		if matches(s) {
-			return smtptest.Reply{Line: line, HangUp: line == ""}
-		}
-		return smtptest.Reply{}
+// onFakeClock is inFakeTime with a rig, whose relays it puts in memory.
+func onFakeClock(t *testing.T, p plan, test func(t *testing.T, r *rig)) {
+	inFakeTime(t, func(t *testing.T) { test(t, newRig(t, inMemory(p))) })
+}
+
+func inMemory(p plan) plan {
+	if p.relays = slices.Clone(p.relays); p.relays == nil {
+		p.relays = []relayPlan{{}}
 	}
+	for i := range p.relays {
+		p.relays[i].InMemory = true
+	}
+	return p
 }
 
-// stall is a script that holds every reply at a stage until release. reached closes at the first.
-func stall(t *testing.T, stage smtptest.Stage) (script smtptest.Script, reached <-chan struct{}, release func()) {
-	arrived, released := make(chan struct{}), make(chan struct{})
-	arrive := sync.OnceFunc(func() { close(arrived) })
-	return func(s smtptest.Step) smtptest.Reply {
-		if s.Stage == stage {
-			arrive()
-			select {
-			case <-released:
-			case <-t.Context().Done():
-			}
+func (r *rig) sendExpiring(in time.Duration) queue.ID {
+	draft := r.draft(mail.Email{Subject: "code"})
+	draft.ExpiresIn = in
+	return r.enqueue(draft)[0]
+}
+
+// offline is a rig with no relay.
+func offline(t *testing.T, p plan) *rig {
+	p.relays = []relayPlan{}
+	return newRig(t, p)
+}
+
+// laneOf has one sender, which reports whatever try makes of each job.
+func laneOf(lane queue.Lane, try func(*queue.Job) queue.Outcome) []queue.Outlet {
+	return []queue.Outlet{{Lane: lane, Senders: 1, Send: func(_ context.Context, feed *queue.Feed) {
+		for job := feed.Next(); job != nil; job = feed.Next() {
+			feed.Report(job, try(job))
 		}
-		return smtptest.Reply{}
-	}, arrived, func() { close(released) }
+	}}}
 }

@@ -1,11 +1,9 @@
 package queue_test
 
 import (
-	"context"
 	"log/slog"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"testing/fstest"
 	"testing/synctest"
@@ -16,47 +14,6 @@ import (
 	"mailq/internal/mail/template"
 	"mailq/internal/queue"
 )
-
-// inFakeTime runs a test that needs no network under a fake clock, set to a year in which ids exist.
-func inFakeTime(t *testing.T, test func(*testing.T)) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		time.Sleep(time.Until(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)))
-		test(t)
-	})
-}
-
-// offline is a rig with no relay.
-func offline(t *testing.T, p plan) *rig {
-	p.relays = []relayPlan{}
-	return newRig(t, p)
-}
-
-// laneOf has one sender, which reports whatever try makes of each job.
-func laneOf(lane queue.Lane, try func(*queue.Job) queue.Outcome) []queue.Outlet {
-	return []queue.Outlet{{Lane: lane, Senders: 1, Send: func(_ context.Context, feed *queue.Feed) {
-		for job := feed.Next(); job != nil; job = feed.Next() {
-			feed.Report(job, try(job))
-		}
-	}}}
-}
-
-type logbook struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *logbook) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *logbook) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
 
 func TestIdleQueueMakesNoQueryButRetention(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {

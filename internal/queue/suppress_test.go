@@ -11,6 +11,7 @@ import (
 	"mailq/internal/queue"
 	"mailq/internal/store"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func suppressingRig(t *testing.T, config queue.Config) *rig {
@@ -20,7 +21,7 @@ func suppressingRig(t *testing.T, config queue.Config) *rig {
 		}
 		return ""
 	}
-	return newRig(t, plan{Config: config, relays: []relayPlan{{Options: smtptest.Options{InMemory: true}}}}).run()
+	return newRig(t, inMemory(plan{Config: config})).run()
 }
 
 func (r *rig) suppress(address string, origin queue.Origin, topic string) {
@@ -87,7 +88,7 @@ func TestABounceLetsTrialsThroughAndEndsADayAfterOneIsTaken(t *testing.T) {
 
 func TestOtherMailGetsATrialEveryThirtyDays(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
-		p := plan{database: t.TempDir() + "/mailq.db", relays: []relayPlan{{Options: smtptest.Options{InMemory: true}}}}
+		p := inMemory(plan{database: storetest.SQLite(t)})
 		r := newRig(t, p).run()
 		r.suppress(ana, queue.OriginBounce, "")
 		for _, c := range []struct {

@@ -2,7 +2,6 @@ package queue_test
 
 import (
 	"testing"
-	"time"
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
@@ -25,19 +24,15 @@ func TestTestMailForNobodyNeitherWaitsForARelayNorVouchesForIt(t *testing.T) {
 }
 
 func TestTestMailForNobodyTakesNoneOfARelaysRateEvenAsARetry(t *testing.T) {
-	r := withRelays(t, relayPlan{perRecipient: never})
-	expired := r.enqueue(queue.InTestMode(func() queue.Draft {
-		d := r.draft(mail.Email{Subject: "Test", To: []string{bo}})
-		d.ExpiresIn = 500 * time.Millisecond
-		return d
-	}(), func(string) bool { return false }))[0]
-	check(r.Pause())
-	r.run().awaitDead(expired, queue.Expired)
-	check(r.Resume())
-	r.awaitSent(r.onlyAna(mail.Email{To: []string{bo}}))
-	r.awaitSent(r.send("Uses up the rate", ana))
-	_, _, err := r.RetryDead(t.Context(), queue.Filter{IDs: []queue.ID{expired}})
-	check(err)
-	r.awaitSent(expired)
-	inOrder(t, envelopes(r.server), ana)
+	onFakeClock(t, plan{relays: []relayPlan{{perRecipient: never}}}, func(t *testing.T, r *rig) {
+		check(r.Pause())
+		expired := r.onlyAna(mail.Email{To: []string{bo}, ExpiresIn: "10s"})
+		r.run().awaitDead(expired, queue.Expired)
+		check(r.Resume())
+		r.awaitSent(r.onlyAna(mail.Email{To: []string{bo}}))
+		r.awaitSent(r.send("Uses up the rate", ana))
+		equal(t, "the retry", r.retry(queue.Filter{IDs: []queue.ID{expired}}), "1 retried, 0 skipped")
+		r.awaitSent(expired)
+		inOrder(t, envelopes(r.server), ana)
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"strings"
 	"sync"
 	"testing"
@@ -159,23 +158,26 @@ func (w *world) atMost(what string, got, most int) {
 	}
 }
 
-// refusing is a script that refuses, at a stage, the mail that has some text in its envelope.
-func refusing(stage smtptest.Stage, text, line string) smtptest.Script {
-	return when(func(s smtptest.Step) bool {
-		return s.Stage == stage && (strings.Contains(s.Recipient, text) || stage != smtptest.RCPT && strings.Contains(strings.Join(s.Recipients, " "), text) ||
-			strings.Contains(s.From, text))
-	}, line)
+type logbook struct {
+	mu   sync.Mutex
+	text strings.Builder
 }
 
-// madeUp is a reply in words that no table knows.
-func madeUp(random *rand.Rand, code string) string {
-	words := []string{code}
-	for range 2 + random.IntN(5) {
-		word := make([]byte, 3+random.IntN(6))
-		for i := range word {
-			word[i] = "bcdfghjkqvwxz"[random.IntN(13)]
-		}
-		words = append(words, string(word))
+func (l *logbook) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *logbook) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+func (w *world) copies(to ...string) int {
+	if w.backup == nil {
+		return w.relay.got(to...)
 	}
-	return strings.Join(words, " ")
+	return w.relay.got(to...) + w.backup.got(to...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"mailq/internal/store"
 	"mailq/internal/testenv"
+	"mailq/internal/testenv/storetest"
 )
 
 func (n *node) stageBulk(file string) store.ID {
@@ -41,7 +42,7 @@ func (n *node) bulkRows() (rows int) {
 
 func TestOneNodeRunsBulkJobsAndAnotherGoesOnWhereItDied(t *testing.T) {
 	t.Parallel()
-	options := store.Options{Database: testenv.Postgres(t), Lease: time.Hour}
+	options := store.Options{Database: storetest.Postgres(t), Lease: time.Hour}
 	n := open(t, options)
 	older := n.stageBulk("older")
 	id := n.startBulk("file")

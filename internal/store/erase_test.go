@@ -1,40 +1,13 @@
 package store_test
 
 import (
-	"bytes"
-	"encoding/base64"
-	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
+	"errors"
+	"slices"
 	"testing"
-	"time"
 
 	"mailq/internal/store"
+	"mailq/internal/testenv/storetest"
 )
-
-var anHour = store.Retention{Bodies: time.Hour, History: time.Hour}
-
-func TestADeadWebhookGoesWithItsMail(t *testing.T) {
-	conform(t, func(t *testing.T, n *node) {
-		webhookOf := func(mail store.ID) store.Draft {
-			return store.Draft{Lane: store.Webhooks, Subject: store.WebhookSubject("email.sent", mail)}
-		}
-		failed := store.Settlement{Status: store.Failed}
-		sent, dead := n.addWith(store.Draft{}, store.Settlement{Status: store.Sent}), n.addWith(store.Draft{}, failed)
-		ofSent, ofDead, unsent := n.addWith(webhookOf(sent), failed), n.addWith(webhookOf(dead), failed), n.add(webhookOf(sent))
-		alert := n.addWith(store.Draft{Lane: "slack", Subject: webhookOf(sent).Subject}, failed)
-
-		ok(t, n.Sweep(t.Context(), anHour))
-		sameIDs(t, "within the history", n.find(store.Filter{}), sent, dead, ofSent, ofDead, unsent, alert)
-		ok(t, n.Sweep(t.Context(), store.Retention{}))
-		sameIDs(t, "past it", n.find(store.Filter{}), dead, ofDead, unsent, alert)
-		_, err := n.DeleteDead(t.Context(), only(dead))
-		ok(t, err)
-		ok(t, n.Sweep(t.Context(), anHour))
-		sameIDs(t, "after the dead letter was deleted", n.find(store.Filter{}), unsent, alert)
-	})
-}
 
 func TestErasureIsFinishedForMailThatWasUnsentAndSparesLaterMail(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
@@ -58,36 +31,6 @@ func TestErasureIsFinishedForMailThatWasUnsentAndSparesLaterMail(t *testing.T) {
 	})
 }
 
-func TestErasedReceiptsLeaveNoByteInTheFile(t *testing.T) {
-	t.Parallel()
-	n := open(t, store.Options{Database: filepath.Join(t.TempDir(), "mailq.db")})
-	const start = `"bo@example.org  ,` // a whole number of base64's groups
-	const owner = "b"                  // with some owners' keys SQLite leaves no copy behind; with this one's it does
-	for key := range 400 {
-		note := strings.Repeat("x", key*key%500) + `"`
-		if key%2 == 0 {
-			note = start + note
-		}
-		_, _, err := n.Accept(store.Acceptance{Once: store.NewOnce(owner, fmt.Sprint(key), []byte{1}), Note: []byte(note)})
-		ok(t, err)
-	}
-	traces := func() int {
-		content, err := os.ReadFile(n.options.Database)
-		ok(t, err)
-		return bytes.Count(content, base64.StdEncoding.AppendEncode(nil, []byte(start)))
-	}
-	n.close()
-	equal(t, "stored", traces() >= 200, true)
-	n = n.reopen()
-	_, err := n.Erase(t.Context(), "bo@example.org")
-	ok(t, err)
-	var verdict string
-	ok(t, n.direct().QueryRow(`PRAGMA integrity_check`).Scan(&verdict))
-	equal(t, "the integrity check", verdict, "ok")
-	n.close()
-	equal(t, "traces", traces(), 0)
-}
-
 func TestErasureLeavesMailToAnAddressThatOnlyEndsAlike(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		var ids []store.ID
@@ -100,4 +43,42 @@ func TestErasureLeavesMailToAnAddressThatOnlyEndsAlike(t *testing.T) {
 			equal(t, "the body of mail to "+n.get(id).Recipients[0], n.hasPayload(id), true)
 		}
 	})
+}
+
+func TestEraseTakesAllToAnAddressWhateverItsState(t *testing.T) {
+	conform(t, func(t *testing.T, n *node) {
+		toBo := store.Draft{Recipients: []string{"ana@example.org", "Bo@example.org"}}
+		hook := filled(store.Draft{Lane: webhooks, Recipients: toBo.Recipients})
+		erased := n.addAll(slices.Repeat([]store.Draft{filled(toBo)}, 200))
+		erased = append(erased, n.addWith(toBo, store.Settlement{Status: store.Sent, Then: []store.Draft{hook}}), n.addWith(toBo, store.Settlement{Status: store.Failed}))
+		inFlight := n.hold(toBo)
+		kept := n.add(store.Draft{Subject: "bo@example.org", Recipients: []string{"ana@example.org", "jimbo@example.org"}})
+
+		count, err := n.Erase(t.Context(), "bo@EXAMPLE.org")
+		ok(t, err)
+		equal(t, "erased", count, 203)
+		equal(t, "a later outcome is recorded", n.settle(store.Settlement{Job: inFlight, Status: store.Sent, Then: []store.Draft{hook}}).Recorded, false)
+		sameIDs(t, "left", n.find(store.Filter{}), kept)
+		sameIDs(t, "left to the other recipient", n.find(store.Filter{Address: "ana@example.org"}), kept)
+		equal(t, "a payload is left", slices.ContainsFunc(erased, n.hasPayload), false)
+		equal(t, "totals", n.totals(), store.Totals{Unsent: 1})
+		sameIDs(t, "claimed", jobIDs(n.claim(9)), kept)
+	})
+}
+
+func TestEraseRacingWithRequeueLeavesNoJobBehind(t *testing.T) {
+	t.Parallel()
+	n := open(t, store.Options{Database: storetest.Postgres(t)})
+	peer := n.peer()
+	for range 20 {
+		n.addWith(store.Draft{}, store.Settlement{Status: store.Failed})
+		requeued := make(chan error)
+		go func() {
+			_, _, err := peer.Requeue(t.Context(), store.Filter{}, nil)
+			requeued <- err
+		}()
+		_, err := n.Erase(t.Context(), "ana@example.org")
+		ok(t, errors.Join(err, <-requeued))
+		equal(t, "totals", n.totals(), store.Totals{})
+	}
 }

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"mailq/internal/store"
+	"mailq/internal/testenv/storetest"
 )
 
 const large = 2 << 20
 
 func openSQLite(t *testing.T) *node {
 	t.Parallel()
-	return open(t, store.Options{Database: filepath.Join(t.TempDir(), "mailq.db")})
+	return open(t, store.Options{Database: storetest.SQLite(t)})
 }
 
 func (n *node) folder() string { return n.options.Database + "-files" }
@@ -130,7 +131,9 @@ func TestABackupIsOneWholeFileThoughLargeMailComesAndGoes(t *testing.T) {
 		ok(t, err)
 		equal(t, "files in the backup", len(entries), 1)
 		restored := open(t, store.Options{Database: filepath.Join(folder, "copy.db")})
-		for _, id := range restored.find(store.Filter{Status: store.Queued}) {
+		queued := restored.find(store.Filter{Status: store.Queued})
+		equal(t, "it has the first four", len(queued) >= 4, true)
+		for _, id := range queued {
 			restored.payloadIs(id, payload)
 		}
 		equal(t, "the shared content is there", restored.hasContent("", shared), true)

@@ -1,16 +1,21 @@
 package store_test
 
 import (
+	"crypto/sha256"
+	"database/sql"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"mailq/internal/outbox"
 	"mailq/internal/store"
-	"mailq/internal/testenv"
+	"mailq/internal/testenv/storetest"
 )
 
 const webhooks store.Lane = "webhooks"
@@ -26,7 +31,7 @@ type node struct {
 // conform runs a test on a new store of each kind.
 func conform(t *testing.T, test func(t *testing.T, n *node)) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) { test(t, open(t, store.Options{Database: database})) })
+	storetest.Databases(t, func(t *testing.T, database string) { test(t, open(t, store.Options{Database: database})) })
 }
 
 func open(t *testing.T, options store.Options) *node {
@@ -216,4 +221,36 @@ func sameIDs(t *testing.T, what string, got []store.ID, want ...store.ID) {
 	if !slices.Equal(got, want) {
 		t.Fatalf("%s: got %v, want %v", what, got, want)
 	}
+}
+
+// direct reaches the database behind the store's back.
+func (n *node) direct() *sql.DB {
+	driver := "sqlite"
+	if n.Shared() {
+		driver = "pgx"
+	}
+	db, err := sql.Open(driver, n.options.Database)
+	ok(n.t, err)
+	n.t.Cleanup(func() { ok(n.t, db.Close()) })
+	return db
+}
+
+func mentions(t *testing.T, err error, words string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), words) {
+		t.Fatalf("got error %v, want one that says %q", err, words)
+	}
+}
+
+// noise does not compress.
+func noise(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, size))).Read(data)
+	return data
+}
+
+func (n *node) number(query string) (value int) {
+	n.t.Helper()
+	ok(n.t, n.direct().QueryRow(query).Scan(&value))
+	return value
 }

@@ -27,7 +27,7 @@ func TestTheAppThatFilledTheDiskIsRefusedFirst(t *testing.T) {
 
 func TestNodesShareAnAppsDailyLimitAndRate(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
-		nodes := []*node{n, n.peer()}
+		nodes, began := []*node{n, n.peer()}, n.Now()
 		var all sync.WaitGroup
 		for i := range 20 {
 			all.Go(func() {
@@ -38,9 +38,9 @@ func TestNodesShareAnAppsDailyLimitAndRate(t *testing.T) {
 			})
 		}
 		all.Wait()
-		days, err := n.Usage(t.Context(), "", n.Now().Add(-time.Hour), time.Time{})
+		days, err := n.Usage(t.Context(), "", began, time.Time{})
 		ok(t, err)
-		if len(days) == 1 { // else midnight may have come between
+		if len(days) < 2 { // else midnight has come between
 			equal(t, "accepted", days[0].Accepted, 6)
 		}
 

@@ -1,19 +1,19 @@
 package store_test
 
 import (
-	"path/filepath"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"mailq/internal/store"
+	"mailq/internal/testenv/storetest"
 )
 
 // A wait on a sync.Mutex would stop the fake clock, and so hang this test.
 func TestTimePassesWhileWritersWaitForTheLogToBeEmptied(t *testing.T) {
 	t.Parallel()
-	database := filepath.Join(t.TempDir(), "mailq.db")
+	database := storetest.SQLite(t)
 	synctest.Test(t, func(t *testing.T) {
 		n := open(t, store.Options{Database: database})
 		n.addWith(store.Draft{}, store.Settlement{Status: store.Sent})

@@ -1,21 +1,11 @@
 package store_test
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"mailq/internal/store"
-	"mailq/internal/testenv"
 )
 
 func TestRetentionTakesBodiesThenHistoryAndNeverUnsentMail(t *testing.T) {
@@ -52,101 +42,25 @@ func TestRetentionTakesBodiesThenHistoryAndNeverUnsentMail(t *testing.T) {
 	})
 }
 
-func TestEraseTakesAllToAnAddressWhateverItsState(t *testing.T) {
+var anHour = store.Retention{Bodies: time.Hour, History: time.Hour}
+
+func TestADeadWebhookGoesWithItsMail(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
-		toBo := store.Draft{Recipients: []string{"ana@example.org", "Bo@example.org"}}
-		hook := filled(store.Draft{Lane: webhooks, Recipients: toBo.Recipients})
-		erased := n.addAll(slices.Repeat([]store.Draft{filled(toBo)}, 200))
-		erased = append(erased, n.addWith(toBo, store.Settlement{Status: store.Sent, Then: []store.Draft{hook}}), n.addWith(toBo, store.Settlement{Status: store.Failed}))
-		inFlight := n.hold(toBo)
-		kept := n.add(store.Draft{Subject: "bo@example.org", Recipients: []string{"ana@example.org", "jimbo@example.org"}})
+		webhookOf := func(mail store.ID) store.Draft {
+			return store.Draft{Lane: store.Webhooks, Subject: store.WebhookSubject("email.sent", mail)}
+		}
+		failed := store.Settlement{Status: store.Failed}
+		sent, dead := n.addWith(store.Draft{}, store.Settlement{Status: store.Sent}), n.addWith(store.Draft{}, failed)
+		ofSent, ofDead, unsent := n.addWith(webhookOf(sent), failed), n.addWith(webhookOf(dead), failed), n.add(webhookOf(sent))
+		alert := n.addWith(store.Draft{Lane: "slack", Subject: webhookOf(sent).Subject}, failed)
 
-		count, err := n.Erase(t.Context(), "bo@EXAMPLE.org")
+		ok(t, n.Sweep(t.Context(), anHour))
+		sameIDs(t, "within the history", n.find(store.Filter{}), sent, dead, ofSent, ofDead, unsent, alert)
+		ok(t, n.Sweep(t.Context(), store.Retention{}))
+		sameIDs(t, "past it", n.find(store.Filter{}), dead, ofDead, unsent, alert)
+		_, err := n.DeleteDead(t.Context(), only(dead))
 		ok(t, err)
-		equal(t, "erased", count, 203)
-		equal(t, "a later outcome is recorded", n.settle(store.Settlement{Job: inFlight, Status: store.Sent, Then: []store.Draft{hook}}).Recorded, false)
-		sameIDs(t, "left", n.find(store.Filter{}), kept)
-		sameIDs(t, "left to the other recipient", n.find(store.Filter{Address: "ana@example.org"}), kept)
-		equal(t, "a payload is left", slices.ContainsFunc(erased, n.hasPayload), false)
-		equal(t, "totals", n.totals(), store.Totals{Unsent: 1})
-		sameIDs(t, "claimed", jobIDs(n.claim(9)), kept)
+		ok(t, n.Sweep(t.Context(), anHour))
+		sameIDs(t, "after the dead letter was deleted", n.find(store.Filter{}), unsent, alert)
 	})
-}
-
-func TestEraseRacingWithRequeueLeavesNoJobBehind(t *testing.T) {
-	t.Parallel()
-	n := open(t, store.Options{Database: testenv.Postgres(t)})
-	peer := n.peer()
-	for range 20 {
-		n.addWith(store.Draft{}, store.Settlement{Status: store.Failed})
-		requeued := make(chan error)
-		go func() {
-			_, _, err := peer.Requeue(t.Context(), store.Filter{}, nil)
-			requeued <- err
-		}()
-		_, err := n.Erase(t.Context(), "ana@example.org")
-		ok(t, errors.Join(err, <-requeued))
-		equal(t, "totals", n.totals(), store.Totals{})
-	}
-}
-
-func TestEraseBesideOtherWorkLeavesASoundFileWithNoTrace(t *testing.T) {
-	t.Parallel()
-	n := open(t, store.Options{Database: filepath.Join(t.TempDir(), "mailq.db")})
-	const people = 8
-	random := rand.New(rand.NewPCG(1, 1))
-	address := func(person int) string { return fmt.Sprintf("erased%d@example.org", person) }
-	mail := make([]store.Draft, 1500)
-	for i := range mail {
-		to := "kept@example.org" // so that pages stay in use
-		if random.IntN(4) > 0 {
-			to = address(random.IntN(people))
-		}
-		mail[i] = filled(store.Draft{Recipients: []string{to}, Payload: bytes.Repeat([]byte(to), 1<<random.IntN(7))})
-	}
-	n.addAll(mail)
-
-	var others sync.WaitGroup
-	others.Go(func() { n.workAtRandom(random, 100) })
-	for person := range people {
-		_, err := n.Erase(t.Context(), address(person))
-		ok(t, err)
-	}
-	others.Wait()
-	var verdict string
-	ok(t, n.direct().QueryRow(`PRAGMA integrity_check`).Scan(&verdict))
-	equal(t, "the integrity check", verdict, "ok")
-	n.close()
-	content, err := os.ReadFile(n.options.Database)
-	ok(t, err)
-	equal(t, "traces", bytes.Count(content, []byte("erased")), 0)
-}
-
-func TestErasedRejectedRowsLeaveNoByteInTheFile(t *testing.T) {
-	t.Parallel()
-	n := open(t, store.Options{Database: filepath.Join(t.TempDir(), "mailq.db")})
-	const people, batches, rowsEach = 40, 60, 100
-	random := rand.New(rand.NewPCG(120, 1)) // few seeds make SQLite leave a copy behind; this one does
-	address := func(person int) string { return fmt.Sprintf("erased%d@example.org", person) }
-	n.startBulk("file")
-	claim := n.claimBulk()
-	for batch := range batches {
-		rejected := make([]store.Rejection, rowsEach)
-		for i := range rejected {
-			rejected[i] = store.Rejection{Row: batch*rowsEach + i + 1, Address: "kept@example.org", Cause: strings.Repeat("x", random.IntN(80))}
-			if random.IntN(4) > 0 {
-				rejected[i].Address = address(random.IntN(people))
-			}
-		}
-		ok(t, n.advanceBulk(claim, (batch+1)*rowsEach, rejected...))
-	}
-	for person := range people {
-		_, err := n.Erase(t.Context(), address(person))
-		ok(t, err)
-	}
-	n.close()
-	content, err := os.ReadFile(n.options.Database)
-	ok(t, err)
-	equal(t, "the others are still there", bytes.Contains(content, []byte("kept@example.org")), true)
-	equal(t, "traces", len(regexp.MustCompile(`erased\d`).FindAll(content, -1)), 0)
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"testing"
@@ -13,13 +11,6 @@ import (
 
 	"mailq/internal/store"
 )
-
-// noise does not compress.
-func noise(size int) []byte {
-	data := make([]byte, size)
-	_, _ = rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, size))).Read(data)
-	return data
-}
 
 func sharing(pieces ...[]byte) (shared []*store.Content) {
 	for _, data := range pieces {
@@ -37,12 +28,6 @@ func (n *node) hasContent(owner string, data []byte) bool {
 	ok(n.t, err)
 	equal(n.t, "the content is whole", bytes.Equal(stored, data), true)
 	return true
-}
-
-func (n *node) number(query string) (value int) {
-	n.t.Helper()
-	ok(n.t, n.direct().QueryRow(query).Scan(&value))
-	return value
 }
 
 func TestSharedContentCountsInAJobsSizeButLeavesItsPayloadInline(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	"testing"
 
 	"mailq/internal/store"
-	"mailq/internal/testenv"
+	"mailq/internal/testenv/storetest"
 )
 
 func limited(t *testing.T, limit int64, test func(t *testing.T, n *node)) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		test(t, open(t, store.Options{Database: database, SizeLimit: limit}))
 	})
 }
@@ -70,10 +70,6 @@ func TestALimitRefusesRungByRungAndRecoversOnceDeadLettersAreDeleted(t *testing.
 func TestBodiesOfFinishedMailGoOldestFirstBeforeAnythingIsRefused(t *testing.T) {
 	limited(t, 4e6, func(t *testing.T, n *node) {
 		big := func() store.Draft { return store.Draft{Payload: noise(100e3)} }
-		hasBody := func(id store.ID) bool {
-			_, err := n.Payload(t.Context(), id)
-			return err == nil
-		}
 		dead, unsent := n.addWith(big(), store.Settlement{Status: store.Failed}), n.add(big())
 		var finished []store.ID
 		for i := range 60 {
@@ -82,14 +78,14 @@ func TestBodiesOfFinishedMailGoOldestFirstBeforeAnythingIsRefused(t *testing.T) 
 		_, _, err := n.Accept(store.Acceptance{Drafts: slices.Repeat([]store.Draft{filled(big())}, 50)})
 		fails(t, err, store.ErrDiskFull)
 		equal(t, "mail that could never fit closes its rung", n.Space().Refuses(store.OrdinaryMail), false)
-		first := slices.IndexFunc(finished, hasBody)
-		if first < 20 || first > 40 || slices.ContainsFunc(finished[first:], func(id store.ID) bool { return !hasBody(id) }) {
+		first := slices.IndexFunc(finished, n.hasPayload)
+		if first < 20 || first > 40 || slices.ContainsFunc(finished[first:], func(id store.ID) bool { return !n.hasPayload(id) }) {
 			t.Errorf("the first body that is left is number %d, or a later one is gone", first)
 		}
 
 		n.fill(store.OrdinaryMail, 100e3, "")
-		equal(t, "a body is left though mail was refused", slices.ContainsFunc(finished, hasBody), false)
-		equal(t, "the dead letter and the unsent message are whole", hasBody(dead) && hasBody(unsent), true)
+		equal(t, "a body is left though mail was refused", slices.ContainsFunc(finished, n.hasPayload), false)
+		equal(t, "the dead letter and the unsent message are whole", n.hasPayload(dead) && n.hasPayload(unsent), true)
 		equal(t, "records of sent mail", len(n.list(store.Filter{Status: store.Sent})), 30)
 	})
 }

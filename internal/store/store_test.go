@@ -1,36 +1,15 @@
 package store_test
 
 import (
-	"database/sql"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
 
 	"mailq/internal/store"
 	"mailq/internal/testenv"
 )
-
-// direct reaches the database behind the store's back.
-func (n *node) direct() *sql.DB {
-	driver := "sqlite"
-	if n.Shared() {
-		driver = "pgx"
-	}
-	db, err := sql.Open(driver, n.options.Database)
-	ok(n.t, err)
-	n.t.Cleanup(func() { ok(n.t, db.Close()) })
-	return db
-}
-
-func mentions(t *testing.T, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) {
-		t.Fatalf("got error %v, want one that says %q", err, words)
-	}
-}
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {

@@ -115,7 +115,8 @@ func TestOnlyOneMessageGetsATrial(t *testing.T) {
 		var asking sync.WaitGroup
 		for message := range store.ID(cap(winners)) {
 			asking.Go(func() {
-				if taken, _ := nodes[message%2].TakeTrial(t.Context(), store.HighTrial(), []store.ID{entries[0].ID}, message+1); taken {
+				taken, err := nodes[message%2].TakeTrial(t.Context(), store.HighTrial(), []store.ID{entries[0].ID}, message+1)
+				if ok(t, err); taken {
 					winners <- message + 1
 				}
 			})

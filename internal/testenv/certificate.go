@@ -39,7 +39,7 @@ func Certificate(t testing.TB) (caFile string, certificate tls.Certificate) {
 func KeyPairFiles(t testing.TB, certificate tls.Certificate) (certFile, keyFile string) {
 	t.Helper()
 	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
-	check(t, err)
+	Check(t, err)
 	return writePEM(t, "CERTIFICATE", certificate.Certificate[0]), writePEM(t, "PRIVATE KEY", key)
 }
 
@@ -47,21 +47,21 @@ func KeyPairFiles(t testing.TB, certificate tls.Certificate) (certFile, keyFile 
 func issue(t testing.TB, issuer *tls.Certificate, template *x509.Certificate) tls.Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
+	Check(t, err)
 	if issuer == nil {
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
-	check(t, err)
+	Check(t, err)
 	leaf, err := x509.ParseCertificate(der)
-	check(t, err)
+	Check(t, err)
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}
 }
 
 func writePEM(t testing.TB, kind string, der []byte) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tls.pem")
-	check(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
+	Check(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
 	return path
 }

@@ -19,7 +19,7 @@ func PgBouncer(t testing.TB, database string, settings ...string) string {
 	t.Helper()
 	program, port := Program(t, "pgbouncer"), FreePort(t)
 	server, err := pgx.ParseConfig(database)
-	check(t, err)
+	Check(t, err)
 	target := fmt.Sprintf("host=%s port=%d user=%s", server.Host, server.Port, server.User)
 	if server.Password != "" {
 		target += " password='" + strings.ReplaceAll(server.Password, "'", "''") + "'"
@@ -28,12 +28,12 @@ func PgBouncer(t testing.TB, database string, settings ...string) string {
 		settings = append(settings, "user = nobody")
 	}
 	ini := filepath.Join(t.TempDir(), "pgbouncer.ini")
-	check(t, os.WriteFile(ini, fmt.Appendf(nil, "[databases]\n%s = %s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\n"+
+	Check(t, os.WriteFile(ini, fmt.Appendf(nil, "[databases]\n%s = %s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\n"+
 		"unix_socket_dir =\nauth_type = any\n%s\n", server.Database, target, port, strings.Join(settings, "\n")), 0o600))
 
 	process := exec.Command(program, "--quiet", ini)
 	process.Stderr = os.Stderr
-	check(t, process.Start())
+	Check(t, process.Start())
 	t.Cleanup(func() { _ = process.Process.Kill(); _ = process.Wait() })
 	pooled := url.URL{Scheme: "postgres", User: url.User(server.User), Host: fmt.Sprintf("127.0.0.1:%d", port), Path: server.Database, RawQuery: "sslmode=disable"}
 	Eventually(t, "PgBouncer to listen", func() bool {

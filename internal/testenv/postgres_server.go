@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,8 +35,8 @@ func newPostgresServer(t testing.TB) *PostgresServer {
 
 	var err error
 	s.dir, err = os.MkdirTemp("", "mailq-postgres-") // the postgres user could not enter t.TempDir
-	check(t, err)
-	t.Cleanup(func() { check(t, os.RemoveAll(s.dir)) })
+	Check(t, err)
+	t.Cleanup(func() { Check(t, os.RemoveAll(s.dir)) })
 	t.Cleanup(s.Stop)
 	if os.Geteuid() == 0 {
 		s.run("chown", "postgres", s.dir)
@@ -107,13 +106,4 @@ func findPgCtl(t testing.TB) string {
 		return found[len(found)-1]
 	}
 	return Program(t, "pg_ctl")
-}
-
-// FreePort returns a loopback port that nothing listens on, for a program that cannot pick its own.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }

@@ -28,7 +28,7 @@ func DKIMVerifier(t testing.TB) func(message, record string) bool {
 		verifier := exec.CommandContext(t.Context(), python, "-c", script, record)
 		verifier.Stdin = strings.NewReader(message)
 		verdict, err := verifier.Output()
-		check(t, err)
+		Check(t, err)
 		return string(verdict) == "True\n"
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 )
@@ -47,7 +48,23 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
-func check(t testing.TB, err error) {
+// Quickly fails the test unless one of five runs of do takes less than limit. A busy machine makes some runs slow, but
+// a wait in the code makes all of them so.
+func Quickly(t testing.TB, what string, limit time.Duration, do func()) {
+	t.Helper()
+	var times []time.Duration
+	for range 5 {
+		began := time.Now()
+		do()
+		if times = append(times, time.Since(began)); slices.Min(times) < limit {
+			return
+		}
+	}
+	t.Errorf("%s took %v, want less than %v", what, times, limit)
+}
+
+// Check ends the test if a step that only sets it up has failed.
+func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -59,9 +59,8 @@ func Start(t testing.TB, options Options) *Server {
 		s.caFile, s.tls = caFile, &tls.Config{Certificates: []tls.Certificate{certificate}}
 	}
 	if s.addr = (&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}); !options.InMemory {
-		listener := s.listen("127.0.0.1:0")
+		listener := testenv.Listen(t)
 		s.addr = listener.Addr().(*net.TCPAddr)
-		s.holdPort(listener)
 		s.serve(listener)
 	}
 	t.Cleanup(func() {
@@ -104,7 +103,9 @@ func (s *Server) Down() {
 func (s *Server) Up() {
 	s.t.Helper()
 	if s.update(func() { s.down = false }); !s.options.InMemory {
-		s.serve(s.listen(s.Addr()))
+		listener, err := net.Listen("tcp", s.Addr())
+		testenv.Check(s.t, err)
+		s.serve(listener)
 	}
 }
 
@@ -123,28 +124,6 @@ func (s *Server) DropIdle(line string) {
 	for _, c := range dropped {
 		<-c.ended
 	}
-}
-
-func (s *Server) listen(addr string) net.Listener {
-	s.t.Helper()
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	return listener
-}
-
-// holdPort keeps one connection open, so that the system gives the port to no other test while the server is down.
-func (s *Server) holdPort(listener net.Listener) {
-	s.t.Helper()
-	hold := func(conn net.Conn, err error) {
-		if err != nil {
-			s.t.Fatal(err)
-		}
-		s.t.Cleanup(func() { conn.Close() })
-	}
-	hold(net.Dial("tcp", s.Addr()))
-	hold(listener.Accept())
 }
 
 func (s *Server) serve(listener net.Listener) {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"mailq/internal/testenv"
 )
 
 const (
@@ -27,7 +29,7 @@ type client struct {
 func dial(t *testing.T, s *Server) client {
 	t.Helper()
 	conn, err := textproto.Dial("tcp", s.Addr())
-	check(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { conn.Close() })
 	c := client{conn, t}
 	c.say("", 220)
@@ -39,19 +41,12 @@ func dial(t *testing.T, s *Server) client {
 func (c client) say(text string, want ...int) {
 	c.t.Helper()
 	_, err := io.WriteString(c.W, text)
-	check(c.t, err)
-	check(c.t, c.W.Flush())
+	testenv.Check(c.t, err)
+	testenv.Check(c.t, c.W.Flush())
 	for _, code := range want {
 		if got, line, _ := c.ReadResponse(0); got != code {
 			c.t.Fatalf("after %.80q: got %d %s, want %d", text, got, line, code)
 		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -171,21 +166,21 @@ func TestBothKindsOfTLSVerify(t *testing.T) {
 	for _, options := range []Options{{STARTTLS: true}, {ImplicitTLS: true}} {
 		s := Start(t, options)
 		authority, err := os.ReadFile(s.CAFile())
-		check(t, err)
+		testenv.Check(t, err)
 		config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: s.Host()}
 		config.RootCAs.AppendCertsFromPEM(authority)
 
 		var c *smtp.Client
 		if options.STARTTLS {
 			c, err = smtp.Dial(s.Addr())
-			check(t, err)
-			check(t, c.StartTLS(config))
+			testenv.Check(t, err)
+			testenv.Check(t, c.StartTLS(config))
 		} else {
 			conn, err := tls.Dial("tcp", s.Addr(), config)
-			check(t, err)
+			testenv.Check(t, err)
 			c, err = smtp.NewClient(conn, s.Host())
-			check(t, err)
-			check(t, c.Hello("client.test"))
+			testenv.Check(t, err)
+			testenv.Check(t, c.Hello("client.test"))
 		}
 		secured := client{c.Text, t}
 		secured.say(envelope, 250, 250, 354)

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"mailq/internal/testenv"
 )
 
 const maxLine = 1000 // with its CRLF (RFC 5321, 4.5.3.1.6)
@@ -78,7 +80,7 @@ func (c *session) close() {
 	_ = socket.CloseWrite()
 	close(c.ended)
 	// Closing with input unread would reset the connection, and the client might lose the last reply.
-	_ = c.socket.SetReadDeadline(time.Now().Add(time.Second))
+	_ = c.socket.SetReadDeadline(time.Now().Add(testenv.Patience))
 	_, _ = io.Copy(io.Discard, c.socket)
 }
 
