@@ -49,6 +49,10 @@ func (a api) post(ctx context.Context, path, body string) ([]byte, error) {
 	return a.call(ctx, http.MethodPost, path, strings.NewReader(body), nil)
 }
 
+func (a api) postAs(ctx context.Context, app, path, body string) ([]byte, error) {
+	return a.call(ctx, http.MethodPost, path, strings.NewReader(body), http.Header{"X-Mailq-App": {app}})
+}
+
 // An upload is a multipart form with one file, built before it is timed.
 type upload struct {
 	body        []byte
@@ -111,6 +115,17 @@ func (a api) awaitQueue(ctx context.Context, done func(queueHealth) bool) (queue
 		return done(state) || time.Since(changed) > stallLimit, err
 	})
 	return state, err
+}
+
+func (a api) countDeadLetters(ctx context.Context, reason string) (int, error) {
+	for count, after := 0, ""; ; {
+		found, err := decode[page](a.get(ctx, "/dead-letters?limit=100&reason="+reason+after))
+		count += len(found.Data)
+		if err != nil || !found.HasMore || len(found.Data) == 0 {
+			return count, err
+		}
+		after = "&after=" + found.Data[len(found.Data)-1].ID
+	}
 }
 
 func (h queueHealth) empty() bool { return h.Pending+h.Scheduled == 0 }

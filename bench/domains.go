@@ -5,8 +5,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"strings"
 )
 
 type domain struct {
@@ -18,8 +16,7 @@ type domain struct {
 func (t *trial) giveDomains(ctx context.Context) error {
 	for app := range max(t.apps, 1) {
 		name := appName(app) + domainSuffix
-		made, err := decode[domain](t.api.call(ctx, http.MethodPost, "/domains", strings.NewReader(`{"name":"`+name+`"}`),
-			http.Header{"X-Mailq-App": {appName(app)}}))
+		made, err := decode[domain](t.api.postAs(ctx, appName(app), "/domains", `{"name":"`+name+`"}`))
 		if err != nil {
 			return err
 		}

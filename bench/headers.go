@@ -21,18 +21,20 @@ type headerLog struct {
 	headers []textproto.MIMEHeader
 }
 
-// read takes a message's header from in, if the log is on.
-func (l *headerLog) read(in *bufio.Reader) error {
+// read takes a message's header from in. While the log is off, it takes nothing and returns nil.
+func (l *headerLog) read(in *bufio.Reader) (textproto.MIMEHeader, error) {
 	if !l.on.Load() {
-		return nil
+		return nil, nil
 	}
-	header, err := textproto.NewReader(in).ReadMIMEHeader()
-	if err == nil {
+	return textproto.NewReader(in).ReadMIMEHeader()
+}
+
+func (l *headerLog) add(header textproto.MIMEHeader) {
+	if header != nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.headers = append(l.headers, header)
 	}
-	return err
 }
 
 // take returns the headers since the last call.

@@ -67,7 +67,7 @@ func (s *sink) serve(ctx context.Context, raw net.Conn) {
 	}
 	c := &session{sink: s, conn: conn}
 	c.in = bufio.NewReaderSize(c, 128<<10)
-	c.answer("220 sink.example.net ESMTP")
+	c.answer(atGreeting, "220 sink.example.net ESMTP")
 	for !c.over {
 		line, err := c.in.ReadSlice('\n')
 		if err != nil || len(line) < len("DATA\r\n") {
@@ -116,8 +116,8 @@ func (c *session) reply(text string) {
 }
 
 // answer gives the reply that all is well, unless a fault strikes, and reports whether all is well.
-func (c *session) answer(text string) bool {
-	fault, struck := c.sink.faults.draw()
+func (c *session) answer(at step, text string) bool {
+	fault, struck := c.sink.faults.draw(at)
 	if struck {
 		text = fault
 	}
@@ -132,12 +132,12 @@ func (c *session) obey(line []byte) {
 	}
 	switch string(verb[:]) {
 	case "EHLO", "HELO":
-		c.answer(c.extensions())
+		c.answer(atGreeting, c.extensions())
 	case "STAR":
 		c.startTLS()
 	case "MAIL":
 		c.recipients = c.recipients[:0]
-		c.inMail = c.answer("250 2.1.0 Ok")
+		c.inMail = c.answer(atMail, "250 2.1.0 Ok")
 	case "RCPT":
 		c.addRecipient(line)
 	case "DATA":
@@ -183,7 +183,7 @@ func (c *session) addRecipient(line []byte) {
 		c.reply("530 5.7.0 Must issue a STARTTLS command first")
 	case bytes.Contains(line, []byte("<"+rejectedName)):
 		c.reply("550 5.1.1 No such user")
-	case c.answer("250 2.1.5 Ok"):
+	case c.answer(atRcpt, "250 2.1.5 Ok"):
 		c.recipients = append(c.recipients, serialIn(line))
 	}
 }
@@ -193,16 +193,23 @@ func (c *session) receive() {
 		c.reply("554 5.5.1 No valid recipients")
 		return
 	}
-	if !c.answer("354 Go ahead") {
+	if !c.answer(atData, "354 Go ahead") {
 		return
 	}
-	if c.sink.faults.cutsData() || c.sink.headers.read(c.in) != nil || c.skipData() != nil {
+	header, err := c.sink.headers.read(c.in)
+	if err != nil || c.sink.faults.cutsData() || c.skipData() != nil {
 		c.over = true
 		return
 	}
-	// Hanging up now loses the reply, not the mail.
-	if taken := c.answer("250 2.0.0 Ok: queued"); taken || len(c.out) == 0 {
-		c.sink.tally.arrive(c.recipients)
+	fault, struck := c.sink.faults.draw(atDot)
+	if !struck || fault == hangUp { // hanging up now loses the reply, not the mail
+		c.sink.headers.add(header)
+		c.sink.tally.arrive(c.recipients, !struck)
+	}
+	if struck {
+		c.reply(fault)
+	} else {
+		c.reply("250 2.0.0 Ok: queued")
 	}
 	c.inMail, c.recipients = false, c.recipients[:0]
 }

@@ -28,6 +28,7 @@ type totals struct {
 	arrived    int       // first copies
 	missing    int       // accepted, and not arrived so far
 	duplicated int       // further copies
+	unanswered int       // copies that got a hang-up in place of their 250
 	strays     int       // copies for addresses that nobody was given
 	last       time.Time // when the latest first copy arrived
 }
@@ -53,10 +54,13 @@ func (t *tally) accept(first, n int) {
 	}
 }
 
-func (t *tally) arrive(serials []int) {
+func (t *tally) arrive(serials []int, answered bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := time.Now()
+	if !answered {
+		t.totals.unanswered += len(serials)
+	}
 	for _, serial := range serials {
 		switch {
 		case serial < 0 || serial >= len(t.serials):

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -46,7 +47,8 @@ func (v *vitals) sample(ctx context.Context, t *trial) error {
 	return nil
 }
 
-func (v *vitals) print() {
+// print returns an error that names what grows.
+func (v *vitals) print() (growth error) {
 	var rows [][]string
 	add := func(name string, s samples) {
 		if len(s) < 4 {
@@ -56,7 +58,7 @@ func (v *vitals) print() {
 		early, late := s[len(s)/4:len(s)/2], s[len(s)*3/4:]
 		verdict := "level"
 		if late.median() > early.median()*levelGrowth {
-			verdict = "**grows**"
+			verdict, growth = "**grows**", errors.Join(growth, fmt.Errorf("not level: %s", name))
 		}
 		rows = append(rows, []string{name, early.String(), late.String(), verdict})
 	}
@@ -65,4 +67,5 @@ func (v *vitals) print() {
 	add("open files", v.files)
 	add("SQLite files, MB", v.database)
 	printTable([]string{"", "Second quarter", "Last quarter", fmt.Sprintf("Within %g×", levelGrowth)}, rows)
+	return growth
 }
