@@ -47,6 +47,10 @@ func (p *pool) try(app string, size int64) (hold, error) {
 func (p *pool) take(ctx context.Context, app string, size int64) (hold, error) {
 	w := &waiter{hold{p, app, size}, make(chan struct{})}
 	p.mu.Lock()
+	if len(p.waiting) == 0 && p.grant(w.hold) {
+		p.mu.Unlock()
+		return w.hold, nil
+	}
 	p.waiting = append(p.waiting, w)
 	p.grantWaiting()
 	p.mu.Unlock()

@@ -47,10 +47,10 @@ func (v *variableRequest) ReadJSON(r strictjson.Reader) error {
 			v.Key, err = r.OptionalText()
 		case name == "type":
 			v.Type, err = r.OptionalText()
-		case kind == 'n':
-			_, err = r.ReadToken()
 		case name != "fallback_value":
-			err = input.Invalidf("unknown field %s", input.Excerpt(r.Path()))
+			err = r.Unknown()
+		case kind == 'n':
+			err = r.SkipValue()
 		case kind == '"':
 			v.Fallback, err = r.Text()
 		case kind == '0':

@@ -54,11 +54,10 @@ func (c *FileContent) ReadJSON(r strictjson.Reader) error {
 			if name == "data" && r.PeekKind() == '[' {
 				return c.readArray(r)
 			}
-			kind, err := r.ReadToken()
-			if err == nil && (name != "type" || kind.String() != "Buffer") {
+			if kind, _ := r.Text(); name != "type" || kind != "Buffer" {
 				return input.Invalidf(`%s: an object as content must be {"type":"Buffer","data":[…]}`, r.Path())
 			}
-			return err
+			return nil
 		})
 	}
 	return r.MustBe("base64 or an array of bytes")
@@ -69,9 +68,9 @@ func (c *FileContent) readString(r strictjson.Reader) error {
 	if err != nil {
 		return err
 	}
-	text := []byte(quoted[1 : len(quoted)-1])
+	text := quoted[1 : len(quoted)-1]
 	if bytes.IndexByte(text, '\\') >= 0 {
-		if text, err = jsontext.AppendUnquote(make([]byte, 0, len(text)), []byte(quoted)); err != nil {
+		if text, err = jsontext.AppendUnquote(make([]byte, 0, len(text)), quoted); err != nil {
 			return err
 		}
 	}

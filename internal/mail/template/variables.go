@@ -28,14 +28,11 @@ type Variables map[string]any
 
 // ReadJSON reads a request's variables, and stops as soon as there are too many.
 func (v *Variables) ReadJSON(r strictjson.Reader) error {
-	start := r.InputOffset()
-	if err := v.read(&variablesReader{r.Decoder, maxVariableParts}); err != nil {
-		return err
-	}
-	if len(r.Since(start)) > maxRenderedBytes {
+	raw, err := r.Delegate(func(d *jsontext.Decoder) error { return v.read(&variablesReader{d, maxVariableParts}) })
+	if len(raw) > maxRenderedBytes {
 		return input.OverLimit(r.Path(), maxRenderedBytes)
 	}
-	return nil
+	return err
 }
 
 // UnmarshalJSON reads variables that were stored, or are in a template's settings.
