@@ -8,6 +8,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
+	"mailq/internal/sheet"
 	"mailq/internal/store"
 )
 
@@ -31,7 +32,7 @@ func (r *run) makeBatches(ctx context.Context, batches chan<- *batch) error {
 	// With half of the room to a batch, the next one fits before the senders have run dry.
 	most := min(maxBatchRows, max(r.queue.BackgroundLimit()/2, 1))
 	b := &batch{}
-	hand := func() error {
+	handOver := func() error {
 		r.reading.Store(false)
 		defer r.reading.Store(true)
 		select {
@@ -42,23 +43,23 @@ func (r *run) makeBatches(ctx context.Context, batches chan<- *batch) error {
 			return context.Cause(ctx)
 		}
 	}
-	err = r.eachRow(ctx, func(m *merge, next row) error {
-		if next.number <= r.claim.LastRow {
-			if _, rejected := slices.BinarySearch(rejectedBefore, next.number); !rejected {
+	err = r.eachRow(ctx, func(m *merge, next sheet.Row) error {
+		if next.Number <= r.claim.LastRow {
+			if _, rejected := slices.BinarySearch(rejectedBefore, next.Number); !rejected {
 				m.remember(next)
 			}
 			return nil
 		}
 		b.add(r.claim.ID, m, next)
 		if len(b.drafts) == most || len(b.drafts)+len(b.rejected) == maxBatchRows || b.bytes >= maxBatchBytes {
-			return hand()
+			return handOver()
 		}
 		return nil
 	})
 	if err != nil || b.lastRow == 0 {
 		return err
 	}
-	return hand()
+	return handOver()
 }
 
 // rejectedRows are those that earlier runs did not queue, and whose address a later row may therefore have.
@@ -70,16 +71,16 @@ func (r *run) rejectedRows(ctx context.Context) (rows []int, err error) {
 	return rows, err
 }
 
-func (b *batch) add(job queue.ID, m *merge, next row) {
-	b.lastRow = next.number
+func (b *batch) add(job queue.ID, m *merge, next sheet.Row) {
+	b.lastRow = next.Number
 	message, rejection := m.message(next)
 	if rejection != nil {
 		b.rejected = append(b.rejected, *rejection)
 		return
 	}
 	draft := message.Draft()
-	draft.Bulk, draft.Summary = job, withRow(draft.Summary, next.number)
-	b.drafts, b.rows, b.bytes = append(b.drafts, draft), append(b.rows, next.number), b.bytes+len(draft.Payload)
+	draft.Bulk, draft.Summary = job, withRow(draft.Summary, next.Number)
+	b.drafts, b.rows, b.bytes = append(b.drafts, draft), append(b.rows, next.Number), b.bytes+len(draft.Payload)
 }
 
 // commit waits for as long as the queue, the disk or the daily limit has no room for bulk mail.
@@ -138,7 +139,7 @@ func (b *batch) scheduledAt() time.Time {
 
 // forget rejects the rows of erased addresses, and keeps nothing of them but their numbers.
 func (b *batch) forget(erased mail.Erased) {
-	cause := errErased.Error()
+	cause := sheet.ErrErased.Error()
 	for i, rejection := range b.rejected {
 		if erased.Is(rejection.Address) {
 			b.rejected[i] = Rejection{Row: rejection.Row, Cause: cause}

@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"mailq/internal/mail/template"
+	"mailq/internal/sheet"
 )
 
 // valueIn returns the variable that the column's cell gives. decimal is the file's decimal sign, if that is known.
-func (c Column) valueIn(r row, decimal string) (value any, err error) {
-	text := r.cell(c.index)
+func (c Column) valueIn(r sheet.Row, decimal string) (value any, err error) {
+	text := r.Cell(c.index)
 	switch {
 	case !c.Used:
 		return text, nil
@@ -35,11 +36,11 @@ var (
 )
 
 // isZero is false for a code such as 000.
-func isZero(r row, column int) bool {
-	if value, isNumber := r.values[column]; isNumber {
+func isZero(r sheet.Row, column int) bool {
+	if value, isNumber := r.Values[column]; isNumber {
 		return value == 0
 	}
-	return strings.HasPrefix(r.cell(column), "0") && zero.MatchString(r.cell(column))
+	return strings.HasPrefix(r.Cell(column), "0") && zero.MatchString(r.Cell(column))
 }
 
 var (
@@ -48,9 +49,9 @@ var (
 )
 
 // numberIn writes a cell as a template reads numbers. What is no number stays as it is.
-func numberIn(r row, column Column, decimal string) (string, error) {
-	cell := r.cell(column.index)
-	if value, isNumber := r.values[column.index]; isNumber {
+func numberIn(r sheet.Row, column Column, decimal string) (string, error) {
+	cell := r.Cell(column.index)
+	if value, isNumber := r.Values[column.index]; isNumber {
 		// Excel keeps 15 digits, so that 1.005 is not 1.00499….
 		value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'e', 14, 64), 64)
 		if shown, err := strconv.ParseFloat(cell, 64); err == nil && shown == value {

@@ -5,59 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"mailq/internal/input"
-
-	"golang.org/x/text/unicode/norm"
+	"mailq/internal/sheet"
 )
-
-func splitWords(heading string) []string {
-	return strings.FieldsFunc(norm.NFC.String(heading), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) })
-}
 
 // variableName turns "First Name" into first_name.
 func variableName(heading string) string {
-	return strings.ToLower(strings.Join(splitWords(heading), "_"))
-}
-
-// nameKey is the same for First Name, first_name and firstName.
-func nameKey(name string) string { return strings.ToLower(strings.Join(splitWords(name), "")) }
-
-// columnsNamed finds the headings that are one of some keys.
-func columnsNamed(header []string, keys ...string) (found []int) {
-	for i, heading := range header {
-		if heading != "" && slices.Contains(keys, nameKey(heading)) {
-			found = append(found, i)
-		}
-	}
-	return found
-}
-
-// columnsCalled finds what a person means by a heading, or by a label such as "Column B".
-func columnsCalled(header []string, name string) []int {
-	if found := columnsNamed(header, nameKey(name)); found != nil {
-		return found
-	}
-	return labeledIn(header, name)
-}
-
-func labeledIn(header []string, label string) []int {
-	if column := labeledColumn(label); column >= 0 && column < len(header) {
-		return []int{column}
-	}
-	return nil
-}
-
-// addressColumns finds the columns with the best claim to hold the address.
-func addressColumns(header []string, toColumn string) []int {
-	if toColumn != "" {
-		return columnsNamed(header, nameKey(toColumn))
-	}
-	if found := columnsNamed(header, addressHeadings...); found != nil {
-		return found
-	}
-	return columnsNamed(header, vagueAddressHeadings...)
+	return strings.ToLower(strings.Join(sheet.Words(heading), "_"))
 }
 
 // A Column is a heading, and the variable that its cells fill.
@@ -80,58 +35,58 @@ type columns struct {
 // mapColumns gives each variable that a message uses its column, under the message's own spelling: the chosen one, the
 // one of that name, or one that means the same. The other columns become variables too, for a template that looks
 // them up by name. With an error come the first of each set of rivals.
-func mapColumns(s *sheet, chosen map[string]string, w *wording) (c columns, err error) {
-	header := s.header
+func mapColumns(s *sheet.Sheet, chosen map[string]string, w *wording) (c columns, err error) {
+	header := s.Header
 	only := func(found []int, what, advice string) int {
 		if len(found) > 1 && err == nil {
-			first, second := headingOf(header, found[0]), headingOf(header, found[1])
-			err = choice(input.Invalidf("file: columns %d (%.60q) and %d (%.60q) could both be %s: %s", found[0]+1, first, found[1]+1, second, what, advice),
+			first, second := sheet.HeadingOf(header, found[0]), sheet.HeadingOf(header, found[1])
+			err = sheet.Choice(input.Invalidf("file: columns %d (%.60q) and %d (%.60q) could both be %s: %s", found[0]+1, first, found[1]+1, second, what, advice),
 				"The columns %.60q and %.60q could both be %s. Choose one, or rename one in the file.", first, second, what)
 		}
 		return append(found, -1)[0]
 	}
-	c.to = only(s.to, "the address", "rename one, or name one in to_column")
-	c.locale = only(columnsNamed(header, "locale"), "the locale", "rename one")
+	c.to = only(s.AddressColumns, "the address", "rename one, or name one in to_column")
+	c.locale = only(sheet.ColumnsNamed(header, "locale"), "the locale", "rename one")
 	taken, headings, names := map[string]bool{"": true}, map[string]string{}, slices.Clone(w.uses)
 	for _, name := range slices.Sorted(maps.Keys(chosen)) {
-		if headings[nameKey(name)] = chosen[name]; !slices.ContainsFunc(w.uses, func(used string) bool { return nameKey(used) == nameKey(name) }) {
+		if headings[sheet.NameKey(name)] = chosen[name]; !slices.ContainsFunc(w.uses, func(used string) bool { return sheet.NameKey(used) == sheet.NameKey(name) }) {
 			names = append(names, name)
 		}
 	}
 	byKey := map[string][]int{}
 	for i, heading := range header {
-		byKey[nameKey(heading)] = append(byKey[nameKey(heading)], i)
+		byKey[sheet.NameKey(heading)] = append(byKey[sheet.NameKey(heading)], i)
 	}
 	delete(byKey, "")
 	for n, name := range names {
-		key := nameKey(name)
+		key := sheet.NameKey(name)
 		found, guessed := byKey[key], false
 		switch heading, isChosen := headings[key]; {
 		case isChosen:
-			if found = byKey[nameKey(heading)]; found == nil {
-				found = labeledIn(header, heading)
+			if found = byKey[sheet.NameKey(heading)]; found == nil {
+				found = sheet.ColumnsLabeled(header, heading)
 			}
 			if found == nil && heading != "" {
-				err = cmp.Or(err, choice(input.Invalidf("columns: no column is named %.60q among %.300q", heading, strings.Join(header, ", ")),
+				err = cmp.Or(err, sheet.Choice(input.Invalidf("columns: no column is named %.60q among %.300q", heading, strings.Join(header, ", ")),
 					"The sheet has no column named %.60q.", heading))
 			}
-		case found == nil && strings.HasPrefix(key, "column") && labeledIn(header, labelPrefix+key[len("column"):]) != nil:
-			found = labeledIn(header, labelPrefix+key[len("column"):])
+		case found == nil && sheet.ColumnsLabeled(header, key) != nil:
+			found = sheet.ColumnsLabeled(header, key)
 		case found == nil && key == "email":
 			found = []int{c.to}
 		case found == nil && w.defaults[name] == nil:
-			found, guessed = guessColumn(header, key, c.to), true
+			found, guessed = sheet.GuessColumn(header, key, c.to), true
 		}
 		if taken[key] = true; found != nil {
-			s.headerIsSure = s.headerIsSure || byKey[key] != nil && !strings.HasPrefix(key, "column") // the message names one of its cells
+			s.HeaderIsSure = s.HeaderIsSure || byKey[key] != nil && sheet.ColumnsLabeled(header, key) == nil // the message names one of its cells
 			i := only(found, "the variable "+name, "rename one, or name one in columns")
 			c.variables = append(c.variables, Column{
-				Heading: headingOf(header, i), Variable: name, Used: n < len(w.uses), Guessed: guessed, index: i, isNumber: slices.Contains(w.numbers, name),
+				Heading: sheet.HeadingOf(header, i), Variable: name, Used: n < len(w.uses), Guessed: guessed, index: i, isNumber: slices.Contains(w.numbers, name),
 			})
 		}
 	}
 	for i, heading := range header {
-		if key := nameKey(heading); !taken[key] {
+		if key := sheet.NameKey(heading); !taken[key] {
 			c.variables, taken[key] = append(c.variables, Column{Heading: heading, Variable: variableName(heading), index: i}), true
 		}
 	}

@@ -27,7 +27,7 @@ func (r *run) begin(ctx context.Context) error {
 			"save the remaining rows as CSV UTF-8 and upload them, or give mailq more memory", crashes, r.claim.LastRow)
 	case crashes >= aloneAfter:
 		r.log.Warn("a bulk job was in hand at several crashes; trying it alone", "id", r.claim.ID, "crashes", crashes, "in", r.recovery.String())
-		if err := r.beAlone(ctx); err != nil {
+		if err := r.runAlone(ctx); err != nil {
 			return err
 		}
 	}
@@ -35,8 +35,8 @@ func (r *run) begin(ctx context.Context) error {
 	return r.store.BeginBulk(r.claim)
 }
 
-// beAlone keeps uploads from being read until endAlone.
-func (r *run) beAlone(ctx context.Context) error {
+// runAlone keeps uploads from being read until endAlone.
+func (r *run) runAlone(ctx context.Context) error {
 	if err := r.store.DelayBulk(r.claim, ForRecovery); err != nil {
 		return err
 	}

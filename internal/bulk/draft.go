@@ -14,6 +14,7 @@ import (
 	"mailq/internal/intake"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
+	"mailq/internal/sheet"
 	"mailq/internal/store"
 )
 
@@ -35,16 +36,16 @@ type Draft struct {
 // leaves them open.
 func (j *Jobs) NewDraft(ctx context.Context, u Upload, typed map[string]string) (queue.ID, error) {
 	open := func() source { return j.uploaded(u) }
-	survey, err := j.survey(ctx, open)
-	if err != nil && survey.Encodings != nil {
-		u.Charset = survey.Encodings[0].Charset
-		survey, err = j.survey(ctx, open)
+	info, err := j.sheetInfo(ctx, open)
+	if err != nil && info.Encodings != nil {
+		u.Charset = info.Encodings[0].Charset
+		info, err = j.sheetInfo(ctx, open)
 	}
 	if err != nil {
 		return 0, err
 	}
-	if survey.hasRivals {
-		u.ToColumn = survey.ToColumn
+	if info.hasRivals {
+		u.ToColumn = info.ToColumn
 	}
 	stored := instructions{Options: u.Options, Placeholders: true, Typed: typed}
 	return j.store.StageBulk(ctx, Job{Owner: u.Caller.App(), Name: fmt.Sprintf("%.200s", u.Name)}, stored.marshal(), u.content())
@@ -109,33 +110,33 @@ type Review struct {
 // Review shows the first row that gets mail, if wanted is zero.
 func (j *Jobs) Review(ctx context.Context, d Draft, wanted int) (r Review, err error) {
 	r.job, r.stored = Job{ID: d.ID, Owner: d.Caller.App(), Status: Waiting}, d.instructions()
-	var shown outlook
+	var shown checkedRow
 	var from *merge
 	found, rows := false, newRowDigest()
-	r.Preview, err = j.preview(ctx, j.drafted(ctx, d), func(m *merge, o outlook) error {
-		if rows.add(o.row); o.message != nil {
+	r.Preview, err = j.preview(ctx, j.drafted(ctx, d), func(m *merge, o checkedRow) error {
+		if rows.add(o.Row); o.message != nil {
 			r.ScheduledAt = o.message.ScheduledAt
 		}
 		if found {
-			r.Next = cmp.Or(r.Next, o.number)
+			r.Next = cmp.Or(r.Next, o.Number)
 		} else {
-			from, r.Previous, shown = m, shown.number, o
-			found = wanted > 0 && o.number >= wanted || wanted == 0 && o.rejection == nil
+			from, r.Previous, shown = m, shown.Number, o
+			found = wanted > 0 && o.Number >= wanted || wanted == 0 && o.rejection == nil
 		}
 		return nil
 	})
 	if err != nil {
 		return r, err
 	}
-	if r.Number = shown.number; shown.rejection == nil {
+	if r.Number = shown.Number; shown.rejection == nil {
 		r.Shown, err = from.sample(shown)
 	} else {
-		left := placed(from.parts, *shown.rejection)
+		left := placed(from.Parts, *shown.rejection)
 		r.Shown, r.Why = Sample{Sheet: left.Sheet, Row: left.Row, To: left.Address}, left.Cause
 	}
 	from.describe(&r.job, &r.stored)
 	r.job.Rows, r.job.Fingerprint = r.Rows, rows.with(d.Options)
-	r.Sheets, r.Test, r.Digest = from.parts, from.test, fmt.Sprintf("%.12x", sha256.Sum256(append(r.stored.marshal(), r.job.Owner...)))
+	r.Sheets, r.Test, r.Digest = from.Parts, from.test, fmt.Sprintf("%.12x", sha256.Sum256(append(r.stored.marshal(), r.job.Owner...)))
 	r.Earlier, err = j.earlier(ctx, r.job, err)
 	return r, err
 }
@@ -189,8 +190,8 @@ func (j *Jobs) SendTest(ctx context.Context, d Draft, number int, to string) (qu
 
 // rowMessage goes to the row's own address, unless it is given another.
 func (j *Jobs) rowMessage(ctx context.Context, d Draft, number int, to string) (message *intake.Admitted, err error) {
-	err = j.inspect(ctx, j.drafted(ctx, d), func(m *merge, r row) (err error) {
-		if r.number < number {
+	err = j.inspect(ctx, j.drafted(ctx, d), func(m *merge, r sheet.Row) (err error) {
+		if r.Number < number {
 			return nil
 		}
 		if message, _ = m.message(r); message != nil && to != "" {
@@ -207,5 +208,5 @@ func (j *Jobs) rowMessage(ctx context.Context, d Draft, number int, to string) (
 
 // Check refuses whatever would be wrong with every row of a draft.
 func (j *Jobs) Check(ctx context.Context, d Draft) error {
-	return j.inspect(ctx, j.drafted(ctx, d), func(*merge, row) error { return io.EOF })
+	return j.inspect(ctx, j.drafted(ctx, d), func(*merge, sheet.Row) error { return io.EOF })
 }

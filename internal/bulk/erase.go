@@ -13,10 +13,9 @@ import (
 	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
+	"mailq/internal/sheet"
 	"mailq/internal/store"
 )
-
-var errErased = errors.New("the address was erased")
 
 // Erase takes an address's rows out of the stored files. It returns the jobs that still name it: in their mail to
 // others, or in a file that there is no room to rewrite. It follows the queue's Erase, which keeps the rows from being sent.
@@ -44,44 +43,44 @@ func (j *Jobs) eraseRows(ctx context.Context, stored *store.StoredBulk, erased m
 	if err != nil {
 		return false, err
 	}
-	out, err := newRowWriter()
+	out, err := sheet.NewRowWriter()
 	if err != nil {
 		return false, err
 	}
-	defer out.close()
+	defer out.Close()
 	canceled := stored.Status == Canceled // so nobody gets any more of its mail
 	changed := !file.RowsOnly || canceled && file.Email != nil
 	if file.findOthers = !file.checked; canceled {
 		file.instructions = instructions{Options: Options{Charset: file.Charset, Sheet: file.Sheet, ToColumn: file.ToColumn}, RowsOnly: file.RowsOnly}
 	}
 	stillNamed = file.names(erased)
-	err = j.inspectSheet(ctx, file, func(s *sheet, r row) error {
-		if s.rows == 1 {
-			out.writeHeader(&sheet{
-				name: erased.Redact(s.name), header: redactCells(s.header, erased), to: s.to,
-				parts: redactCells(s.parts, erased), others: redactCells(s.others, erased),
+	err = j.inspectSheet(ctx, file, func(s *sheet.Sheet, r sheet.Row) error {
+		if s.Count == 1 {
+			out.WriteHeader(&sheet.Sheet{
+				Name: erased.Redact(s.Name), Header: redactCells(s.Header, erased), AddressColumns: s.AddressColumns,
+				Parts: redactCells(s.Parts, erased), Others: redactCells(s.Others, erased),
 			})
 		}
-		address, invalid := r.address(s.to[0])
-		switch clean := redactCells(r.cells, erased); {
+		address, invalid := r.Address(s.AddressColumns[0])
+		switch clean := redactCells(r.Cells, erased); {
 		case invalid == nil && erased.Is(address.Spec):
-			r, changed = row{number: r.number, erased: true}, true
-		case slices.Equal(clean, r.cells):
-		case invalid == nil && !r.hidden && !r.stray && !canceled:
+			r, changed = sheet.Row{Number: r.Number, Erased: true}, true
+		case slices.Equal(clean, r.Cells):
+		case invalid == nil && !r.Hidden && !r.Stray && !canceled:
 			stillNamed = true // somebody else's mail, which goes out as it was accepted
 		default:
-			r.cells, changed = clean, true
-			if _, err := r.address(s.to[0]); err == nil && invalid != nil { // the other of two addresses is still to get no mail
-				r = row{number: r.number, erased: true}
+			r.Cells, changed = clean, true
+			if _, err := r.Address(s.AddressColumns[0]); err == nil && invalid != nil { // the other of two addresses is still to get no mail
+				r = sheet.Row{Number: r.Number, Erased: true}
 			}
 		}
-		return out.write(r)
+		return out.Write(r)
 	})
 	if err != nil || !changed {
 		return stillNamed, err
 	}
 	var rows io.Reader
-	if rows, err = out.finish(); err != nil {
+	if rows, err = out.Finish(); err != nil {
 		return false, err
 	}
 	file.RowsOnly = true

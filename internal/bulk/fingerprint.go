@@ -7,6 +7,7 @@ import (
 	"hash"
 
 	"mailq/internal/mail"
+	"mailq/internal/sheet"
 )
 
 // A rowDigest knows a list again by its cells, however it was saved.
@@ -17,9 +18,9 @@ type rowDigest struct {
 
 func newRowDigest() *rowDigest { return &rowDigest{hash: sha256.New()} }
 
-func (d *rowDigest) add(r row) {
+func (d *rowDigest) add(r sheet.Row) {
 	d.buffer = d.buffer[:0]
-	for _, cell := range r.cells {
+	for _, cell := range r.Cells {
 		if cell != "" {
 			d.buffer = append(append(d.buffer, cell...), 0)
 		}

@@ -3,56 +3,52 @@ package bulk
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"mailq/internal/mail"
+	"mailq/internal/sheet"
 	"mailq/internal/sheetsafe"
 )
 
 // A ListRow is a row of a sheet that is read as a list of addresses, and not for sending.
 type ListRow struct {
-	Number  int
 	Address mail.Address
 	Cells   []string // under the headings that were asked for; empty where there is no such column
 	Fault   error    // why it has no address
 
-	typed string
+	source sheet.Row
+	to     int
 }
 
 // Rejected says that the row was not taken, and why.
 func (r ListRow) Rejected(cause error) Rejection {
-	return Rejection{Row: r.Number, Address: cmp.Or(r.Address.Spec, fmt.Sprintf("%.300s", r.typed)), Cause: cause.Error()}
+	return *rejectionOf(r.source, r.to, r.Address, cause)
 }
 
 // ReadList visits the rows of an upload, which may be in any format that a job's file may.
 func (j *Jobs) ReadList(ctx context.Context, u Upload, headings []string, visit func(ListRow) error) error {
-	if err := j.readers.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer j.readers.Release(1)
-	s, err := openSheet(ctx, j.uploaded(u))
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	found, err := mapColumns(s, nil, &wording{uses: headings})
-	if err != nil {
-		return err
-	}
-	columns := make([]int, len(headings))
-	for i, heading := range headings {
-		columns[i] = append(columnsNamed(s.header, nameKey(heading)), -1)[0]
-	}
-	return s.each(ctx, func(r row) error {
-		for i, cell := range r.cells {
-			r.cells[i] = sheetsafe.Text(cell) // it may be one of mailq's own exports
+	var found columns
+	var wanted []int
+	return j.inspectSheet(ctx, j.uploaded(u), func(s *sheet.Sheet, r sheet.Row) (err error) {
+		if s.Count == 1 {
+			if found, err = mapColumns(s, nil, &wording{uses: headings}); err != nil {
+				return err
+			}
+			for _, heading := range headings {
+				wanted = append(wanted, append(sheet.ColumnsNamed(s.Header, sheet.NameKey(heading)), -1)[0])
+			}
 		}
-		listed := ListRow{Number: r.number, Cells: make([]string, len(columns)), typed: r.cell(found.to)}
-		for i, column := range columns {
-			listed.Cells[i] = r.cell(column)
+		if r.TakenForHeader && s.HeaderIsSure {
+			return nil
 		}
-		listed.Address, listed.Fault = r.address(found.to)
-		listed.Fault = cmp.Or(listed.Fault, s.fault(r))
+		for i, cell := range r.Cells {
+			r.Cells[i] = sheetsafe.Text(cell) // it may be one of mailq's own exports
+		}
+		listed := ListRow{Cells: make([]string, len(wanted)), source: r, to: found.to}
+		for i, column := range wanted {
+			listed.Cells[i] = r.Cell(column)
+		}
+		listed.Address, listed.Fault = r.Address(found.to)
+		listed.Fault = cmp.Or(listed.Fault, s.Fault(r))
 		return visit(listed)
 	})
 }

@@ -16,11 +16,12 @@ import (
 	"mailq/internal/mail"
 	"mailq/internal/mail/schedule"
 	"mailq/internal/mail/template"
+	"mailq/internal/sheet"
 )
 
 // A merge makes one message of each row of a sheet.
 type merge struct {
-	*sheet
+	*sheet.Sheet
 	*wording // whose email changes with each row
 	columns
 	intake  *intake.Intake
@@ -47,14 +48,14 @@ func (j *Jobs) openMerge(ctx context.Context, file source) (m *merge, err error)
 	if err != nil {
 		return nil, fmt.Errorf("email: %w", err)
 	}
-	if m.sheet, err = openSheet(ctx, file); err != nil {
+	if m.Sheet, err = file.open(ctx); err != nil {
 		return nil, err
 	}
-	if m.columns, err = mapColumns(m.sheet, file.Columns, m.wording); err == nil {
-		err = m.checkColumns(m.header, m.columns)
+	if m.columns, err = mapColumns(m.Sheet, file.Columns, m.wording); err == nil {
+		err = m.checkColumns(m.Header, m.columns)
 	}
 	if err != nil {
-		m.close()
+		m.Close()
 		return nil, err
 	}
 	return m, nil
@@ -111,17 +112,17 @@ func (m *merge) shareEmail(uploaded time.Time) error {
 }
 
 // message returns a row's message, or else why it has none.
-func (m *merge) message(r row) (*intake.Admitted, *Rejection) {
-	address, cause := r.address(m.columns.to)
+func (m *merge) message(r sheet.Row) (*intake.Admitted, *Rejection) {
+	address, cause := r.Address(m.to)
 	var message *intake.Admitted
 	if cause == nil {
 		message, cause = m.accept(r, address)
 	}
 	if cause == nil {
-		m.seen[m.hash(address)] = int32(r.number)
+		m.seen[m.hash(address)] = int32(r.Number)
 		return message, nil
 	}
-	return nil, &Rejection{Row: r.number, Address: cmp.Or(address.Spec, fmt.Sprintf("%.300s", r.cell(m.columns.to))), Cause: cause.Error()}
+	return nil, rejectionOf(r, m.to, address, cause)
 }
 
 // An addressHash is in halves, since a uint64 would pad each entry of seen by a third.
@@ -133,19 +134,19 @@ func (m *merge) hash(address mail.Address) addressHash {
 }
 
 // remember notes a row that an earlier run has queued.
-func (m *merge) remember(r row) {
-	if address, err := r.address(m.columns.to); err == nil {
-		m.seen[m.hash(address)] = int32(r.number)
+func (m *merge) remember(r sheet.Row) {
+	if address, err := r.Address(m.to); err == nil {
+		m.seen[m.hash(address)] = int32(r.Number)
 	}
 }
 
-func (m *merge) accept(r row, address mail.Address) (*intake.Admitted, error) {
-	if err := m.fault(r); err != nil {
+func (m *merge) accept(r sheet.Row, address mail.Address) (*intake.Admitted, error) {
+	if err := m.Fault(r); err != nil {
 		return nil, err
 	} else if first, repeated := m.seen[m.hash(address)]; repeated {
-		return nil, fmt.Errorf("the address is repeated from row %s", rowName(m.parts, int(first)))
+		return nil, fmt.Errorf("the address is repeated from row %s", rowName(m.Parts, int(first)))
 	}
-	m.email.To[0], m.email.Locale = address.String(), cmp.Or(r.cell(m.columns.locale), m.locale)
+	m.email.To[0], m.email.Locale = address.String(), cmp.Or(r.Cell(m.columns.locale), m.locale)
 	if m.version != nil || m.lines != nil {
 		if err := m.fill(r); err != nil {
 			return nil, err
@@ -163,13 +164,13 @@ func (m *merge) accept(r row, address mail.Address) (*intake.Admitted, error) {
 }
 
 // fill leaves out empty cells, so that they get a default or, if there is none, reject their row.
-func (m *merge) fill(r row) (err error) {
+func (m *merge) fill(r sheet.Row) (err error) {
 	clear(m.values)
 	for _, column := range m.variables {
-		if column.index >= len(r.cells) {
+		if column.index >= len(r.Cells) {
 			break
 		}
-		if r.cells[column.index] != "" {
+		if r.Cells[column.index] != "" {
 			if m.values[column.Variable], err = column.valueIn(r, m.decimal); err != nil {
 				return err
 			}
@@ -179,10 +180,10 @@ func (m *merge) fill(r row) (err error) {
 }
 
 // blameCell words a template's complaint about a variable as one about its cell.
-func (m *merge) blameCell(r row, err error) error {
+func (m *merge) blameCell(r sheet.Row, err error) error {
 	complaint := err.Error()
 	for _, column := range m.variables {
-		cell := r.cell(column.index)
+		cell := r.Cell(column.index)
 		if cell == "" && strings.Contains(complaint, fmt.Sprintf("needs the variable %q", column.Variable)) {
 			return fmt.Errorf("the column %.60q is empty", column.Heading)
 		}

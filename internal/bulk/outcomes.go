@@ -11,6 +11,7 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/queue"
+	"mailq/internal/sheet"
 )
 
 // An Outcome is what has become of a row. Its Status is the name of one of a job's counts.
@@ -38,7 +39,7 @@ func (j *Jobs) EachOutcome(ctx context.Context, id queue.ID, visit func(Outcome)
 		return err
 	}
 	if unread != nil {
-		defer unread.close()
+		defer unread.Close()
 	}
 	mail := mailCursor{Jobs: j, job: job, visit: visit}
 	err = j.eachRejection(ctx, id, func(r Rejection) error {
@@ -99,7 +100,7 @@ func (c *mailCursor) upTo(ctx context.Context, lastRow int) (err error) {
 }
 
 // unreadRows copies the addresses of the rows that a job has not got to. There are none if its file has gone.
-func (j *Jobs) unreadRows(ctx context.Context, id queue.ID) (Job, *rowWriter, error) {
+func (j *Jobs) unreadRows(ctx context.Context, id queue.ID) (Job, *sheet.RowWriter, error) {
 	for {
 		file, fileErr := j.stored(ctx, apps.Caller{}, id, time.Time{})
 		job, err := j.store.Bulk(ctx, "", id)
@@ -108,18 +109,18 @@ func (j *Jobs) unreadRows(ctx context.Context, id queue.ID) (Job, *rowWriter, er
 		} else if fileErr != nil {
 			return job, nil, fileErr
 		}
-		out, err := newRowWriter()
+		out, err := sheet.NewRowWriter()
 		if err != nil {
 			return job, nil, err
 		}
-		err = j.inspectSheet(ctx, file, func(s *sheet, r row) error {
-			if s.rows == 1 {
-				out.writeHeader(&sheet{header: []string{"address"}, to: []int{0}})
+		err = j.inspectSheet(ctx, file, func(s *sheet.Sheet, r sheet.Row) error {
+			if s.Count == 1 {
+				out.WriteHeader(&sheet.Sheet{Header: []string{"address"}, AddressColumns: []int{0}})
 			}
-			if r.number <= job.LastRow || r.header {
+			if r.Number <= job.LastRow || r.TakenForHeader {
 				return nil
 			}
-			return out.write(row{number: r.number, cells: []string{r.cell(s.to[0])}, erased: r.erased})
+			return out.Write(sheet.Row{Number: r.Number, Cells: []string{r.Cell(s.AddressColumns[0])}, Erased: r.Erased})
 		})
 		// A file that was deleted or replaced meanwhile may have seemed to end early.
 		again, againErr := j.stored(ctx, apps.Caller{}, id, time.Time{})
@@ -127,13 +128,13 @@ func (j *Jobs) unreadRows(ctx context.Context, id queue.ID) (Job, *rowWriter, er
 		if err = cmp.Or(err, againErr); err == nil && !changed {
 			return job, out, nil
 		}
-		if out.close(); !changed {
+		if out.Close(); !changed {
 			return job, nil, err
 		}
 	}
 }
 
-func eachUnread(ctx context.Context, job Job, unread *rowWriter, visit func(Outcome) error) error {
+func eachUnread(ctx context.Context, job Job, unread *sheet.RowWriter, visit func(Outcome) error) error {
 	o := Outcome{Status: "waiting", Cause: job.Cause}
 	if job.Status == Canceled || job.Status == Failed {
 		o.Status = string(job.Status)
@@ -145,17 +146,17 @@ func eachUnread(ctx context.Context, job Job, unread *rowWriter, visit func(Outc
 		o.Row, o.Cause = "after "+rowName(job.Sheets, job.LastRow), fmt.Sprintf("%d rows that were never queued, and are no longer kept", job.Unread())
 		return visit(o)
 	}
-	content, err := unread.finish()
+	content, err := unread.Finish()
 	if err != nil {
 		return err
 	}
-	s, err := openRowFile(content, Options{})
+	s, err := sheet.OpenRowFile(content, "")
 	if err != nil {
 		return err
 	}
-	s.rows = 1 // so that it may have none
-	return s.each(ctx, func(r row) error {
-		o.Row, o.Address = rowName(job.Sheets, r.number), r.cell(0)
+	s.Count = 1 // so that it may have none
+	return s.Each(ctx, func(r sheet.Row) error {
+		o.Row, o.Address = rowName(job.Sheets, r.Number), r.Cell(0)
 		return visit(o)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mailq/internal/input"
+	"mailq/internal/sheet"
 )
 
 var (
@@ -62,7 +63,7 @@ func (w *wording) actionFor(found string) string {
 		return found
 	}
 	name := variableName(match[1])
-	name = cmp.Or(w.spellings[nameKey(name)], name)
+	name = cmp.Or(w.spellings[sheet.NameKey(name)], name)
 	if w.uses = append(w.uses, name); strings.Contains(found, "|") {
 		return fmt.Sprintf(`{{if eq (index $ %[1]q) nil ""}}{{%[2]q}}{{else}}{{index $ %[1]q}}{{end}}`, name, strings.Trim(match[2], ` "`))
 	}
@@ -75,20 +76,20 @@ type fieldText struct{ field, text string }
 
 // checkFixed refuses text that would be mailed with a column's name in place of its cell.
 func (w *wording) checkFixed(header []string) error {
-	keys := map[string]bool{"email": true, "name": guessColumn(header, "name", -1) != nil}
+	keys := map[string]bool{"email": true, "name": sheet.GuessColumn(header, "name", -1) != nil}
 	for _, heading := range header {
-		if key := meaningOf(heading); key != "" {
+		if key := sheet.MeaningOf(heading); key != "" {
 			keys[key] = true
 		}
 	}
 	for _, f := range w.fixed {
 		for _, found := range placeholder.FindAllString(f.text, -1) {
-			if name, _, _ := strings.Cut(found, "|"); keys[meaningOf(name)] {
+			if name, _, _ := strings.Cut(found, "|"); keys[sheet.MeaningOf(name)] {
 				return input.Invalidf("%s: %.60s is not filled in here, but only in the subject, the message and the headers", f.field, found)
 			}
 		}
 		for _, found := range foreignPlaceholder.FindAllStringSubmatch(f.text, -1) {
-			if name := strings.Join(found[1:], ""); keys[meaningOf(name)] && !f.hasAsMarkup(found[0]) {
+			if name := strings.Join(found[1:], ""); keys[sheet.MeaningOf(name)] && !f.hasAsMarkup(found[0]) {
 				return f.errUnfilled(found[0], name)
 			}
 		}
@@ -115,7 +116,7 @@ func (f fieldText) errUnfilled(found, name string) error {
 
 // placeholderFor is what a person writes to get a column's cells.
 func placeholderFor(heading string) string {
-	name := strings.Join(splitWords(heading), " ")
+	name := strings.Join(sheet.Words(heading), " ")
 	if templateAction.MatchString(name) {
 		name = strings.ToUpper(name)
 	}

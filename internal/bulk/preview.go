@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mailq/internal/intake"
+	"mailq/internal/sheet"
 )
 
 const previewEmails, previewProblems = 3, 100
@@ -36,9 +37,9 @@ type Sample struct {
 	Text    string `json:"text"`
 }
 
-// An outlook is what would become of a row.
-type outlook struct {
-	row
+// A checkedRow is a row, and what would become of it.
+type checkedRow struct {
+	sheet.Row
 	message    *intake.Admitted // nil if it is rejected
 	rejection  *Rejection       // also if it is suppressed
 	suppressed bool
@@ -48,24 +49,24 @@ const causeSuppressed = "the address has unsubscribed, has bounced or is blocked
 
 // Preview checks every row as a job would, and stores nothing.
 func (j *Jobs) Preview(ctx context.Context, u Upload) (Preview, error) {
-	return j.preview(ctx, j.uploaded(u), func(*merge, outlook) error { return nil })
+	return j.preview(ctx, j.uploaded(u), func(*merge, checkedRow) error { return nil })
 }
 
-func (j *Jobs) preview(ctx context.Context, file source, visit func(*merge, outlook) error) (Preview, error) {
+func (j *Jobs) preview(ctx context.Context, file source, visit func(*merge, checkedRow) error) (Preview, error) {
 	p := Preview{Emails: []Sample{}, Problems: []Rejection{}}
 	file.findOthers = true
-	err := j.inspect(ctx, file, func(m *merge, r row) (err error) {
-		if p.Rows = m.rows; p.Rows == 1 {
-			p.Sheet, p.OtherSheets, p.ToColumn = m.name, append([]string{}, m.others...), headingOf(m.header, m.columns.to)
+	err := j.inspect(ctx, file, func(m *merge, r sheet.Row) (err error) {
+		if p.Rows = m.Count; p.Rows == 1 {
+			p.Sheet, p.OtherSheets, p.ToColumn = m.Name, append([]string{}, m.Others...), sheet.HeadingOf(m.Header, m.to)
 			p.Columns, p.Unfilled = slices.Clone(m.variables), m.unfilled(m.uses)
 		}
-		o := outlook{row: r}
+		o := checkedRow{Row: r}
 		if o.message, o.rejection = m.message(r); o.message != nil {
 			to := o.message.Recipients[0]
 			if o.suppressed, err = j.queue.SuppressesBulk(ctx, m.caller.App(), to, o.message.Topic); err != nil {
 				return err
 			} else if o.suppressed {
-				o.rejection = &Rejection{Row: r.number, Address: to, Cause: causeSuppressed}
+				o.rejection = &Rejection{Row: r.Number, Address: to, Cause: causeSuppressed}
 			}
 		}
 		return cmp.Or(p.add(m, o), visit(m, o))
@@ -73,10 +74,10 @@ func (j *Jobs) preview(ctx context.Context, file source, visit func(*merge, outl
 	return p, err
 }
 
-func (p *Preview) add(m *merge, o outlook) error {
+func (p *Preview) add(m *merge, o checkedRow) error {
 	if o.message == nil {
 		if p.Rejected++; p.Rejected <= previewProblems {
-			p.Problems = append(p.Problems, placed(m.parts, *o.rejection))
+			p.Problems = append(p.Problems, placed(m.Parts, *o.rejection))
 		}
 		return nil
 	}
@@ -84,7 +85,7 @@ func (p *Preview) add(m *merge, o outlook) error {
 		p.Suppressed++
 	}
 	for i, column := range p.Columns {
-		if o.cell(column.index) == "" {
+		if o.Cell(column.index) == "" {
 			p.Columns[i].Empty++
 		}
 	}
@@ -96,8 +97,8 @@ func (p *Preview) add(m *merge, o outlook) error {
 	return err
 }
 
-func (m *merge) sample(o outlook) (Sample, error) {
+func (m *merge) sample(o checkedRow) (Sample, error) {
 	content, err := o.message.Content()
-	sheet, row := Place(m.parts, o.number)
-	return Sample{sheet, row, o.message.From, o.message.To[0], o.message.Subject, content.HTML, content.Text}, err
+	tab, number := sheet.Place(m.Parts, o.Number)
+	return Sample{tab, number, o.message.From, o.message.To[0], o.message.Subject, content.HTML, content.Text}, err
 }

@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"archive/zip"
 	"cmp"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
 	"mailq/internal/queue"
+	"mailq/internal/sheet"
 	"mailq/internal/store"
 	"mailq/templates"
 )
@@ -65,6 +67,14 @@ func workbookOf(t *testing.T, format string, tabs ...tabOf) string {
 	style, err := book.NewStyle(&excelize.Style{CustomNumFmt: new(cmp.Or(format, "General"))})
 	var file strings.Builder
 	ok(t, errors.Join(err, book.SetCellStyle(tabs[0].name, "B2", "B2", style), book.Write(&file)))
+	return file.String()
+}
+
+func zipOf(t *testing.T, name string) string {
+	var file strings.Builder
+	archive := zip.NewWriter(&file)
+	_, err := archive.Create(name)
+	ok(t, errors.Join(err, archive.Close()))
 	return file.String()
 }
 
@@ -122,13 +132,13 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 
 		{workbookOf(t, "", staff, guests), text("{{Name}}"), "1 of 1, others [Guests]"},
 		{workbookOf(t, "", summary, staff), text("{{Name}}"), "1 of 1, others []"},
-		{workbookOf(t, "", staff, summary, guests), with(text("{{Name}}"), func(o *Options) { o.Sheet = AllSheets }),
+		{workbookOf(t, "", staff, summary, guests), with(text("{{Name}}"), func(o *Options) { o.Sheet = sheet.All }),
 			"bo@example.org: s: Bo; Guests!3: the address is repeated from row Staff!3"},
 		{workbookOf(t, "",
 			tabOf{"May", [][]any{{"Email", "Amount", "Total"}, {"ada@example.org", 1, 10}}},
 			tabOf{"June", [][]any{{"Email", "Total", "Amount"}, {"bo@example.org", 20, 2}}},
 			tabOf{"July", [][]any{{"Email", "Total"}, {"cy@example.org", 30}}},
-		), with(text("{{Amount|some}} of {{Total}}"), func(o *Options) { o.Sheet = AllSheets }),
+		), with(text("{{Amount|some}} of {{Total}}"), func(o *Options) { o.Sheet = sheet.All }),
 			"1 of 10; bo@example.org: s: 2 of 20; cy@example.org: s: some of 30;"},
 
 		{number(`"$"#,##0.00`, 1500.5), receipt, "Total paid: $1,500.50"},
@@ -189,8 +199,8 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 
 		{"\x89PNG\r\n\x1a\n\x00\x00", text("x"), "it is a picture"},
 		{"%PDF-1.7\n", text("x"), "it is a PDF document"},
-		{string(book{"word/document.xml": "<a/>"}.zipped(t)), text("x"), "it is a Word document"},
-		{string(book{"list.csv": ada}.zipped(t)), text("x"), "it is a ZIP archive"},
+		{zipOf(t, "word/document.xml"), text("x"), "it is a Word document"},
+		{zipOf(t, "list.csv"), text("x"), "it is a ZIP archive"},
 		{"BMI,Email\n20,ada@example.org", text("x"), "1 of 1"},
 	} {
 		p, err := preview(c.file, c.Options)

@@ -1,12 +1,16 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"math"
 
 	"mailq/internal/budget"
+	"mailq/internal/mail"
 	"mailq/internal/queue"
+	"mailq/internal/sheet"
 	"mailq/internal/sheetsafe"
 )
 
@@ -55,15 +59,15 @@ func (j *Jobs) leftOut(ctx context.Context, file source, take func(io.Reader) er
 	}
 	defer spool.Close()
 	var out *sheetsafe.Writer
-	_, err = j.preview(ctx, file, func(m *merge, o outlook) (err error) {
+	_, err = j.preview(ctx, file, func(m *merge, o checkedRow) (err error) {
 		if out == nil {
-			out, err = sheetsafe.NewWriter(spool, append([]string{"Left out because", "Original row"}, m.header...)...)
+			out, err = sheetsafe.NewWriter(spool, append([]string{"Left out because", "Original row"}, m.Header...)...)
 		}
 		if err != nil || o.rejection == nil {
 			return err
 		}
-		padding := make([]string, max(len(m.header)-len(o.cells), 0))
-		return out.Write(append(append([]string{o.rejection.Cause, rowName(m.parts, o.number)}, o.cells...), padding...)...)
+		padding := make([]string, max(len(m.Header)-len(o.Cells), 0))
+		return out.Write(append(append([]string{o.rejection.Cause, rowName(m.Parts, o.Number)}, o.Cells...), padding...)...)
 	})
 	if err == nil {
 		err = out.Flush()
@@ -72,4 +76,19 @@ func (j *Jobs) leftOut(ctx context.Context, file source, take func(io.Reader) er
 		return err
 	}
 	return take(io.NewSectionReader(spool, 0, math.MaxInt64))
+}
+
+func rowName(sheets []string, number int) string {
+	return placed(sheets, Rejection{Row: number}).RowName()
+}
+
+// placed gives a rejection its sheet, and its row's number there.
+func placed(sheets []string, r Rejection) Rejection {
+	r.Sheet, r.Row = sheet.Place(sheets, r.Row)
+	return r
+}
+
+// rejectionOf says that a row was not taken, and why. address is empty if the row's cell holds none.
+func rejectionOf(r sheet.Row, addressColumn int, address mail.Address, cause error) *Rejection {
+	return &Rejection{Row: r.Number, Address: cmp.Or(address.Spec, fmt.Sprintf("%.300s", r.Cell(addressColumn))), Cause: cause.Error()}
 }

@@ -12,6 +12,7 @@ import (
 	"mailq/internal/apps"
 	"mailq/internal/budget"
 	"mailq/internal/input"
+	"mailq/internal/sheet"
 	"mailq/internal/store"
 )
 
@@ -81,7 +82,7 @@ func (r *run) work(ctx context.Context) error {
 	if r.claim.Rows == 0 {
 		// Reading to the end first also means that a file over the limit sends nothing.
 		rows := 0
-		if err := r.eachRow(ctx, func(*merge, row) error { rows++; return nil }); err != nil {
+		if err := r.eachRow(ctx, func(*merge, sheet.Row) error { rows++; return nil }); err != nil {
 			return err
 		}
 		if err := r.store.CountBulk(r.claim, rows); err != nil {
@@ -102,7 +103,7 @@ func (r *run) work(ctx context.Context) error {
 			if err := r.commit(ctx, b); err != nil {
 				return err
 			}
-			if err := r.makeWay(ctx); err != nil {
+			if err := r.endTurnIfDue(ctx); err != nil {
 				return err
 			}
 		}
@@ -111,7 +112,7 @@ func (r *run) work(ctx context.Context) error {
 	return both.Wait()
 }
 
-func (r *run) eachRow(ctx context.Context, visit func(*merge, row) error) error {
+func (r *run) eachRow(ctx context.Context, visit func(*merge, sheet.Row) error) error {
 	file, err := r.stored(ctx, apps.Sender(r.claim.Owner), r.claim.ID, r.claim.CreatedAt)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"mailq/internal/apps"
 	"mailq/internal/input"
 	"mailq/internal/queue"
+	"mailq/internal/sheet"
 	"mailq/internal/store"
 )
 
@@ -37,18 +38,28 @@ func (j *Jobs) stored(ctx context.Context, caller apps.Caller, id queue.ID, uplo
 	return s, err
 }
 
+// open returns the file's sheet, which the caller closes.
+func (file source) open(ctx context.Context) (*sheet.Sheet, error) {
+	if file.RowsOnly {
+		return sheet.OpenRowFile(file.content, file.ToColumn)
+	}
+	return sheet.Open(ctx, file.content, sheet.Options{
+		Charset: file.Charset, Sheet: file.Sheet, ToColumn: file.ToColumn, Checked: file.checked, FindOthers: file.findOthers,
+	})
+}
+
 // walk visits the rows below the header.
-func (j *Jobs) walk(ctx context.Context, file source, visit func(*merge, row) error) error {
+func (j *Jobs) walk(ctx context.Context, file source, visit func(*merge, sheet.Row) error) error {
 	m, err := j.openMerge(ctx, file)
 	if err != nil {
 		return err
 	}
-	defer m.close()
-	return m.each(ctx, func(r row) error { return visit(m, r) })
+	defer m.Close()
+	return m.Each(ctx, func(r sheet.Row) error { return visit(m, r) })
 }
 
 // inspect is walk for a request, which waits for its turn. A visit ends it early with io.EOF.
-func (j *Jobs) inspect(ctx context.Context, file source, visit func(*merge, row) error) error {
+func (j *Jobs) inspect(ctx context.Context, file source, visit func(*merge, sheet.Row) error) error {
 	if err := j.readers.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -57,15 +68,15 @@ func (j *Jobs) inspect(ctx context.Context, file source, visit func(*merge, row)
 }
 
 // inspectSheet is inspect without the message.
-func (j *Jobs) inspectSheet(ctx context.Context, file source, visit func(*sheet, row) error) error {
+func (j *Jobs) inspectSheet(ctx context.Context, file source, visit func(*sheet.Sheet, sheet.Row) error) error {
 	if err := j.readers.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer j.readers.Release(1)
-	s, err := openSheet(ctx, file)
+	s, err := file.open(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.close()
-	return s.each(ctx, func(r row) error { return visit(s, r) })
+	defer s.Close()
+	return s.Each(ctx, func(r sheet.Row) error { return visit(s, r) })
 }

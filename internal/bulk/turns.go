@@ -100,9 +100,9 @@ func (j *Jobs) wakeUp() {
 	}
 }
 
-// makeWay returns store.ErrBulkLost if the run's turn is over. A turn lasts several times as long as it took to find
+// endTurnIfDue returns store.ErrBulkLost if the run's turn is over. A turn lasts several times as long as it took to find
 // the job's place in its file, which the next one has to do again.
-func (r *run) makeWay(ctx context.Context) error {
+func (r *run) endTurnIfDue(ctx context.Context) error {
 	if r.turnEnds.IsZero() {
 		r.turnEnds = time.Now().Add(max(r.shortestTurn, 4*time.Since(r.began)))
 	}

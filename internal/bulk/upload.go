@@ -12,6 +12,7 @@ import (
 	"mailq/internal/apps"
 	"mailq/internal/input"
 	"mailq/internal/queue"
+	"mailq/internal/sheet"
 )
 
 // Options say how to read a file, and what to send.
@@ -92,14 +93,14 @@ func (j *Jobs) stage(ctx context.Context, u Upload) (queue.ID, error) {
 	// Text is quick to read to its end. A long workbook's cells are slow to format, so its rows are counted when its turn comes.
 	const workbookRows, workbookCells = 10_000, 250_000
 	cells, rows := 0, newRowDigest()
-	err := j.inspect(ctx, file, func(m *merge, r row) error {
-		if m.others != nil {
-			return input.Invalidf("sheet: there are addresses on %.300q: name the one to send to in sheet, or * for all", strings.Join(m.lists, ", "))
+	err := j.inspect(ctx, file, func(m *merge, r sheet.Row) error {
+		if m.Others != nil {
+			return input.Invalidf("sheet: there are addresses on %.300q: name the one to send to in sheet, or * for all", strings.Join(m.Lists, ", "))
 		}
 		m.describe(&job, &stored)
 		rows.add(r)
-		cells += filled(r.cells)
-		if job.Rows = m.rows; m.name != "" && (m.rows > workbookRows || cells > workbookCells) {
+		cells += sheet.Filled(r.Cells)
+		if job.Rows = m.Count; m.Name != "" && (m.Count > workbookRows || cells > workbookCells) {
 			job.Rows = 0
 			return io.EOF
 		}
@@ -116,7 +117,7 @@ func (j *Jobs) stage(ctx context.Context, u Upload) (queue.ID, error) {
 
 // describe notes what a job keeps of the merge that checked it.
 func (m *merge) describe(job *Job, stored *instructions) {
-	job.Title, job.Sheets = m.title, m.parts
+	job.Title, job.Sheets = m.title, m.Parts
 	if stored.Test = m.test; m.version != nil {
 		stored.Template = m.version.Source.Data
 	}

@@ -51,7 +51,7 @@ func (w *waiter) report(ctx context.Context, reason Wait) error {
 	if err := w.store.CheckBulk(ctx, w.claim); err != nil {
 		return err
 	}
-	return w.makeWay(ctx)
+	return w.endTurnIfDue(ctx)
 }
 
 func sleep(ctx context.Context, span time.Duration) error {

@@ -9,6 +9,7 @@ import (
 	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
+	"mailq/internal/sheet"
 )
 
 // writtenName is the template's name in mail whose body came with the job.
@@ -21,7 +22,7 @@ type wording struct {
 	email     *mail.Email
 	version   *template.Version  // nil if the body is the same for all rows
 	defaults  template.Variables // the request's own
-	spellings map[string]string  // of the defaults' names, by nameKey
+	spellings map[string]string  // of the defaults' names, by NameKey
 	// templateTitle is empty unless the request names a template.
 	templateTitle string
 	lines         []line
@@ -142,7 +143,7 @@ func (w *wording) noteFixed() {
 		w.fixed = append(w.fixed, fieldText{"attachments", string(file.Filename)})
 	}
 	for name, value := range w.defaults {
-		w.spellings[nameKey(name)] = name
+		w.spellings[sheet.NameKey(name)] = name
 		w.fixed = append(w.fixed, fieldText{fmt.Sprintf("the value for %.60s", name), fmt.Sprintf("%q", value)}) // quoted, or a list would look like [name]
 	}
 }
@@ -205,7 +206,7 @@ func (w *wording) checkColumns(header []string, c columns) error {
 	if slices.Contains(lacking, mail.UnsubscribeVariable) {
 		return input.Invalidf("topic: %s has an unsubscribe link, which needs a topic such as newsletter", needs)
 	}
-	return choice(input.Invalidf("file: %s needs a column for %.300s, but the columns are %.300q: name one in columns, or, %s",
+	return sheet.Choice(input.Invalidf("file: %s needs a column for %.300s, but the columns are %.300q: name one in columns, or, %s",
 		needs, strings.Join(lacking, " and for "), strings.Join(header, ", "), howToWriteBraces),
 		"Nothing fills in %.300s. Under Fields, choose a column or type a text for it.", strings.Join(lacking, " and "))
 }

@@ -19,6 +19,7 @@ import (
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
 	"mailq/internal/queue"
+	"mailq/internal/sheet"
 )
 
 // uploadList makes a draft of a file. Nothing is sent until its last step is confirmed.
@@ -155,7 +156,7 @@ var (
 
 // plainly words a fault for somebody who has never seen the API.
 func plainly(err error) string {
-	if choice, ok := errors.AsType[*bulk.ChoiceError](err); ok {
+	if choice, ok := errors.AsType[*sheet.ChoiceError](err); ok {
 		return choice.Plain
 	}
 	text := plainWords.Replace(fieldPrefix.ReplaceAllString(err.Error(), ""))

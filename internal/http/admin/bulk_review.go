@@ -10,6 +10,7 @@ import (
 	"mailq/internal/apps"
 	"mailq/internal/bulk"
 	"mailq/internal/http/bulkfiles"
+	"mailq/internal/sheet"
 )
 
 type reviewView struct {
@@ -39,7 +40,7 @@ func numberIn(text string) int {
 
 func (s *site) showReview(c echo.Context, d bulk.Draft) (err error) {
 	view := reviewView{draftView: draftView{Draft: d, Step: reviewStep, Path: bulkPath(d.ID)}, TestTo: c.QueryParam("to")}
-	if view.Review, err = s.review(c, d, bulk.RowNumber(numberIn(c.QueryParam("sheet")), numberIn(c.QueryParam("row")))); isFault(err) {
+	if view.Review, err = s.review(c, d, sheet.RowNumber(numberIn(c.QueryParam("sheet")), numberIn(c.QueryParam("row")))); isFault(err) {
 		view.Problem = plainly(err)
 	} else if err != nil {
 		return err

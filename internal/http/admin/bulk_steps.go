@@ -68,7 +68,7 @@ type menuItem struct{ Value, Label string }
 
 type stepView struct {
 	draftView
-	Survey         bulk.Survey
+	SheetInfo      bulk.SheetInfo
 	Templates      []menuItem
 	Fields         []bulk.Field
 	Headings       []bulk.Heading
@@ -85,7 +85,7 @@ func (s *site) showStep(c echo.Context, d bulk.Draft) (err error) {
 	view := stepView{draftView: draftView{Draft: d, Step: st, Path: bulkPath(d.ID)}, CanUnsubscribe: s.PublicURL != ""}
 	switch st {
 	case listStep, messageStep:
-		view.Survey, err = s.Bulk.Survey(ctx, d)
+		view.SheetInfo, err = s.Bulk.SheetInfo(ctx, d)
 		templates := s.Composer.TemplatesFor(d.Caller.App())
 		for _, name := range templates.Names() {
 			view.Templates = append(view.Templates, menuItem{name, templates.Title(name)})
@@ -112,7 +112,7 @@ func (s *site) showStep(c echo.Context, d bulk.Draft) (err error) {
 func (s *site) checkStep(ctx context.Context, d bulk.Draft, st draftStep) (err error) {
 	switch t := typed(d.Typed); st {
 	case listStep:
-		_, err = s.Bulk.Survey(ctx, d)
+		_, err = s.Bulk.SheetInfo(ctx, d)
 	case messageStep:
 		if err = t.checkMessage(); err == nil {
 			_, _, err = s.Bulk.Fields(ctx, d)

@@ -1,4 +1,4 @@
-package bulk
+package xlsx
 
 import (
 	"archive/zip"
@@ -11,72 +11,6 @@ import (
 	"mailq/internal/input"
 )
 
-const (
-	maxUnpacked = 1 << 30
-	// Real sheets pack to a tenth or a thirtieth. This keeps a small file from asking for much work.
-	maxExpansion, freeUnpacked = 100, 32 << 20
-	// maxDirectory bounds the list of parts, which archive/zip holds in memory.
-	maxDirectory = 2 << 20
-	// The parts that describe a workbook are read into memory, and so have bounds of their own.
-	maxDescriptionBytes, maxDescriptionTags = 32 << 20, 1_000_000
-	// leastPart is charged even for a smaller part.
-	leastPart = 16 << 10
-)
-
-// Work is counted, not timed, so that a file gets the same answer on a busy machine. A unit takes under a nanosecond.
-const (
-	// maxWork bounds the time in which an upload is taken or refused, whatever fills it.
-	maxWork = 6_000_000_000
-
-	workOfPart, workOfPackedByte, workOfByte = 60_000, 12, 1
-	workOfTag, workOfAttribute               = 85, 20
-	workOfPlainCell, workOfNumber            = 60, 15_000
-	// workOfScanning is for a byte that is parsed as well as unpacked, and workOfEscape for an &amp; or a _x000D_.
-	workOfScanning, workOfEscape = 2, 50
-	workOfTranscoding            = 10
-	// workOfBlock is for the code tables of a deflate block, which may take a dozen bytes and hold nothing.
-	workOfBlock = 8_000
-)
-
-func damagedWorkbook() error {
-	return input.Invalidf("file: it is damaged, or not an XLSX workbook: save it as XLSX or CSV UTF-8")
-}
-
-func errTooMuch() error {
-	return input.TooLargef("file: the workbook unpacks to more than 1 GB, or to far more than its size explains: save the sheet as CSV UTF-8")
-}
-
-func errTooComplex() error {
-	return input.TooLargef("file: the workbook has too many cells or other elements: save the sheet as CSV UTF-8")
-}
-
-// An allowance is the work that is left for one pass over a workbook, whichever parts it goes to.
-type allowance struct {
-	bytes, tags int64
-	cells       int64 // bytes of rows, in which a shared string counts each time that it is used
-	work        int64
-	// stopped, if set, says why the work is no longer wanted.
-	stopped func() error
-}
-
-func (a *allowance) takeTag() error {
-	if a.tags--; a.tags < 0 {
-		return errTooMuch()
-	}
-	if a.work -= workOfTag; a.work < 0 {
-		return errTooComplex()
-	}
-	if a.tags%64 == 0 && a.stopped != nil {
-		return a.stopped()
-	}
-	return nil
-}
-
-func allowanceFor(fileSize int64) allowance {
-	unpacked := min(freeUnpacked+maxExpansion*fileSize, maxUnpacked)
-	return allowance{bytes: unpacked, tags: unpacked / 8, cells: 4 * unpacked, work: maxWork}
-}
-
 // An archive is a workbook's parts, by their names in lower case.
 type archive map[string]*packedPart
 
@@ -85,19 +19,19 @@ type packedPart struct {
 	in *zip.Reader
 }
 
-func openArchive(file io.ReaderAt, size int64) (archive, error) {
+func openArchive(file io.ReaderAt, size int64, most limits) (archive, error) {
 	bounded := &directoryReader{ReaderAt: file, left: maxDirectory}
 	zipped, err := zip.NewReader(bounded, size)
 	if bounded.left < 0 {
 		return nil, input.TooLargef("file: the workbook has too many parts: save the sheet as CSV UTF-8")
 	} else if err != nil {
-		return nil, damagedWorkbook()
+		return nil, errDamaged()
 	}
 	bounded.listed = true
-	parts, left := archive{}, uint64(allowanceFor(size).bytes)
+	parts, left := archive{}, uint64(most.unpacked(size))
 	for _, part := range zipped.File {
 		// archive/zip holds a part to the size that it states.
-		if part.UncompressedSize64 > min(left, freeUnpacked+maxExpansion*part.CompressedSize64) {
+		if part.UncompressedSize64 > min(left, uint64(most.unpacked(int64(min(part.CompressedSize64, maxUnpacked))))) {
 			return nil, errTooMuch()
 		}
 		parts[partKey(part.Name)], left = &packedPart{part, zipped}, left-part.UncompressedSize64
@@ -124,7 +58,7 @@ func partKey(name string) string {
 	return path.Join("/", strings.ToLower(strings.ReplaceAll(name, `\`, "/")))
 }
 
-// inflate is quicker than the standard library's, and pays for each block.
+// inflate is quicker than the standard library's, and counts the work of each block.
 func (a *allowance) inflate(packed io.Reader) io.ReadCloser {
 	return flate.NewReaderOpts(whileAllowed{packed, a}, flate.WithEobCallback(func(flate.InflateCheckpoint) { a.work -= workOfBlock }))
 }
@@ -150,7 +84,7 @@ func workOfUnpacking(part *packedPart) int64 {
 func (a archive) open(name string, left *allowance) (*xmlReader, error) {
 	part := a[partKey(name)]
 	if part == nil {
-		return nil, damagedWorkbook()
+		return nil, errDamaged()
 	}
 	if left.bytes -= max(int64(part.UncompressedSize64), leastPart); left.bytes < 0 {
 		return nil, errTooMuch()
@@ -159,7 +93,7 @@ func (a archive) open(name string, left *allowance) (*xmlReader, error) {
 	part.in.RegisterDecompressor(zip.Deflate, left.inflate)
 	content, err := part.Open()
 	if err != nil {
-		return nil, damagedWorkbook()
+		return nil, errDamaged()
 	}
 	x := newXMLReader(content, left)
 	x.child(0)
@@ -199,4 +133,25 @@ func (a archive) links(from string, whole *allowance) (map[string]string, error)
 		targets[x.attribute("Id")], targets["/"+path.Base(x.attribute("Type"))] = target, target
 	})
 	return targets, err
+}
+
+// otherKind says what a ZIP file is, if its parts show that it is no XLSX workbook.
+func (a archive) otherKind() string {
+	switch has := func(name string) bool { return a[name] != nil }; {
+	case has("/xl/workbook.xml"):
+		return ""
+	case has("/word/document.xml"):
+		return "a Word document"
+	case has("/ppt/presentation.xml"):
+		return "a PowerPoint presentation"
+	case has("/xl/workbook.bin"):
+		return "a binary XLSB workbook"
+	case has("/content.xml") && has("/mimetype"):
+		return "an OpenDocument file, such as ODS"
+	case has("/index/document.iwa"):
+		return "an Apple Numbers or Pages file"
+	case !has("/_rels/.rels") && !has("/[content_types].xml"):
+		return "a ZIP archive"
+	}
+	return ""
 }

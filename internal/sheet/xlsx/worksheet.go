@@ -1,4 +1,4 @@
-package bulk
+package xlsx
 
 import (
 	"io"
@@ -17,14 +17,22 @@ const (
 	columnCost = 16
 )
 
-// A worksheet reads the rows of one sheet of a workbook.
-type worksheet struct {
-	*workbook
-	xml   *xmlReader
-	plain plainCells
-	// weighing only holds rows to the limits, which is much quicker than making their cells.
-	weighing bool
-	filled   int // rows that have a value
+// A Row has a sheet's cells as far as the last that is not empty.
+type Row struct {
+	Number int
+	Cells  []string
+	Values map[int]float64 // of number cells, by column
+	Hidden bool
+}
+
+// A Worksheet reads the rows of one sheet of a workbook.
+type Worksheet struct {
+	shared   *sharedStrings
+	formats  *formats
+	xml      *xmlReader
+	plain    plainCells
+	checking bool // against the limits, so no cells are made
+	filled   int  // rows that have a value
 
 	number int
 	size   int // of the current row's text
@@ -32,18 +40,29 @@ type worksheet struct {
 	value  []byte
 }
 
-func (w *workbook) worksheet(part string, left *allowance) (*worksheet, error) {
-	x, err := w.parts.open(part, left)
+// Worksheet opens a sheet at its first row.
+func (w *Workbook) Worksheet(t Tab) (*Worksheet, error) {
+	s, err := w.worksheet(t, &w.left)
+	w.opened[t] = err == nil
+	return s, err
+}
+
+func (w *Workbook) worksheet(t Tab, left *allowance) (*Worksheet, error) {
+	x, err := w.parts.open(t.part, left)
 	if err != nil {
 		return nil, err
 	}
-	s := &worksheet{workbook: w, xml: x, plain: plainCellsIn(x.prefix())}
+	s := &Worksheet{shared: w.shared, formats: w.formats, xml: x, plain: plainCellsIn(x.prefix())}
 	for x.child(1) && !x.is("sheetData") {
 	}
 	return s, x.err
 }
 
-func (s *worksheet) next() (row, error) {
+// Err is why the sheet cannot be read any further. It is nil at its end.
+func (s *Worksheet) Err() error { return s.xml.err }
+
+// Next returns io.EOF after the last row.
+func (s *Worksheet) Next() (Row, error) {
 	const sheetData = 2 // its depth
 	for s.xml.child(sheetData) {
 		if s.xml.is("row") {
@@ -52,12 +71,12 @@ func (s *worksheet) next() (row, error) {
 		}
 	}
 	if err := s.xml.finish(); err != nil {
-		return row{}, err
+		return Row{}, err
 	}
-	return row{}, io.EOF
+	return Row{}, io.EOF
 }
 
-func (s *worksheet) readRow() (r row) {
+func (s *Worksheet) readRow() (r Row) {
 	x := s.xml
 	s.number, s.size = s.number+1, 0
 	for name, value := x.nextAttribute(); name != nil; name, value = x.nextAttribute() {
@@ -66,14 +85,14 @@ func (s *worksheet) readRow() (r row) {
 			stated, _ := parseIndex(value)
 			s.number = max(s.number, stated) // a job's position needs numbers that grow
 		case "hidden":
-			r.hidden, _ = strconv.ParseBool(string(value))
+			r.Hidden, _ = strconv.ParseBool(string(value))
 		}
 	}
-	if r.number = s.number; r.number > lastRowNumber {
-		x.fail(errTooManyRows())
+	if r.Number = s.number; r.Number > lastRowNumber {
+		x.fail(ErrTooManyRows())
 	}
-	if !s.weighing {
-		r.cells = make([]string, 0, min(s.width, 64))
+	if !s.checking {
+		r.Cells = make([]string, 0, min(s.width, 64))
 	}
 	s.width = 0
 	for depth, column := x.depth(), 0; ; {
@@ -81,15 +100,15 @@ func (s *worksheet) readRow() (r row) {
 		if !found {
 			break
 		}
-		if column = c.column; column > maxColumns {
-			x.fail(errTooManyCells(r.number))
+		if column = c.column; column > MaxColumns {
+			x.fail(ErrTooManyCells(r.Number))
 		}
 		if len(s.value) == 0 || x.err != nil {
 			continue
 		}
 		if text := s.show(c); text != "" {
-			r.cells = append(r.cells, make([]string, max(column-len(r.cells), 0))...)
-			r.cells[column-1] = text
+			r.Cells = append(r.Cells, make([]string, max(column-len(r.Cells), 0))...)
+			r.Cells[column-1] = text
 			if c.kind == numberCell {
 				r.keepValue(column-1, s.value)
 			}
@@ -103,16 +122,16 @@ func (s *worksheet) readRow() (r row) {
 	return r
 }
 
-func (r *row) keepValue(column int, digits []byte) {
+func (r *Row) keepValue(column int, digits []byte) {
 	if value, err := strconv.ParseFloat(string(digits), 64); err == nil {
-		if r.values == nil {
-			r.values = map[int]float64{}
+		if r.Values == nil {
+			r.Values = map[int]float64{}
 		}
-		r.values[column] = value
+		r.Values[column] = value
 	}
 }
 
-// A cell says how to take the worksheet's value.
+// A cell is where Worksheet.value stands, and how it is to be read.
 type cell struct {
 	column, style int
 	kind          cellKind
@@ -143,7 +162,7 @@ func (c *cell) set(name byte, value []byte) bool {
 }
 
 // nextCell reads on in the row that is open at a depth. A cell that names no column has the given one.
-func (s *worksheet) nextCell(depth, column int) (cell, bool) {
+func (s *Worksheet) nextCell(depth, column int) (cell, bool) {
 	x := s.xml
 	if c, value, size := s.plain.read(x.ahead(), column); size > 0 && utf8.Valid(value) {
 		x.allowance.work -= workOfPlainCell + workOfScanning*int64(size)
@@ -161,7 +180,7 @@ func (s *worksheet) nextCell(depth, column int) (cell, bool) {
 	return cell{}, false
 }
 
-func (s *worksheet) readCell(column int) cell {
+func (s *Worksheet) readCell(column int) cell {
 	x, c := s.xml, cell{column: column}
 	for name, value := x.nextAttribute(); name != nil; name, value = x.nextAttribute() {
 		x.check(len(name) != 1 || c.set(name[0], value))
@@ -177,8 +196,8 @@ func (s *worksheet) readCell(column int) cell {
 	return c
 }
 
-// show returns a cell as Excel displays it, or nothing while weighing. It knows a text's size before it makes the text.
-func (s *worksheet) show(c cell) (shown string) {
+// show returns a cell as Excel displays it, or nothing while checking. It knows a text's size before it makes the text.
+func (s *Worksheet) show(c cell) (shown string) {
 	as, err := s.formats.ofStyle(c.style)
 	if err != nil {
 		s.xml.fail(err)
@@ -189,7 +208,7 @@ func (s *worksheet) show(c cell) (shown string) {
 		start, end, found = s.shared.find(s.value)
 	}
 	size := (end-start)*max(as.marks, 1) + len(as.text) - as.marks*len(textMark)
-	if s.spend(as.cost); !s.xml.check(found) || !s.grow(size) || s.weighing {
+	if s.spend(as.cost); !s.xml.check(found) || !s.grow(size) || s.checking {
 		return ""
 	}
 	if c.kind == numberCell || c.kind == dateCell {
@@ -217,14 +236,14 @@ func (s *worksheet) show(c cell) (shown string) {
 	return shown
 }
 
-func (s *worksheet) grow(size int) bool {
-	if s.size += size; s.size > maxRowBytes {
+func (s *Worksheet) grow(size int) bool {
+	if s.size += size; s.size > MaxRowBytes {
 		s.xml.fail(input.TooLargef("file: row %d is longer than 1 MB", s.number))
 	}
 	return s.xml.err == nil
 }
 
-func (s *worksheet) spend(bytes int) {
+func (s *Worksheet) spend(bytes int) {
 	left := s.xml.allowance
 	if left.cells -= int64(bytes); left.cells < 0 {
 		s.xml.fail(errTooMuch())
@@ -253,7 +272,7 @@ func parseKind(name []byte) cellKind {
 func parseColumn(reference []byte) (column int) {
 	for _, c := range reference {
 		if letter := c | 0x20; letter >= 'a' && letter <= 'z' {
-			column = min(26*column+int(letter-'a')+1, maxColumns+1)
+			column = min(26*column+int(letter-'a')+1, MaxColumns+1)
 		}
 	}
 	return column

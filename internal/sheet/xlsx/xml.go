@@ -1,4 +1,4 @@
-package bulk
+package xlsx
 
 import (
 	"bufio"
@@ -64,12 +64,12 @@ func (x *xmlReader) fail(err error) {
 	}
 }
 
-// check calls the workbook damaged unless something holds.
+// check fails with errDamaged unless a condition holds, and reports whether all is still well.
 func (x *xmlReader) check(holds bool) bool {
-	if !holds && x.allowance.work < 0 { // which also ends the part's bytes
+	if !holds && x.allowance.work < 0 { // the part only seems cut short, since its reader has stopped
 		x.fail(errTooComplex())
 	} else if !holds {
-		x.fail(damagedWorkbook())
+		x.fail(errDamaged())
 	}
 	return x.err == nil
 }
@@ -101,7 +101,7 @@ func (x *xmlReader) children(name string, visit func()) {
 // appendText reads to the end of the current element.
 func (x *xmlReader) appendText(text []byte) []byte {
 	for depth := x.depth(); x.err == nil && x.depth() >= depth; {
-		if x.step(&text); len(text) > maxRowBytes {
+		if x.step(&text); len(text) > MaxRowBytes {
 			x.fail(errValueTooLong())
 		}
 	}
@@ -214,7 +214,7 @@ func (x *xmlReader) skipText() {
 	}
 }
 
-// through adds to a token all up to and including the next delimiter. The result is good until the next read.
+// through appends to a token the bytes up to and including the next delimiter. The result is good until the next read.
 func (x *xmlReader) through(delimiter byte, token []byte) []byte {
 	if delimiter == '>' {
 		x.fail(x.allowance.takeTag())
@@ -229,7 +229,7 @@ func (x *xmlReader) through(delimiter byte, token []byte) []byte {
 			x.joined = append(token, piece...) //nolint:gocritic // token is joined
 			piece = x.joined
 		}
-		if token = piece; len(token) > maxRowBytes {
+		if token = piece; len(token) > MaxRowBytes {
 			x.fail(errValueTooLong())
 		} else if err == nil {
 			return token

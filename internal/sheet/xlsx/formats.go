@@ -1,4 +1,4 @@
-package bulk
+package xlsx
 
 import (
 	"cmp"
@@ -118,7 +118,7 @@ func (f *formats) add(look *excelize.Style, code string) (*format, error) {
 	added := &format{cell: "A" + strconv.Itoa(len(f.used)+len(f.parts)+1), cost: len(code) * (4 + len(code)/4), rounds: !unrounded.MatchString(code)}
 	style, err := f.display.NewStyle(look)
 	if errors.Join(err, f.display.SetCellStyle(displaySheet, added.cell, added.cell, style)) != nil {
-		return nil, damagedWorkbook()
+		return nil, errDamaged()
 	}
 	added.text, err = f.show(added, textMark)
 	added.marks = strings.Count(added.text, textMark)
@@ -164,10 +164,10 @@ func (f *formats) showAsExcel(as *format, value string, number float64) (shown s
 			f.parts[code] = as
 		}
 	}
-	if shown, err = f.show(as, value); err != nil || !as.rounds || pastTheHalf(number) == number {
+	if shown, err = f.show(as, value); err != nil || !as.rounds || awayFromHalf(number) == number {
 		return shown, err
 	}
-	rounded, err := f.show(as, strconv.FormatFloat(pastTheHalf(number), 'G', 15, 64))
+	rounded, err := f.show(as, strconv.FormatFloat(awayFromHalf(number), 'G', 15, 64))
 	if len(rounded) > len(shown)+len("1,") { // more than a carry, so the format has not rounded
 		return shown, err
 	}

@@ -1,4 +1,4 @@
-package bulk
+package xlsx
 
 import (
 	"archive/zip"
@@ -14,12 +14,10 @@ import (
 	"maps"
 	"os"
 	"runtime"
-	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
-	"time"
 	"unicode/utf8"
 
 	"github.com/xuri/excelize/v2"
@@ -74,38 +72,46 @@ func styleOf(code string) string {
 	return `<numFmts><numFmt numFmtId="164" formatCode="` + escaped.String() + `"/></numFmts><cellXfs><xf/><xf numFmtId="164"/></cellXfs>`
 }
 
-func eachRowOf(file []byte, checked bool, visit func(row)) error {
-	s, err := openSheet(context.Background(), source{content: bytes.NewReader(file), checked: checked})
+func ok(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// lowLimits take a fiftieth of the time to reach.
+var lowLimits = limits{freeBytes: 4 << 20, work: usualLimits.work / 50}
+
+// eachRowOf visits the rows below the first, in all sheets. It checks them first, unless they were.
+func eachRowOf(file []byte, checked bool, most limits, visit func(Row)) error {
+	w, err := open(context.Background(), bytes.NewReader(file), checked, most)
 	if err != nil {
 		return err
 	}
-	defer s.close()
-	for {
-		r, err := s.next()
-		if isEnd(err) {
-			return nil
-		} else if err != nil {
+	defer w.Close()
+	if !checked {
+		if err := w.Check(w.Tabs, MaxRows); err != nil {
 			return err
 		}
-		visit(r)
 	}
-}
-
-// capMemory ends the tests if the heap passes a size, rather than let a fault take the machine's memory.
-func capMemory(t *testing.T, most uint64) {
-	ctx := t.Context()
-	go func() {
-		heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-		for sleep(ctx, 10*time.Millisecond) == nil {
-			if metrics.Read(heap); heap[0].Value.Uint64() > most {
-				panic("the heap has passed its cap")
+	for _, tab := range w.Tabs {
+		rows, err := w.Worksheet(tab)
+		for err == nil {
+			var r Row
+			if r, err = rows.Next(); err == nil && r.Number > 1 {
+				visit(r)
 			}
 		}
-	}()
+		if !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	return nil
 }
 
 func TestAHostileWorkbookIsRefusedInLittleMemory(t *testing.T) {
-	capMemory(t, 500<<20)
+	// Each case sees the limits that it is about as they are, and reaches the amount that may be unpacked sooner.
+	most := limits{freeBytes: 5 << 20, work: usualLimits.work}
 	times := func(n int, text string) string { return strings.Repeat(text, n) }
 	const first = `<c t="s"><v>0</v></c>`
 	const good = `<row><c t="inlineStr"><is><t>a@example.org</t></is></c></row>`
@@ -118,10 +124,10 @@ func TestAHostileWorkbookIsRefusedInLittleMemory(t *testing.T) {
 		book
 		want string
 	}{
-		"one text in every cell":     {bookOf(times(10_010, good)+"<row>"+times(16_000, first)+"</row>", long, ""), "row 10012 is longer than 1 MB"},
+		"one text in every cell":     {bookOf(times(10, good)+"<row>"+times(16_000, first)+"</row>", long, ""), "row 12 is longer than 1 MB"},
 		"one text in every row":      {bookOf(times(10_000, "<row>"+first+"</row>"), long, ""), "far more than its size explains"},
 		"a format that repeats text": {bookOf(`<row><c t="s" s="1"><v>0</v></c></row>`, long, styleOf(times(400, "@ "))), "row 2 is longer"},
-		"a slow format":              {bookOf(times(5000, `<row><c s="1"><v>1</v></c></row>`), "", styleOf(times(500, "d "))), "far more than"},
+		"a slow format":              {bookOf(times(500, `<row><c s="1"><v>1</v></c></row>`), "", styleOf(times(500, "d "))), "far more than"},
 		"an endless format":          {bookOf(`<row><c s="1"><v>1</v></c></row>`, "", styleOf(times(2000, "0"))), "too long"},
 		"cells far to the right":     {bookOf(times(10_000, `<row><c r="XFD1"><v>1</v></c></row>`), "", ""), "far more than"},
 		"endless cells":              {bookOf("<row>"+times(20_000, "<c/>")+"</row>", "", ""), "more than 16,384 cells"},
@@ -146,14 +152,14 @@ func TestAHostileWorkbookIsRefusedInLittleMemory(t *testing.T) {
 		file := c.zipped(t)
 		// A job that an earlier release stored was not checked as it would be now.
 		for _, checked := range []bool{false, true} {
-			if checked && strings.HasPrefix(c.want, "far more") {
-				continue // these take seconds to use up their allowance, by the same rule
+			if checked && name == "a slow format" {
+				continue // it is as slow as its name says, and the other cases show the same rule
 			}
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			err := eachRowOf(file, checked, func(r row) {
+			err := eachRowOf(file, checked, most, func(r Row) {
 				if !checked {
-					t.Fatalf("%s: row %d came before the refusal", name, r.number)
+					t.Fatalf("%s: row %d came before the refusal", name, r.Number)
 				}
 			})
 			runtime.ReadMemStats(&after)
@@ -177,7 +183,7 @@ func TestAPaddedWorkbookIsRefusedBeforeItsEnd(t *testing.T) {
 		ok(t, errors.Join(err, w.Flush()))
 		return packed.Bytes()
 	}
-	const stretches = 900
+	const stretches = 18
 	start, stretch := "<worksheet><sheetData>"+headerRow, "<row><c t='inlineStr'><is><t>"+strings.Repeat("&lt;_", 150_000)+"</t></is></c></row>"
 	for range 600 {
 		stretch += rand.Text()
@@ -197,7 +203,7 @@ func TestAPaddedWorkbookIsRefusedBeforeItsEnd(t *testing.T) {
 		ok(t, err)
 	}
 	ok(t, archive.Close())
-	if err := eachRowOf(file.Bytes(), false, func(row) {}); !strings.Contains(fmt.Sprint(err), "too many cells or other elements") {
+	if err := eachRowOf(file.Bytes(), false, lowLimits, func(Row) {}); !strings.Contains(fmt.Sprint(err), "too many cells or other elements") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -217,7 +223,7 @@ func TestEmptyDeflateBlocksCountAsWork(t *testing.T) {
 		ok(t, err)
 	}
 	ok(t, archive.Close())
-	if err := eachRowOf(file.Bytes(), false, func(row) {}); !strings.Contains(fmt.Sprint(err), "too many cells or other elements") {
+	if err := eachRowOf(file.Bytes(), false, usualLimits, func(Row) {}); !strings.Contains(fmt.Sprint(err), "too many cells or other elements") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -240,14 +246,19 @@ func TestAWorkbookIsNotReadOnceItsCallerHasLeft(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	leave()
 	file := bookOf(strings.Repeat("<row/>", 100), "", "").zipped(t)
-	if _, err := openSheet(ctx, source{content: bytes.NewReader(file)}); !errors.Is(err, context.Canceled) {
+	w, err := Open(ctx, bytes.NewReader(file), false)
+	if err == nil {
+		defer w.Close()
+		err = w.Check(w.Tabs, MaxRows)
+	}
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAChangedByteInAWorkbookIsNoticed(t *testing.T) {
 	file := bookOf(`<row><c t="str"><v>a@example.org</v></c></row>`, "", "").zipped(t)
-	if err := eachRowOf(bytes.Replace(file, []byte("a@"), []byte("b@"), 1), false, func(row) {}); !strings.Contains(fmt.Sprint(err), "damaged") {
+	if err := eachRowOf(bytes.Replace(file, []byte("a@"), []byte("b@"), 1), false, usualLimits, func(Row) {}); !strings.Contains(fmt.Sprint(err), "damaged") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -262,8 +273,8 @@ func TestCellsAsWritersSpellThem(t *testing.T) {
 		`<si><r><rPr><b/></rPr><t>Zo</t></r><r><t>ë</t></r><rPh><t>zo</t></rPh></si>`+padding+"<si><t>a_x000D_\r\n_x005F_x0041_</t></si>",
 		styleOf("d mmm yyyy h:mm")).zipped(t)
 	var got []string
-	ok(t, eachRowOf(file, false, func(r row) {
-		got = append(got, fmt.Sprintf("%d %v %q", r.number, r.hidden, r.cells))
+	ok(t, eachRowOf(file, false, usualLimits, func(r Row) {
+		got = append(got, fmt.Sprintf("%d %v %q", r.Number, r.Hidden, r.Cells))
 		if left, _ := os.ReadDir(folder); len(left) > 0 && runtime.GOOS != "windows" {
 			t.Errorf("a kill would leave %v", left)
 		}
@@ -274,7 +285,7 @@ func TestCellsAsWritersSpellThem(t *testing.T) {
 	}
 }
 
-// Where excelize differs from Excel, in halves and conditions, TestWhatASheetAndAMessageGive has the cases.
+// Where excelize differs from Excel, in halves and conditions, the bulk package's TestWhatASheetAndAMessageGive has the cases.
 func TestCellsReadAsExcelizeShowsThem(t *testing.T) {
 	values := []any{0, 7, -1234.5, 0.1 + 0.2, 1.006, 47546.75, 2125550123, 123456789012345678, 1e-9, 1e300, true, "007", "a _x0041_ b"}
 	styles := []*excelize.Style{nil, {Font: &excelize.Font{Bold: true}}}
@@ -297,11 +308,11 @@ func TestCellsReadAsExcelizeShowsThem(t *testing.T) {
 		file, err := made.WriteToBuffer()
 		ok(t, err)
 		rows := 0
-		ok(t, eachRowOf(file.Bytes(), false, func(r row) {
+		ok(t, eachRowOf(file.Bytes(), false, usualLimits, func(r Row) {
 			rows++
-			for i, cell := range want[r.number-1] {
-				if r.cell(i) != cleanCell(cell) {
-					t.Errorf("%v in %+v: got %q, want %q", values[i], styles[r.number-2], r.cell(i), cell)
+			for i, cell := range want[r.Number-1] {
+				if got := append(r.Cells, make([]string, len(values))...)[i]; got != cell {
+					t.Errorf("%v in %+v: got %q, want %q", values[i], styles[r.Number-2], got, cell)
 				}
 			}
 		}))
@@ -313,11 +324,11 @@ func TestCellsReadAsExcelizeShowsThem(t *testing.T) {
 
 func expectRowsOrAReason(t *testing.T, file []byte) {
 	last := 0
-	err := eachRowOf(file, false, func(r row) {
-		if text := strings.Join(r.cells, ""); r.number <= last || len(text) > maxRowBytes {
-			t.Fatalf("after row %d comes row %d, of %d bytes", last, r.number, len(text))
+	err := eachRowOf(file, false, lowLimits, func(r Row) {
+		if text := strings.Join(r.Cells, ""); r.Number <= last || len(text) > MaxRowBytes {
+			t.Fatalf("after row %d comes row %d, of %d bytes", last, r.Number, len(text))
 		}
-		last = r.number
+		last = r.Number
 	})
 	if err != nil && !errors.As(err, new(*input.Error)) {
 		t.Fatalf("an error that is not fit to show: %v", err)
@@ -335,7 +346,7 @@ func FuzzPlainCellsReadAsTagByTag(f *testing.F) {
 	f.Add(`<c r="B2" s="1" t="s"><v>0</v></c><c/><c t="str"><f>A1</f><v>é > a</v></c><c t="inlineStr"><is><t>_x0041_</t></is></c><c><v>1&#48;</v></c>`)
 	f.Fuzz(func(t *testing.T, cells string) {
 		read := func(part io.Reader) string {
-			s := &worksheet{xml: newXMLReader(part, &allowance{tags: 1 << 20, work: maxWork}), plain: plainCellsIn("")}
+			s := &Worksheet{xml: newXMLReader(part, &allowance{tags: 1 << 20, work: usualLimits.work}), plain: plainCellsIn("")}
 			s.xml.child(0)
 			all := ""
 			for c, found := s.nextCell(1, 1); found && s.xml.err == nil; c, found = s.nextCell(1, 1) {
@@ -370,7 +381,7 @@ func FuzzXMLTextAgreesWithTheStandardLibrary(f *testing.F) {
 	f.Add("a\r\n&amp;&#233;<b c='>\"' d = \"e\"><![CDATA[&>]]></b ><!-- > --><?p > ?><x:e/>")
 	f.Fuzz(func(t *testing.T, content string) {
 		document := "<a>" + content + "</a>"
-		x := newXMLReader(strings.NewReader(document), &allowance{tags: 1 << 20, work: maxWork})
+		x := newXMLReader(strings.NewReader(document), &allowance{tags: 1 << 20, work: usualLimits.work})
 		x.child(0)
 		got := x.appendText(nil)
 		if x.err != nil {

@@ -1,4 +1,4 @@
-package bulk
+package xlsx
 
 import (
 	"bytes"

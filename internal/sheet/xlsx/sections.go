@@ -1,4 +1,4 @@
-package bulk
+package xlsx
 
 import (
 	"math"
@@ -52,9 +52,9 @@ func (s section) hasOwnSign() bool {
 	return (s.operator == "<" || s.operator == "<=") && s.operand <= 0
 }
 
-// pastTheHalf moves a number such as 1.005 away from zero by a hair. Excel rounds the decimal digits, which end in a
+// awayFromHalf moves a number such as 1.005 away from zero by a hair. Excel rounds the decimal digits, which end in a
 // half, and excelize the binary ones, which may fall short of it.
-func pastTheHalf(number float64) float64 {
+func awayFromHalf(number float64) float64 {
 	digits, _, _ := strings.Cut(strconv.FormatFloat(math.Abs(number), 'e', 14, 64), "e")
 	if digits = strings.TrimRight(digits, "0"); len(digits) > 13 || !strings.HasSuffix(digits, "5") || number == math.Trunc(number) {
 		return number

@@ -1,4 +1,4 @@
-package bulk
+package sheet
 
 import (
 	"errors"
@@ -19,11 +19,11 @@ func FuzzTextGivesNumberedRowsOrAReason(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file string) {
 		s, err := openText(strings.NewReader(file), Options{})
 		for last := 0; err == nil; {
-			var r row
-			if r, err = s.next(); err == nil && (r.number <= last || filled(r.cells) == 0 || !utf8.ValidString(strings.Join(r.cells, ","))) {
+			var r Row
+			if r, err = s.next(); err == nil && (r.Number <= last || Filled(r.Cells) == 0 || !utf8.ValidString(strings.Join(r.Cells, ","))) {
 				t.Fatalf("after row %d comes %+v", last, r)
 			}
-			last = r.number
+			last = r.Number
 		}
 		if !isEnd(err) && !errors.As(err, new(*input.Error)) {
 			t.Fatalf("an error that is not fit to show: %v", err)

@@ -1,8 +1,8 @@
-package bulk
+package sheet
 
 import "fmt"
 
-// A ChoiceError is an *input.Error whose advice names a field of the API.
+// A ChoiceError is an *input.Error whose advice names a field of the API, such as to_column.
 type ChoiceError struct {
 	error
 	Plain string // the same for a page, where a menu makes the choice
@@ -10,6 +10,7 @@ type ChoiceError struct {
 
 func (e *ChoiceError) Unwrap() error { return e.error }
 
-func choice(err error, plain string, args ...any) error {
+// Choice returns a ChoiceError.
+func Choice(err error, plain string, args ...any) error {
 	return &ChoiceError{err, fmt.Sprintf(plain, args...)}
 }

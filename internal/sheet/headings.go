@@ -1,4 +1,4 @@
-package bulk
+package sheet
 
 import (
 	"regexp"
@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// These are headings as nameKey gives them.
+// These are headings as NameKey gives them.
 var (
 	addressHeadings      = strings.Fields("email emailaddress emailadresse emailadres adresseemail courriel correoelectrónico email1value")
 	vagueAddressHeadings = strings.Fields("emails emailaddresses mail to recipient")
@@ -37,14 +37,14 @@ var (
 
 // isKnownHeading reports whether a cell reads as a heading, and not as a person's data.
 func isKnownHeading(cell string) bool {
-	isCell := func(group []string) bool { return slices.Contains(group, nameKey(cell)) }
+	isCell := func(group []string) bool { return slices.Contains(group, NameKey(cell)) }
 	return isCell(addressHeadings) || isCell(vagueAddressHeadings) || isCell(vagueNames) || slices.ContainsFunc(synonyms, isCell) ||
 		mailHeading.MatchString(cell) && !noAddress.MatchString(cell)
 }
 
-// meaningOf is the same for headings that are synonyms.
-func meaningOf(heading string) string {
-	key := nameKey(heading)
+// MeaningOf is the same for headings that are synonyms.
+func MeaningOf(heading string) string {
+	key := NameKey(heading)
 	for _, group := range synonyms {
 		if slices.Contains(group, key) {
 			return group[0]
@@ -53,22 +53,22 @@ func meaningOf(heading string) string {
 	return key
 }
 
-// guessColumn finds the column, if there is just one, that means what a variable does. A name may be a first name.
-func guessColumn(header []string, variable string, addressColumn int) []int {
+// GuessColumn finds the column, if there is just one, that means what a variable does. A name may be a first name.
+func GuessColumn(header []string, variable string, addressColumn int) []int {
 	var groups [][]string
 	for _, group := range synonyms {
 		if slices.Contains(group, variable) {
 			groups = append(groups, group)
 		}
 	}
-	switch meaningOf(variable) {
+	switch MeaningOf(variable) {
 	case fullNames[0]:
 		groups = append(groups, firstNames, vagueNames)
 	case firstNames[0]:
 		groups = append(groups, []string{"nombre", "nome"})
 	}
 	for _, group := range groups {
-		if found := slices.DeleteFunc(columnsNamed(header, group...), func(i int) bool { return i == addressColumn }); len(found) == 1 {
+		if found := slices.DeleteFunc(ColumnsNamed(header, group...), func(i int) bool { return i == addressColumn }); len(found) == 1 {
 			return found
 		}
 	}

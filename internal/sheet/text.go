@@ -1,4 +1,4 @@
-package bulk
+package sheet
 
 import (
 	"bufio"
@@ -12,17 +12,15 @@ import (
 	"unicode/utf8"
 
 	"mailq/internal/input"
+	"mailq/internal/sheet/xlsx"
 
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-const (
-	maxRowBytes = 1 << 20
-	// headBytes is how much of a text is tried with each separator.
-	headBytes = 64 << 10
-)
+// headBytes is how much of a text is tried with each separator.
+const headBytes = 64 << 10
 
 var (
 	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;|:\t])"?[,;\t]*\r?\n`)
@@ -30,7 +28,7 @@ var (
 )
 
 // openText reads CSV or TSV. The separator is the one that gives the widest header.
-func openText(file io.Reader, options Options) (*sheet, error) {
+func openText(file io.Reader, options Options) (*Sheet, error) {
 	text, err := decodeText(file, options.Charset)
 	if err != nil {
 		return nil, err
@@ -46,13 +44,13 @@ func openText(file io.Reader, options Options) (*sheet, error) {
 	}
 	best, widest := rune(separators[0]), 0
 	for _, separator := range separators {
-		trial := &sheet{read: newTextRows(bytes.NewReader(head), separator, false).next}
+		trial := &Sheet{read: newTextRows(bytes.NewReader(head), separator, false).next}
 		_ = trial.findHeader(options.ToColumn) // the real reading reports what is wrong
-		if len(trial.header) > widest {
-			best, widest = separator, len(trial.header)
+		if len(trial.Header) > widest {
+			best, widest = separator, len(trial.Header)
 		}
 	}
-	s := &sheet{read: newTextRows(text, best, options.Charset != "").next, close: func() {}}
+	s := &Sheet{read: newTextRows(text, best, options.Charset != "").next, Close: func() {}}
 	return s, s.findHeader(options.ToColumn)
 }
 
@@ -107,7 +105,7 @@ func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	return reader
 }
 
-func (t *textRows) next() (row, error) {
+func (t *textRows) next() (Row, error) {
 	start := t.csv.InputOffset()
 	cells, err := t.csv.Read()
 	raw := t.source.unread.Next(int(t.csv.InputOffset() - start))
@@ -115,25 +113,26 @@ func (t *textRows) next() (row, error) {
 	t.number += 1 + bytes.Count(raw[:len(raw)-len(line)], []byte("\n"))
 	switch {
 	case errors.Is(err, errRowTooLong):
-		return row{}, input.Invalidf("file: row %d is longer than 1 MB: look there for a quote that is never closed", t.number)
+		return Row{}, input.Invalidf("file: row %d is longer than 1 MB: look there for a quote that is never closed", t.number)
 	case err != nil:
-		return row{}, err
+		return Row{}, err
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 || t.converted && bytes.Contains(line, []byte("\uFFFD")):
-		return row{}, encodingFault{choice(input.Invalidf("file: row %d is not text in the expected encoding: save the file as CSV UTF-8, "+
+		return Row{}, encodingFault{Choice(input.Invalidf("file: row %d is not text in the expected encoding: save the file as CSV UTF-8, "+
 			"or name its encoding in charset, such as windows-1252", t.number),
 			"Row %d has letters that cannot be read. Choose another encoding, or save the file as CSV UTF-8 or XLSX.", t.number)}
 	case slices.ContainsFunc(cells, spansLines) && !wellQuoted(line, t.csv.Comma):
 		// A stray quote has swallowed the rows below it.
-		return row{}, input.Invalidf(`file: row %d has a quote that is not closed where its cell ends: close it, and write a quote inside a cell as ""`, t.number)
+		return Row{}, input.Invalidf(`file: row %d has a quote that is not closed where its cell ends: close it, and write a quote inside a cell as ""`, t.number)
 	}
-	return row{number: t.number, cells: cells}, nil
+	return Row{Number: t.number, Cells: cells}, nil
 }
 
 type encodingFault struct{ error }
 
 func (e encodingFault) Unwrap() error { return e.error }
 
-func isEncodingFault(err error) bool { return errors.As(err, new(encodingFault)) }
+// IsEncodingFault reports whether a file was refused for text that is not in the expected encoding.
+func IsEncodingFault(err error) bool { return errors.As(err, new(encodingFault)) }
 
 func spansLines(cell string) bool { return strings.Contains(cell, "\n") }
 
@@ -149,7 +148,7 @@ type recorder struct {
 }
 
 func (r *recorder) Read(into []byte) (int, error) {
-	if r.unread.Len() > maxRowBytes {
+	if r.unread.Len() > xlsx.MaxRowBytes {
 		return 0, errRowTooLong
 	}
 	n, err := r.source.Read(into)

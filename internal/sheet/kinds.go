@@ -1,4 +1,4 @@
-package bulk
+package sheet
 
 import (
 	"bytes"
@@ -44,27 +44,6 @@ func otherKind(head []byte) string {
 		return "a compressed archive"
 	case bytes.Contains(head, []byte("\x00\x00\x00\x00")): // which not even UTF-16 has
 		return "a binary file"
-	}
-	return ""
-}
-
-// otherKind says what a ZIP file is, if its parts show that it is no XLSX workbook.
-func (a archive) otherKind() string {
-	switch has := func(name string) bool { return a[name] != nil }; {
-	case has("/xl/workbook.xml"):
-		return ""
-	case has("/word/document.xml"):
-		return "a Word document"
-	case has("/ppt/presentation.xml"):
-		return "a PowerPoint presentation"
-	case has("/xl/workbook.bin"):
-		return "a binary XLSB workbook"
-	case has("/content.xml") && has("/mimetype"):
-		return "an OpenDocument file, such as ODS"
-	case has("/index/document.iwa"):
-		return "an Apple Numbers or Pages file"
-	case !has("/_rels/.rels") && !has("/[content_types].xml"):
-		return "a ZIP archive"
 	}
 	return ""
 }
