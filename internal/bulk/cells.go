@@ -9,6 +9,7 @@ import (
 
 	"mailq/internal/mail/template"
 	"mailq/internal/sheet"
+	"mailq/internal/sheet/xlsx"
 )
 
 // valueIn returns the variable that the column's cell gives. decimal is the file's decimal sign, if that is known.
@@ -52,8 +53,7 @@ var (
 func numberIn(r sheet.Row, column Column, decimal string) (string, error) {
 	cell := r.Cell(column.index)
 	if value, isNumber := r.Values[column.index]; isNumber {
-		// Excel keeps 15 digits, so that 1.005 is not 1.00499….
-		value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'e', 14, 64), 64)
+		value = xlsx.Significant(value)
 		if shown, err := strconv.ParseFloat(cell, 64); err == nil && shown == value {
 			return cell, nil
 		}

@@ -16,7 +16,9 @@ import (
 const (
 	// Excel allows about 250 formats, of 255 characters.
 	maxFormats, maxFormatBytes = 1000, 1000
-	maxShownValues             = 10_000
+	// Looking for a shortcut takes up to about this many uses itself.
+	usesBeforeShortcut = 50
+	maxShownValues     = 10_000
 	// textMark stands in for a cell's text. It is a Unicode noncharacter, so no format has a use for it.
 	textMark     = "\ufdd0"
 	displaySheet = "Sheet1"
@@ -25,13 +27,14 @@ const (
 // formats show values as Excel does. excelize knows how, but only for a cell, so each format gets one in a workbook
 // of our own. It never sees the user's file.
 type formats struct {
-	styles  []int          // the format of each style
-	codes   map[int]string // of the workbook's own formats
-	display *excelize.File
-	used    map[int]*format
-	byStyle []*format             // as far as they are used; a map is slow for every cell
-	parts   map[string]*format    // by the code of a section
-	shown   map[shownValue]string // dates and prices repeat, and formatting is slow
+	styles   []int          // the format of each style
+	codes    map[int]string // of the workbook's own formats
+	date1904 bool
+	display  *excelize.File
+	used     map[int]*format
+	byStyle  []*format             // as far as they are used; a map is slow for every cell
+	parts    map[string]*format    // by the code of a section
+	shown    map[shownValue]string // dates and prices repeat, and formatting is slow
 }
 
 type format struct {
@@ -42,6 +45,9 @@ type format struct {
 
 	rounds   bool
 	sections []section // nil unless it has conditions
+
+	slowUses int      // through excelize
+	shortcut shortcut // nil until it has had usesBeforeShortcut of those, or if there is none
 }
 
 type shownValue struct {
@@ -54,7 +60,7 @@ const unformatted = -1
 func newFormats(date1904 bool) (*formats, error) {
 	// Excel shows its default date format in the order of each reader's own computer, which the file does not record.
 	display := excelize.NewFile(excelize.Options{ShortDatePattern: "yyyy-mm-dd"})
-	f := &formats{codes: map[int]string{}, display: display, used: map[int]*format{}, parts: map[string]*format{}, shown: map[shownValue]string{}}
+	f := &formats{codes: map[int]string{}, date1904: date1904, display: display, used: map[int]*format{}, parts: map[string]*format{}, shown: map[shownValue]string{}}
 	return f, display.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &date1904})
 }
 
@@ -133,13 +139,21 @@ func (f *format) showText(text string) string {
 }
 
 func (f *formats) showNumber(as *format, value string) (shown string, err error) {
+	number, err := strconv.ParseFloat(value, 64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return as.showText(value), nil
+	}
+	if as.shortcut != nil {
+		if shown, ok := as.shortcut(number); ok {
+			return shown, nil
+		}
+	}
 	key := shownValue{as, value}
 	if shown, known := f.shown[key]; known {
 		return shown, nil
 	}
-	number, err := strconv.ParseFloat(value, 64)
-	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
-		return as.showText(value), nil
+	if as.slowUses++; as.slowUses == usesBeforeShortcut {
+		as.shortcut = f.shortcutFor(as)
 	}
 	if len(f.shown) == maxShownValues {
 		clear(f.shown)
@@ -148,6 +162,16 @@ func (f *formats) showNumber(as *format, value string) (shown string, err error)
 		f.shown[key] = shown
 	}
 	return shown, err
+}
+
+func (f *formats) shortcutFor(as *format) shortcut {
+	if as.sections != nil {
+		return nil
+	}
+	return findShortcut(func(number float64) string {
+		shown, _ := f.showAsExcel(as, strconv.FormatFloat(number, 'f', -1, 64), number) // a failure agrees with no guess
+		return shown
+	}, f.date1904)
 }
 
 func (f *formats) showAsExcel(as *format, value string, number float64) (shown string, err error) {
@@ -184,4 +208,10 @@ func (f *formats) show(as *format, value string) (shown string, err error) {
 		return "", err
 	}
 	return f.display.GetCellValue(displaySheet, as.cell)
+}
+
+// Significant rounds a number to the 15 digits that Excel keeps, so that 1.005 is not 1.00499….
+func Significant(number float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'e', 14, 64), 64)
+	return rounded
 }
