@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"mailq/internal/store"
 )
 
@@ -20,7 +22,7 @@ func (c copyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Copied %s, with %d messages. Set MAILQ_DATABASE to the URL, and start mailq.\n", database, copied.Messages)
+	fmt.Printf("Copied %s, with %s. Set MAILQ_DATABASE to the URL, and start mailq.\n", database, english.Plural(copied.Messages, "message", ""))
 	if copied.Waiting > 0 {
 		fmt.Println("The SQLite file", startsPaused)
 	}

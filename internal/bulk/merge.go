@@ -163,17 +163,16 @@ func (m *merge) accept(r sheet.Row, address mail.Address) (*intake.Admitted, err
 	return message, nil
 }
 
-// fill leaves out empty cells, so that they get a default or, if there is none, reject their row.
+// fill makes an empty cell null. Unless it has a default, it is then false as a condition, and rejects its row if it is shown.
 func (m *merge) fill(r sheet.Row) (err error) {
 	clear(m.values)
 	for _, column := range m.variables {
-		if column.index >= len(r.Cells) {
-			break
-		}
-		if r.Cells[column.index] != "" {
+		if r.Cell(column.index) != "" {
 			if m.values[column.Variable], err = column.valueIn(r, m.decimal); err != nil {
 				return err
 			}
+		} else if column.Used {
+			m.values[column.Variable] = nil
 		}
 	}
 	return nil

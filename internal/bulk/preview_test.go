@@ -168,6 +168,9 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 		{"Email,Due\nada@example.org,0.00", text("{{if .due}}no{{end}}{{.due}} {{eq .due 0}} {{Due|none}}"), "s: 0.00 true 0.00;"},
 		{number(`"$"0.00`, 0), text("{{if .total}}no{{end}}{{Total}}"), "s: $0.00;"},
 		{number(`"$"0.00`, 0), text("{{if .total}}no{{end}}{{money .total}}"), "s: $0.00;"},
+		{"Email,Paid\nada@example.org", text("{{if .paid}}Thanks{{else}}Please pay{{end}}"), "s: Please pay;"},
+		{"Email,Paid\nada@example.org,", text("{{.paid}}"), `the column "Paid" is empty`},
+		{"Email,Total\nada@example.org,", text("{{if gt .total 5}}x{{end}}"), `the column "Total" is empty`},
 		{"Email,Code,Land\nada@example.org,000,NO", text("{{and .code .land}}"), "s: NO;"},
 
 		{ada, email(`{"subject": "{{.name}} {{ name }} {{{NAME}}} {{Nick|friend}} {{\"{{\"}}x}}", "text": "t"}`), "Ada Ada Ada friend {{x}}: t"},
