@@ -3,15 +3,13 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
-	"mailq/internal/testenv"
+	"mailq/internal/store"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 // signIn returns the cookie that the admin key earns, and where the answer leads.
@@ -23,9 +21,7 @@ func (m *mailq) signIn(next string, headers ...string) (cookie *http.Cookie, loc
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	answer, err := client.Transport.RoundTrip(request)
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	must(m.t, err)
 	defer answer.Body.Close()
 	if len(answer.Cookies()) != 1 {
 		m.t.Fatalf("signing in gave status %d and cookies %v", answer.StatusCode, answer.Cookies())
@@ -68,13 +64,7 @@ func TestNoPageWorksWithAForgedCookieAndNoActionFromAnotherSite(t *testing.T) {
 
 func TestAdminCookieWorksOnEveryNodeUntilTheKeyIsRotated(t *testing.T) {
 	t.Parallel()
-	keyFile := filepath.Join(t.TempDir(), "key")
-	setKey := func(key string) {
-		if err := os.WriteFile(keyFile, []byte(key), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	setKey(adminKey)
+	keyFile := fileHolding(t, adminKey)
 	relay := smtptest.Start(t, smtptest.Options{})
 	first, second := serve(t, relay), serve(t, relay, settings{"ADMIN_KEY": "", "ADMIN_KEY_FILE": keyFile})
 
@@ -86,15 +76,14 @@ func TestAdminCookieWorksOnEveryNodeUntilTheKeyIsRotated(t *testing.T) {
 		t.Errorf("behind HTTPS: cookie %v, leading to %s", secure, location)
 	}
 	second.call("", "GET /admin", "", "Cookie", cookie.Name+"="+cookie.Value).expect(http.StatusOK)
-	setKey("another-admin-key-for-the-tests")
-	second.signal(syscall.SIGHUP)
-	second.waitForLog("reloaded")
+	overwriteFile(t, keyFile, "another-admin-key-for-the-tests")
+	second.hangUp("reloaded templates")
 	second.call("", "GET /admin", "", "Cookie", cookie.Name+"="+cookie.Value).expect(http.StatusUnauthorized)
 }
 
 func TestASignedOutCookieWorksOnNoNodeAndAfterNoRestart(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		relay := smtptest.Start(t, smtptest.Options{})
 		first := serve(t, relay, settings{"DATABASE": database})
 		ended, _ := first.signIn("")
@@ -103,7 +92,7 @@ func TestASignedOutCookieWorksOnNoNodeAndAfterNoRestart(t *testing.T) {
 			return m.call("", route, "", "Cookie", cookie.Name+"="+cookie.Value)
 		}
 		second := first
-		if strings.HasPrefix(database, "postgres") {
+		if store.IsPostgres(database) {
 			second = serve(t, relay, settings{"DATABASE": database})
 		}
 		with(second, ended, "GET /admin").expect(http.StatusOK)
@@ -122,9 +111,7 @@ func TestAKeyInTheURLSignsInUnderDevAlone(t *testing.T) {
 	signsIn := func(url string) bool {
 		request, _ := http.NewRequest(http.MethodGet, url, nil)
 		answer, err := client.Transport.RoundTrip(request)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		defer answer.Body.Close()
 		return len(answer.Cookies()) > 0
 	}
@@ -135,4 +122,25 @@ func TestAKeyInTheURLSignsInUnderDevAlone(t *testing.T) {
 	if signsIn(production.url + "/admin/sign-in?key=" + adminKey) {
 		t.Error("mailq serve takes the key from a URL")
 	}
+}
+
+func TestAdminPagesOfferAndShowOnlyWhatARoleMay(t *testing.T) {
+	t.Parallel()
+	const support, ofApp = "support-key-for-the-tests", "app-support-key-for-the-tests"
+	m, _ := withSecondTries(t, settings{"OPERATORS": "ann:support:" + support + ",bo:support@app:" + ofApp})
+	own := m.mailTo("failed", "gone")
+	foreign := m.sendAs(otherKey, plain("full@example.org"))
+	m.waitFor(foreign, "failed")
+
+	m.visitAs(support, "/admin").saysNot("Pause sending")
+	m.visitAs(support, "/admin/failed").lists(own, foreign).says("Retry").saysNot("Delete", "Export")
+	m.visitAs(support, "/admin/mail/"+own).says("Your role does not show content").saysNot("Hello there", "Delete")
+
+	list := m.visitAs(ofApp, "/admin/failed").lists(own).says("1 message that failed or bounced").saysNot("The mailbox is full", "other")
+	list.one("#nav", "").says("Failed 1")
+	m.visitAs(ofApp, "/admin/mail?app=other").lists()
+	list.press("Retry selected", foreign).says("Nothing was changed")
+	list.press("Retry it").says("Queued 1 message again.")
+	m.expectAttempts(1, foreign)
+	m.admin("GET /audit", "").showing(`"actor":"bo","action":"dead-letters.retry","target":"1 message of app"`)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )
 
@@ -43,10 +44,9 @@ func (m *mailq) flushUntilFailed(ids ...string) {
 // story runs a part of a test on a mailq that the parts share, and leaves no dead letter behind.
 func (m *mailq) story(name string, run func(m *mailq)) {
 	m.t.Run(name, func(t *testing.T) {
-		own := *m
-		own.t = t
+		own := m.sharedWith(t)
 		defer own.admin("POST /dead-letters/delete", `{"all":true}`)
-		run(&own)
+		run(own)
 	})
 }
 
@@ -123,7 +123,7 @@ func TestAdminActionsTouchExactlyWhatWasCounted(t *testing.T) {
 		m.mailTo("failed", "gone-unmatched")
 		batch := slices.Repeat([]string{plain("gone@example.org", fields{"subject": "Needle"})}, 30)
 		batch = append(batch, slices.Repeat([]string{plain("full@example.org", fields{"subject": "Needle"})}, 23)...)
-		m.call(appKey, "POST /emails/batch", "["+strings.Join(batch, ",")+"]").expect(http.StatusAccepted)
+		m.call(appKey, "POST /emails/batch", batchOf(batch...)).expect(http.StatusAccepted)
 		m.drain()
 		m.visit("/admin/mail?q=needle").says("53 messages")
 		m.visit("/admin/failed?q=needle").says("Retry all 53").press("Delete all").says("Delete 53 failed messages?").
@@ -150,23 +150,23 @@ func TestAdminActionsTouchExactlyWhatWasCounted(t *testing.T) {
 	})
 }
 
-func TestAdminPagesOfferAndShowOnlyWhatARoleMay(t *testing.T) {
+func TestRetryOfABounceSaysThatItLiftsTheSuppression(t *testing.T) {
 	t.Parallel()
-	const support, ofApp = "support-key-for-the-tests", "app-support-key-for-the-tests"
-	m, _ := withSecondTries(t, settings{"OPERATORS": "ann:support:" + support + ",bo:support@app:" + ofApp})
-	own := m.mailTo("failed", "gone")
-	foreign := parse[email](m.call(otherKey, "POST /emails", plain("full@example.org"))).ID
-	m.waitFor(foreign, "failed")
+	m := dev(t)
+	first, second := m.mailTo("bounced", "bounce1"), m.mailTo("bounced", "bounce2")
+	m.visit("/admin/failed").one(".without-selection", "").press("Retry all").says("Retry 2 failed", "lifts the suppressions")
+	m.mailTo("failed", "reject")
+	m.visit("/admin/failed").one(".without-selection", "").press("Retry all").says("Retry 1 failed", "leaves 2 more that bounced")
+	m.visit("/admin/failed").one(".groups", "").press("Retry all").says("Retry 2 failed", "lifts the suppressions")
+	m.visit("/admin/mail/"+first).says("A retry lifts the suppression of bounce1@example.org").press("Retry and lift").says("Queued 1 message again", "is lifted")
+	testenv.Eventually(t, "a second bounce", func() bool { e := m.email(first); return len(e.Attempts) == 2 && e.LastEvent == "bounced" })
+	m.waitFor(second, "bounced")
 
-	m.visitAs(support, "/admin").saysNot("Pause sending")
-	m.visitAs(support, "/admin/failed").lists(own, foreign).says("Retry").saysNot("Delete", "Export")
-	m.visitAs(support, "/admin/mail/"+own).says("Your role does not show content").saysNot("Hello there", "Delete")
-
-	list := m.visitAs(ofApp, "/admin/failed").lists(own).says("1 message that failed or bounced").saysNot("The mailbox is full", "other")
-	list.one("#nav", "").says("Failed 1")
-	m.visitAs(ofApp, "/admin/mail?app=other").lists()
-	list.press("Retry selected", foreign).says("Nothing was changed")
-	list.press("Retry it").says("Queued 1 message again.")
-	m.expectAttempts(1, foreign)
-	m.admin("GET /audit", "").showing(`"actor":"bo","action":"dead-letters.retry","target":"1 message of app"`)
+	mixed := m.mailTo("failed", "reject3", "bounce3")
+	m.visit("/admin/mail/" + mixed).comesToSay("bounced for 1")
+	found := m.visit("/admin/failed?q=reject3@example.org")
+	for _, part := range []shown{found.one(".groups", "").one("li", "Bounced"), found.one("tr", "reject3@")} {
+		part.press("Retry").says("To: reject3@example.org, bounce3@example.org", "lifts the suppressions")
+	}
+	m.expectAttempts(1, mixed)
 }

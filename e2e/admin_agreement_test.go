@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 var fatesSeed = flag.Uint64("fates-seed", 1, "the seed of the mail that the pages and the API must agree on")
@@ -123,7 +123,7 @@ func (e *expectedMail) endWaiting(status, reason string) {
 
 func TestPagesExportAndAPIAgreeOnMailWithRandomFates(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		m, relay := withSecondTries(t, settings{"DATABASE": database, "SMTP_PROVIDER": "sendgrid", "SMTP_FEEDBACK_SECRET": secretOfReports})
 		random := rand.New(rand.NewPCG(*fatesSeed, 0))
 		all := m.sendAtRandom(random, 16)
@@ -245,6 +245,7 @@ func (m *mailq) expectGroups(all []*expectedMail) {
 			m.t.Errorf("%v counts %s, want %d", key, got, len(want))
 		}
 		list := group.follow(key.cause).lists(want...)
+		list.one(".why", key.cause)
 		for _, why := range list.all(".why") {
 			why.says(key.cause)
 		}
@@ -260,9 +261,7 @@ func (m *mailq) expectGroups(all []*expectedMail) {
 
 func (m *mailq) expectExport(path string, want []string) {
 	rows, err := csv.NewReader(strings.NewReader(m.adminPage(path).body)).ReadAll()
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	must(m.t, err)
 	var got []string
 	for _, row := range rows[1:] {
 		got = append(got, strings.Join([]string{row[0], row[2], row[6], row[7], row[8]}, " "))
@@ -270,25 +269,4 @@ func (m *mailq) expectExport(path string, want []string) {
 	if !sameSet(got, want) {
 		m.t.Errorf("%s has\n%s\nwant\n%s", path, strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
-}
-
-func TestRetryOfABounceSaysThatItLiftsTheSuppression(t *testing.T) {
-	t.Parallel()
-	m := dev(t)
-	first, second := m.mailTo("bounced", "bounce1"), m.mailTo("bounced", "bounce2")
-	m.visit("/admin/failed").one(".without-selection", "").press("Retry all").says("Retry 2 failed", "lifts the suppressions")
-	m.mailTo("failed", "reject")
-	m.visit("/admin/failed").one(".without-selection", "").press("Retry all").says("Retry 1 failed", "leaves 2 more that bounced")
-	m.visit("/admin/failed").one(".groups", "").press("Retry all").says("Retry 2 failed", "lifts the suppressions")
-	m.visit("/admin/mail/"+first).says("A retry lifts the suppression of bounce1@example.org").press("Retry and lift").says("Queued 1 message again", "is lifted")
-	testenv.Eventually(t, "a second bounce", func() bool { e := m.email(first); return len(e.Attempts) == 2 && e.LastEvent == "bounced" })
-	m.waitFor(second, "bounced")
-
-	mixed := m.mailTo("failed", "reject3", "bounce3")
-	m.visit("/admin/mail/" + mixed).comesToSay("bounced for 1")
-	found := m.visit("/admin/failed?q=reject3@example.org")
-	for _, part := range []shown{found.one(".groups", "").one("li", "Bounced"), found.one("tr", "reject3@")} {
-		part.press("Retry").says("To: reject3@example.org, bounce3@example.org", "lifts the suppressions")
-	}
-	m.expectAttempts(1, mixed)
 }

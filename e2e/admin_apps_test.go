@@ -39,7 +39,7 @@ func settingUpInBrowser(b tab) {
 	}
 	b.submit("[name=to]", "ada@example.org, bob@example.org")
 	b.comesToSee("Sent")
-	m.call(token, "POST /emails", plain("cy@example.org", fields{"from": "a@shop.example"})).expect(http.StatusAccepted)
+	m.sendAs(token, plain("cy@example.org", fields{"from": "a@shop.example"}))
 	for _, message := range relay.Wait(2) {
 		if !strings.Contains(message.Header("DKIM-Signature"), "d=shop.example") {
 			t.Errorf("the mail to %v is not signed", message.To)
@@ -53,7 +53,7 @@ func TestGivingADomainFirstNamesTheMailThatItWouldStop(t *testing.T) {
 	m.send(plain("ada@example.org", fields{"from": "a@shop.example"}))
 	m.send(plain("ada@example.org", fields{"from": "a@old.example"}))
 	for _, from := range []string{"a@news.shop.example", "a@blog.example"} {
-		m.call(otherKey, "POST /emails", plain("ada@example.org", fields{"from": from})).expect(http.StatusAccepted)
+		m.sendAs(otherKey, plain("ada@example.org", fields{"from": from}))
 	}
 	question := m.adminForm("/admin/domains/add", "app=app&name=shop.example")
 	if named := strings.Join(question.captures(`<li class="clip">(.*?)</li>`), "; "); named != "app, from old.example; other, from news.shop.example" {

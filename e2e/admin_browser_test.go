@@ -15,11 +15,10 @@ import (
 	"mailq/internal/testenv/smtptest"
 )
 
-// The stories share one browser, which is slow to start. They take turns, since cookies ignore the port.
+// The stories share one browser, which is slow to start.
 func TestAdminPagesInChromium(t *testing.T) {
 	t.Parallel()
 	browser := startChromium(t)
-	testedBinary() // so that no tab's time runs while it is built
 	t.Run("a failed send is found, understood and retried, and then a whole group", func(t *testing.T) { retryInBrowser(newTab(t, browser)) })
 	t.Run("ticks, keys and double clicks act on what was meant", func(t *testing.T) { choosingInBrowser(newTab(t, browser)) })
 	t.Run("the inbox and the templates keep up with their reader", func(t *testing.T) { developingInBrowser(newTab(t, browser)) })

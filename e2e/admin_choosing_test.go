@@ -1,38 +1,8 @@
 package e2e
 
 import (
-	"strconv"
-
 	"github.com/chromedp/chromedp"
 )
-
-func (b tab) signIn(m *mailq, path string) {
-	b.open(m.url + "/admin/sign-in")
-	b.submit("[name=key]", adminKey)
-	b.open(m.url + path)
-}
-
-func (b tab) back() {
-	b.t.Helper()
-	from := b.eval("location")
-	b.eval("history.back()")
-	b.until(`location.href !== ` + strconv.Quote(from) + ` && performance.getEntriesByType("navigation")[0].loadEventEnd > 0`)
-}
-
-// expect takes a condition in JavaScript.
-func (b tab) expect(what, condition string) {
-	b.t.Helper()
-	if b.eval(condition) != "true" {
-		b.t.Errorf("at %s, it is not so that %s", b.eval("location"), what)
-	}
-}
-
-func (b tab) middleOf(element string) (x, y float64) {
-	box := `document.querySelector(` + strconv.Quote(element) + `).getBoundingClientRect()`
-	x, _ = strconv.ParseFloat(b.eval(box+".x + "+box+".width / 2"), 64)
-	y, _ = strconv.ParseFloat(b.eval(box+".y + "+box+".height / 2"), 64)
-	return x, y
-}
 
 func choosingInBrowser(b tab) {
 	m, _ := withSecondTries(b.t)
@@ -77,25 +47,4 @@ func choosingInBrowser(b tab) {
 	b.expect("a tick box is large enough for a finger", `document.querySelector("[name=id]").closest("label").offsetHeight >= 44`)
 	b.follow(chromedp.MouseClickXY(b.middleOf("td.why")))
 	b.sees("Timeline")
-}
-
-func developingInBrowser(b tab) {
-	m := dev(b.t, settings{"TEMPLATES": helloTemplate(b.t)})
-	m.waitFor(m.send(plain("ana@example.org", fields{"text": "Your code is 111222"})), "sent")
-	b.signIn(m, "/admin/inbox")
-	b.do(chromedp.Click(".code"))
-	b.expect("a click selects the code", `String(getSelection()) === "111222"`)
-	m.send(plain("bo@example.org", fields{"text": "Your code is 333444"}))
-	b.comesToSee("bo@example.org")
-	b.sees("333444")
-
-	b.open(m.url + "/admin/templates?name=hello")
-	b.eval(`document.querySelector("textarea").value = '{"who": "Ana"}'`)
-	b.click(`//a[.="de"]`)
-	b.sees("Hallo Ana")
-	b.submit("[name=to]", "nobody")
-	b.sees("The test was not sent")
-	b.click(`//a[.="Overview"]`)
-	b.back()
-	b.sees("Hallo Ana")
 }

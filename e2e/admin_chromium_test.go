@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,18 +23,17 @@ type tab struct {
 func startChromium(t *testing.T) context.Context {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Program(t, "chromium")),
 		chromedp.UserDataDir(t.TempDir()), chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(testenv.Patience),
-		chromedp.Flag("disable-back-forward-cache", true), // so that Back loads the page again, as it often must
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	for _, quiet := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "no-first-run", "disable-quic"} {
-		options = append(options, chromedp.Flag(quiet, true))
-	}
+		chromedp.Flag("disable-back-forward-cache", true),                                                                  // so that Back loads the page again, as it often must
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true), // it reaches nothing else
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	// These spare it a quarter of its work: graphics that no page needs, and new processes and frames for each page.
+	options = append(options, chromedp.Flag("disable-gpu", true), chromedp.Flag("disable-software-rasterizer", true),
+		chromedp.Flag("disable-features", "Translate,RenderDocument,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup"))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
 	browser, _ := chromedp.NewContext(allocator)
 	t.Cleanup(func() { _ = chromedp.Cancel(browser) })
-	if err := chromedp.Do(browser); err != nil {
-		t.Fatal(err)
-	}
+	must(t, chromedp.Do(browser))
 	return browser
 }
 
@@ -40,9 +41,7 @@ func startChromium(t *testing.T) context.Context {
 func newTab(t *testing.T, browser context.Context) tab {
 	ctx, closeTab := chromedp.NewContext(browser, chromedp.WithNewBrowserContext())
 	t.Cleanup(closeTab)
-	if err := chromedp.Do(ctx); err != nil {
-		t.Fatal(err)
-	}
+	must(t, chromedp.Do(ctx))
 	return tab{t, ctx}
 }
 
@@ -55,9 +54,7 @@ func (b tab) step() context.Context {
 
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	if err := chromedp.Do(b.step(), steps...); err != nil {
-		b.t.Fatal(err)
-	}
+	must(b.t, chromedp.Do(b.step(), steps...))
 }
 
 // follow runs a step that leads to another page, and waits until that has loaded.
@@ -70,11 +67,11 @@ func (b tab) follow(step chromedp.Action[chromedp.Void]) {
 
 func (b tab) open(url string) { b.t.Helper(); b.do(chromedp.Navigate(url)) }
 
-// click is a click of its own. A test is quick enough for the page to take two for a double click.
+// click leads to another page. It makes the page forget the last click, or two quick ones would count as a double click.
 func (b tab) click(element string) {
 	b.t.Helper()
 	b.eval(`sessionStorage.removeItem("posted")`)
-	b.follow(chromedp.Click(element))
+	b.follow(chromedp.MouseClickXY(b.middleOf(element)))
 }
 
 func (b tab) submit(field, text string) { b.t.Helper(); b.follow(chromedp.SendKeys(field, text+"\r")) }
@@ -82,9 +79,7 @@ func (b tab) submit(field, text string) { b.t.Helper(); b.follow(chromedp.SendKe
 func (b tab) eval(script string) string {
 	b.t.Helper()
 	result, err := chromedp.Run(b.step(), chromedp.Evaluate[string]("String("+script+")"))
-	if err != nil {
-		b.t.Fatal(err)
-	}
+	must(b.t, err)
 	return result
 }
 
@@ -113,4 +108,54 @@ func (b tab) until(condition string) {
 		holds, err := chromedp.Run(b.step(), chromedp.Evaluate[bool](condition))
 		return err == nil && holds
 	})
+}
+
+func (b tab) signIn(m *mailq, path string) {
+	b.open(m.url + "/admin/sign-in")
+	b.submit("[name=key]", adminKey)
+	b.open(m.url + path)
+}
+
+func (b tab) back() {
+	b.t.Helper()
+	from := b.eval("location")
+	b.eval("history.back()")
+	b.until(`location.href !== ` + strconv.Quote(from) + ` && performance.getEntriesByType("navigation")[0].loadEventEnd > 0`)
+}
+
+// expect takes a condition in JavaScript.
+func (b tab) expect(what, condition string) {
+	b.t.Helper()
+	if b.eval(condition) != "true" {
+		b.t.Errorf("at %s, it is not so that %s", b.eval("location"), what)
+	}
+}
+
+// middleOf waits for an element, and scrolls to it. A click aimed at that place still lands if the page swaps the
+// element for a fresh one meanwhile, as live pages do.
+func (b tab) middleOf(element string) (x, y float64) {
+	b.t.Helper()
+	find := fmt.Sprintf(`document.querySelector(%q)`, element)
+	if strings.HasPrefix(element, "/") {
+		find = fmt.Sprintf(`document.evaluate(%q, document).iterateNext()`, element)
+	}
+	b.until(find + `?.checkVisibility() === true`)
+	_, err := fmt.Sscan(b.eval(`(element => {
+		element.scrollIntoViewIfNeeded();
+		const box = element.getClientRects()[0];
+		return [box.x + box.width / 2, box.y + box.height / 2].join(" ");
+	})(`+find+`)`), &x, &y)
+	must(b.t, err)
+	return x, y
+}
+
+// fill replaces a field's text, as pasting does.
+func (b tab) fill(name, text string) {
+	b.t.Helper()
+	b.eval(fmt.Sprintf(`(field => { field.focus(); field.select(); document.execCommand("insertText", false, %q) })(document.getElementsByName(%q)[0])`, text, name))
+}
+
+func (b tab) untilItSays(text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`document.readyState === "complete" && !document.querySelector("[inert]") && document.body.innerText.includes(%q)`, text))
 }

@@ -5,26 +5,17 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func writeTemplateFiles(t *testing.T, folder string, files map[string]string) {
-	t.Helper()
-	for name, text := range files {
-		path := filepath.Join(folder, "hello", name)
-		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
-			t.Fatal("cannot write ", path)
-		}
-	}
-}
+	"github.com/chromedp/chromedp"
+)
 
 // helloTemplate returns a folder with the template "hello", in English and German.
 func helloTemplate(t *testing.T) string {
 	folder := t.TempDir()
-	writeTemplateFiles(t, folder, map[string]string{
+	saveFiles(t, filepath.Join(folder, "hello"), map[string]string{
 		"subject.txt": "Hello {{.who}}", "body.html": "<p>Hello {{.who}}</p>", "de/subject.txt": "Hallo {{.who}}", "de/body.html": "<p>Hallo {{.who}}</p>",
 	})
 	return folder
@@ -96,9 +87,30 @@ func TestAdminInboxAndTemplatesUnderDev(t *testing.T) {
 	})
 
 	m.story("a broken edit is named until it is mended", func(m *mailq) {
-		writeTemplateFiles(m.t, folder, map[string]string{"body.html": "<p>Hello {{.who</p>"})
+		saveFiles(m.t, folder, map[string]string{"hello/body.html": "<p>Hello {{.who</p>"})
 		m.visit("/admin/templates?name=hello").says("The last edit is not in use", "body.html", "Hello [who]")
-		writeTemplateFiles(m.t, folder, map[string]string{"body.html": strings.Repeat("<p>Mended</p>", 3)})
+		saveFiles(m.t, folder, map[string]string{"hello/body.html": strings.Repeat("<p>Mended</p>", 3)})
 		m.visit("/admin/templates?name=hello").saysNot("not in use")
 	})
+}
+
+func developingInBrowser(b tab) {
+	m := dev(b.t, settings{"TEMPLATES": helloTemplate(b.t)})
+	m.waitFor(m.send(plain("ana@example.org", fields{"text": "Your code is 111222"})), "sent")
+	b.signIn(m, "/admin/inbox")
+	b.do(chromedp.MouseClickXY(b.middleOf(".code")))
+	b.expect("a click selects the code", `String(getSelection()) === "111222"`)
+	m.send(plain("bo@example.org", fields{"text": "Your code is 333444"}))
+	b.comesToSee("bo@example.org")
+	b.sees("333444")
+
+	b.open(m.url + "/admin/templates?name=hello")
+	b.eval(`document.querySelector("textarea").value = '{"who": "Ana"}'`)
+	b.click(`//a[.="de"]`)
+	b.sees("Hallo Ana")
+	b.submit("[name=to]", "nobody")
+	b.sees("The test was not sent")
+	b.click(`//a[.="Overview"]`)
+	b.back()
+	b.sees("Hallo Ana")
 }

@@ -10,17 +10,6 @@ import (
 	"mailq/internal/testenv/smtptest"
 )
 
-// fill replaces a field's text, as pasting does.
-func (b tab) fill(name, text string) {
-	b.t.Helper()
-	b.eval(fmt.Sprintf(`(field => { field.focus(); field.select(); document.execCommand("insertText", false, %q) })(document.getElementsByName(%q)[0])`, text, name))
-}
-
-func (b tab) untilItSays(text string) {
-	b.t.Helper()
-	b.until(fmt.Sprintf(`document.readyState === "complete" && !document.querySelector("[inert]") && document.body.innerText.includes(%q)`, text))
-}
-
 // pressFor presses a button of the editor, which may or may not lead to another page.
 func (b tab) pressFor(button, text string) {
 	b.t.Helper()

@@ -39,9 +39,7 @@ func (p shown) load(method, target string, form url.Values) shown {
 	request.Header.Set("Authorization", "Bearer "+p.key)
 	request.Header.Set("Content-Type", formType)
 	answer, err := p.client.Do(request)
-	if err != nil {
-		p.t.Fatal(err)
-	}
+	must(p.t, err)
 	defer answer.Body.Close()
 	body, _ := io.ReadAll(answer.Body)
 	if answer.StatusCode != http.StatusOK {
@@ -162,6 +160,32 @@ func (p shown) lists(want ...string) shown {
 	return p
 }
 
-func sameSet(a, b []string) bool {
-	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+// adminPage returns a page that must show each of texts.
+func (m *mailq) adminPage(path string, texts ...string) response {
+	m.t.Helper()
+	return m.admin("GET "+path, "").showing(texts...)
+}
+
+// adminForm posts a form, and returns the page that it leads to.
+func (m *mailq) adminForm(path, form string) response {
+	return m.call(adminKey, "POST "+path, form, "Content-Type", formType)
+}
+
+// confirmation is the form that a question's page would post.
+func (r response) confirmation() string {
+	form := url.Values{}
+	values := r.captures(`type="hidden" name="\w+" value="([^"]*)"`)
+	for i, name := range r.captures(`type="hidden" name="(\w+)"`) {
+		form.Add(name, values[i])
+	}
+	return form.Encode()
+}
+
+func (p shown) comesToSay(text string) shown {
+	p.t.Helper()
+	testenv.Eventually(p.t, p.url.String()+" to say "+text, func() bool {
+		p = p.load(http.MethodGet, p.url.String(), nil)
+		return strings.Contains(p.text(), text)
+	})
+	return p
 }

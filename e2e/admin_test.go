@@ -4,12 +4,9 @@ import (
 	"encoding/base64"
 	"encoding/csv"
 	"fmt"
-	"html"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,18 +21,6 @@ const (
 	formType    = "application/x-www-form-urlencoded"
 )
 
-// refusingByPrefix answers RCPT by how the address begins.
-func refusingByPrefix(replies map[string]string) smtptest.Script {
-	return func(step smtptest.Step) smtptest.Reply {
-		for prefix, line := range replies {
-			if step.Stage == smtptest.RCPT && strings.HasPrefix(step.Recipient, prefix) {
-				return smtptest.Reply{Line: line}
-			}
-		}
-		return smtptest.Reply{}
-	}
-}
-
 // withFailedSends has sent to each address, through a relay that refuses gone… and full….
 func withFailedSends(t *testing.T, addresses ...string) (*mailq, *smtptest.Server) {
 	relay := smtptest.Start(t, smtptest.Options{Script: refusingByPrefix(map[string]string{"gone": noSuchUser, "full": mailboxFull})})
@@ -47,62 +32,12 @@ func withFailedSends(t *testing.T, addresses ...string) (*mailq, *smtptest.Serve
 	return m, relay
 }
 
-func expectDelivered(t *testing.T, relay *smtptest.Server, want ...string) {
-	t.Helper()
-	var got []string
-	for _, message := range relay.Messages() {
-		got = append(got, message.To...)
-	}
-	if slices.Sort(got); !slices.Equal(got, want) {
-		t.Errorf("the relay got mail for %v, want %v", got, want)
-	}
-}
-
-// adminPage returns a page that must show each of texts.
-func (m *mailq) adminPage(path string, texts ...string) response {
-	m.t.Helper()
-	return m.admin("GET "+path, "").showing(texts...)
-}
-
-// adminForm posts a form, and returns the page that it leads to.
-func (m *mailq) adminForm(path, form string) response {
-	return m.call(adminKey, "POST "+path, form, "Content-Type", formType)
-}
-
-func (r response) showing(texts ...string) response {
-	r.t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(html.UnescapeString(r.body), text) {
-			r.t.Fatalf("the page does not show %q:\n%s", text, r.body)
-		}
-	}
-	return r
-}
-
-// captures returns the first group of each match in a page.
-func (r response) captures(pattern string) (found []string) {
-	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(r.body, -1) {
-		found = append(found, html.UnescapeString(match[1]))
-	}
-	return found
-}
-
-// confirmation is the form that a question's page would post.
-func (r response) confirmation() string {
-	form := url.Values{}
-	values := r.captures(`type="hidden" name="\w+" value="([^"]*)"`)
-	for i, name := range r.captures(`type="hidden" name="(\w+)"`) {
-		form.Add(name, values[i])
-	}
-	return form.Encode()
-}
-
 func TestAdminPagingReachesEveryFailedSendOnceAndLeadsBack(t *testing.T) {
 	t.Parallel()
 	m, _ := withFailedSends(t)
 	batch := slices.Repeat([]string{plain("gone@example.org")}, 60)
 	for range 2 {
-		m.call(appKey, "POST /emails/batch", "["+strings.Join(batch, ",")+"]").expect(http.StatusAccepted)
+		m.call(appKey, "POST /emails/batch", batchOf(batch...)).expect(http.StatusAccepted)
 	}
 	m.drain()
 	const row, older, newer = `name="id" value="([\w-]+)"`, `rel="next" href="([^"]+)"`, `rel="prev" href="([^"]+)"`
@@ -193,7 +128,11 @@ func TestAdminPreviewsATemplateInEachLanguageAndSendsATest(t *testing.T) {
 	t.Parallel()
 	relay := smtptest.Start(t, smtptest.Options{})
 	m := serve(t, relay, settings{"TEMPLATES": helloTemplate(t)})
-	for _, path := range m.adminPage("/admin/templates").captures(`href="([^"]+)" data-row`) {
+	paths := m.adminPage("/admin/templates").captures(`href="([^"]+)" data-row`)
+	if len(paths) < 2 {
+		t.Errorf("the list has only %q", paths)
+	}
+	for _, path := range paths {
 		if strings.Contains(m.adminPage(path).body, "No preview") {
 			t.Errorf("%s has no preview", path)
 		}
@@ -213,12 +152,7 @@ func TestAdminPreviewsATemplateInEachLanguageAndSendsATest(t *testing.T) {
 func TestAdminSaysWhatIsWrongWithARelayAndWhatToDo(t *testing.T) {
 	t.Parallel()
 	const refusal = "535 5.7.8 <b>Wrong</b> password"
-	relay := smtptest.Start(t, smtptest.Options{Auth: []string{"PLAIN"}, Script: func(step smtptest.Step) (reply smtptest.Reply) {
-		if step.Stage == smtptest.AUTH {
-			reply.Line = refusal
-		}
-		return reply
-	}})
+	relay := smtptest.Start(t, smtptest.Options{Auth: []string{"PLAIN"}, Script: replyingAt(smtptest.AUTH, smtptest.Reply{Line: refusal})})
 	m := serve(t, relay, settings{"SMTP_USERNAME": "app", "SMTP_PASSWORD": "wrong"})
 	id := m.send(plain("ana@example.org"))
 	m.waitForLog(`"msg":"paused"`)
@@ -235,9 +169,7 @@ func TestAdminExplainsThePauseOfARestoredBackup(t *testing.T) {
 	m.adminForm("/admin/pause", "").showing("Sending is paused")
 	m.send(plain("ana@example.org"))
 	backup := filepath.Join(t.TempDir(), "backup.db")
-	if output, code := m.run("backup", backup); code != 0 {
-		t.Fatal(output)
-	}
+	m.expectRun("backup "+backup, 0)
 	restored := serve(t, relay, settings{"DATABASE": backup})
 	restored.adminPage("/admin", "restored backup")
 	restored.adminForm("/admin/resume", "").showing("Pause sending")

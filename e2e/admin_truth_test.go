@@ -8,21 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func (m *mailq) answerBox(id string) shown {
 	return m.visit("/admin/mail/"+id).one(".callout", "@example.org")
-}
-
-func (p shown) comesToSay(text string) shown {
-	p.t.Helper()
-	testenv.Eventually(p.t, p.url.String()+" to say "+text, func() bool {
-		p = p.load(http.MethodGet, p.url.String(), nil)
-		return strings.Contains(p.text(), text)
-	})
-	return p
 }
 
 func TestAdminPagesTellEachRecipientsFate(t *testing.T) {
@@ -115,7 +106,7 @@ func (m *mailq) expectFound(query string, want ...string) {
 
 func TestSearchAndFiltersFindTheMailAndNoOther(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
 			if step.Stage == smtptest.Dot && step.Data.Subject() == "Invoice 100%" {
 				return smtptest.Reply{Line: "250 2.0.0 Ok: queued as 4Zx9QbK1"}
@@ -123,15 +114,14 @@ func TestSearchAndFiltersFindTheMailAndNoOther(t *testing.T) {
 			return refusingByPrefix(repliesByPrefix)(step)
 		}})
 		m := serve(t, relay, bulkTemplates(t), settings{"DATABASE": database})
-		sendAs := func(key, body string) string { return parse[email](m.call(key, "POST /emails", body)).ID }
 		ada := m.send(plain("Ada Lovelace <ada@example.org>", fields{
 			"from": "Émile & Co <billing@shop.example>", "subject": "Invoice 100%", "tags": []fields{{"name": "kind", "value": "invoice"}},
 		}))
-		nada := sendAs(otherKey, plain("nada@example.org", fields{
+		nada := m.sendAs(otherKey, plain("nada@example.org", fields{
 			"reply_to": "Help <billing@shop.example>", "tags": []fields{{"name": "kind", "value": "invoice_copy"}},
 			"headers": fields{"Message-ID": "<Order-7@Shop.example>"},
 		}))
-		idn := sendAs(adminKey, plain("gone@müller.de", fields{"from": "billing@shop.example"}))
+		idn := m.sendAs(adminKey, plain("gone@müller.de", fields{"from": "billing@shop.example"}))
 		between := m.admin("GET /emails/"+idn, "").captures(`"created_at":"([^"]+)"`)[0]
 		job := m.startBulk(customerList(1))
 		m.awaitBulk(job, func(j bulkJob) bool { return j.Sent == 1 })
@@ -186,5 +176,27 @@ func TestSearchAndFiltersFindTheMailAndNoOther(t *testing.T) {
 			m.admin("POST /dead-letters/retry", `{"all":true,`+filter+`}`).showing(`"count":0`)
 		}
 		m.admin("POST /dead-letters/delete", `{"all":true,"app":""}`).showing(`"count":1`)
+	})
+}
+
+func TestPagesShowAPausedAddressAndTheLogDoesNot(t *testing.T) {
+	t.Parallel()
+	storetest.Databases(t, func(t *testing.T, database string) {
+		const refusal = "450 4.7.1 <busy@example.org>: Rate limit exceeded"
+		relay := smtptest.Start(t, smtptest.Options{Script: refusingByPrefix(map[string]string{"busy": refusal})})
+		m := serve(t, relay, settings{"DATABASE": database, "RETRY_MIN": "10s", "RETRY_MAX": "1h"})
+		var last string
+		for range 10 {
+			last = m.send(plain("busy@example.org"))
+		}
+		m.waitForLog(`"msg":"paused"`)
+		m.waitFor(m.send(plain("ana@example.org")), "sent")
+		m.adminPage("/admin", "some mail is paused", "to one address", refusal, "What to do")
+		m.adminPage("/admin/mail/"+last, "mail like it is paused", refusal, "Next probe")
+
+		m.admin("POST /erase", `{"address":"busy@example.org"}`)
+		if text := m.adminPage("/admin").body + m.log(); strings.Contains(text, "busy@") {
+			t.Errorf("the address is still in\n%s", text)
+		}
 	})
 }

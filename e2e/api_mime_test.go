@@ -15,9 +15,7 @@ func readMIME(t *testing.T, data []byte) *enmime.Envelope {
 	t.Helper()
 	parser := enmime.NewParser(enmime.DisableTextConversion(true), enmime.DisableCharacterDetection(true))
 	mail, err := parser.ReadEnvelope(bytes.NewReader(data))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	if len(mail.Errors) > 0 {
 		t.Errorf("%q is malformed: %v", mail.GetHeader("Subject"), mail.Errors)
 	}
@@ -48,12 +46,4 @@ func expectFiles(t *testing.T, mail *enmime.Envelope, want map[string]string) {
 	if !maps.Equal(got, want) {
 		t.Errorf("%q has the files %.40q, want %.40q", mail.GetHeader("Subject"), got, want)
 	}
-}
-
-func everyByte() []byte {
-	all := make([]byte, 256)
-	for i := range all {
-		all[i] = byte(i)
-	}
-	return all
 }

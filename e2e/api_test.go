@@ -2,87 +2,20 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
-
-func batchOf(emails ...string) string { return "[" + strings.Join(emails, ",") + "]" }
-
-func (l emailList) ids() (ids []string) {
-	for _, e := range l.Data {
-		ids = append(ids, e.ID)
-	}
-	return ids
-}
-
-func (m *mailq) listedIDs(key, path string) []string {
-	m.t.Helper()
-	return parse[emailList](m.call(key, "GET "+path, "").expect(200)).ids()
-}
-
-// expectListed checks which ids a list call returns, and their order.
-func (m *mailq) expectListed(key, path string, want ...string) {
-	m.t.Helper()
-	if got := m.listedIDs(key, path); !slices.Equal(got, want) {
-		m.t.Errorf("GET %s lists %v, want %v", path, got, want)
-	}
-}
-
-// says checks a whole answer.
-func (r response) says(want string) {
-	r.t.Helper()
-	if got := strings.TrimSpace(r.body); got != want {
-		r.t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-// sharedWith lends a running mailq to a subtest.
-func (m *mailq) sharedWith(t *testing.T) *mailq {
-	lent := *m
-	lent.t = t
-	return &lent
-}
-
-// mailTo is what a relay has been sent for one address.
-func mailTo(relay *smtptest.Server, address string) []smtptest.Message {
-	return slices.DeleteFunc(slices.Clone(relay.Messages()), func(m smtptest.Message) bool { return !slices.Contains(m.To, address) })
-}
-
-// expectCopies checks, once the queue is empty, how often each address has been sent to.
-func (m *mailq) expectCopies(relay *smtptest.Server, want map[string]int) {
-	m.t.Helper()
-	m.drain()
-	for address, copies := range want {
-		if got := len(mailTo(relay, address)); got != copies {
-			m.t.Errorf("%s got %d copies, want %d", address, got, copies)
-		}
-	}
-}
-
-func saveFiles(t *testing.T, folder string, files map[string]string) {
-	t.Helper()
-	for name, content := range files {
-		path := filepath.Join(folder, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 func TestAPI(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		relay := smtptest.Start(t, smtptest.Options{})
 		m := serve(t, relay, settings{"DATABASE": database})
 		// In this order, on one server: the first two count on what it holds.
@@ -147,12 +80,7 @@ func listsPageBothWaysAndFilter(t *testing.T, m *mailq, _ *smtptest.Server) {
 }
 
 func deadLettersAreListedRetriedAndDeleted(t *testing.T, m *mailq, relay *smtptest.Server) {
-	relay.SetScript(func(step smtptest.Step) (reply smtptest.Reply) {
-		if step.Stage == smtptest.RCPT && strings.HasPrefix(step.Recipient, "gone") {
-			reply.Line = "550 5.1.1 No such user"
-		}
-		return reply
-	})
+	relay.SetScript(refusingByPrefix(map[string]string{"gone": "550 5.1.1 No such user"}))
 	partly := m.send(plain("here@example.org, gone1@example.org"))
 	second, third := m.send(plain("gone2@example.org")), m.send(plain("gone3@example.org"))
 	m.drain()
@@ -267,7 +195,7 @@ func queueHealthShowsMailThatWaits(t *testing.T, m *mailq, _ *smtptest.Server) {
 
 func TestARepeatGetsItsFirstAnswerAfterARestartANewSecretAndTheTemplateGoing(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		folder, relay := t.TempDir(), smtptest.Start(t, smtptest.Options{})
 		saveFiles(t, folder, map[string]string{"note/subject.txt": "Note", "note/body.txt": "Noted"})
 		m := serve(t, relay, settings{"DATABASE": database, "TEMPLATES": folder})
@@ -303,8 +231,7 @@ func TestAKeyIsRotatedWithoutLosingItsMail(t *testing.T) {
 	m.expectListed(newKey, "/emails", id)
 
 	saveFiles(t, folder, map[string]string{"keys": "app:" + newKey + "\n"})
-	m.signal(syscall.SIGHUP)
-	m.waitForLog("reloaded")
+	m.hangUp("reloaded templates")
 	m.call(appKey, "GET /emails", "").refused(403, "invalid_api_key", "")
 	m.expectListed(newKey, "/emails", id)
 }

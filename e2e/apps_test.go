@@ -2,14 +2,13 @@ package e2e
 
 import (
 	"net/http"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func TestAnAppsSettingsAreCheckedAndHoldItsMailAlone(t *testing.T) {
@@ -33,7 +32,7 @@ func TestAnAppsSettingsAreCheckedAndHoldItsMailAlone(t *testing.T) {
 	m.send(plain("later@example.org", fields{"scheduled_at": "in 1 hour"}))
 	m.stop()
 	m.start().call(appKey, "POST /emails", plain("over@example.org")).refused(429, "daily_limit", "")
-	m.waitFor(parse[email](m.call(otherKey, "POST /emails", plain("free@example.org"))).ID, "sent")
+	m.waitFor(m.sendAs(otherKey, plain("free@example.org")), "sent")
 	m.admin("POST /apps/app/cancel", "").showing(`"count":2`)
 	m.admin("PATCH /apps/app", `{"paused":false,"daily_limit":null}`).showing(`"daily_limit":null`, `"rate":"100/s"`)
 	m.waitFor(m.send(plain("resumed@example.org")), "sent")
@@ -50,7 +49,7 @@ func TestDeletingAPausedAppSendsNoneOfItsMail(t *testing.T) {
 	_, token := m.newKey("my shop")
 	m.giveDomain("my shop", "shop.example")
 	m.admin("PATCH /apps/my%20shop", `{"paused":true}`)
-	id := parse[email](m.call(token, "POST /emails", plain("held@example.org", fields{"from": "a@shop.example"})).expect(http.StatusAccepted)).ID
+	id := m.sendAs(token, plain("held@example.org", fields{"from": "a@shop.example"}))
 	m.admin("DELETE /apps/my%20shop", "")
 	m.call(token, "GET /emails", "").expect(http.StatusForbidden)
 	m.waitFor(id, "canceled")
@@ -76,9 +75,7 @@ func TestADeletedAppsMailIsNotTriedAgainUnlessTheAppIsMadeAnew(t *testing.T) {
 	}})
 	m := serve(t, relay, settings{"RETRY_MIN": "10ms"})
 	_, token := m.newKey("shop")
-	send := func(to string) string {
-		return parse[email](m.call(token, "POST /emails", plain(to)).expect(http.StatusAccepted)).ID
-	}
+	send := func(to string) string { return m.sendAs(token, plain(to)) }
 	dead := send("dead@example.org")
 	m.waitFor(dead, "failed")
 	deferred := send("in-hand@example.org")
@@ -107,11 +104,12 @@ func TestAPausedAppsMailIsNotLate(t *testing.T) {
 
 func TestKeysDomainsAndPausesHoldOnEveryNode(t *testing.T) {
 	t.Parallel()
-	nodes, relays := startNodes(t, 2, testenv.Postgres(t))
+	nodes, relays := startNodes(t, 2, storetest.Postgres(t))
 	first, second := nodes[0], nodes[1]
 	id, token := first.newKey("shop")
-	second.giveDomain("shop", "shop.example") // at once, though that node has yet to look
+	second.giveDomain("shop", "other.example") // at once, though that node has yet to look
 	second.admin("PATCH /apps/shop", `{"paused":true}`)
+	second.giveDomain("shop", "shop.example") // a node that knows of this domain knows of the pause
 	request := plain("ada@example.org", fields{"from": "a@shop.example"})
 	await := func(m *mailq, key string, status int) {
 		t.Helper()
@@ -120,7 +118,7 @@ func TestKeysDomainsAndPausesHoldOnEveryNode(t *testing.T) {
 		})
 	}
 	await(first, appKey, http.StatusForbidden)
-	second.call(token, "POST /emails", request).expect(http.StatusAccepted)
+	second.sendAs(token, request)
 	first.admin("DELETE /api-keys/"+id, "")
 	await(second, token, http.StatusForbidden)
 	if copies := copiesByAddress(relays...); len(copies) > 0 {
@@ -130,44 +128,5 @@ func TestKeysDomainsAndPausesHoldOnEveryNode(t *testing.T) {
 	first.drain()
 	if copies := copiesByAddress(relays...); copies["ada@example.org"] != 1 {
 		t.Errorf("the relays got %v", copies)
-	}
-}
-
-func TestTheAuditTrailSaysWhoDidWhatAndHoldsNoErasedAddress(t *testing.T) {
-	t.Parallel()
-	const person, personsKey = "erased@example.org", "an-operators-own-key"
-	m := dev(t, settings{"OPERATORS": person + ":admin:" + personsKey})
-	failed, later := m.send(plain("reject@example.org")), m.send(plain(person, fields{"scheduled_at": "in 1 hour"}))
-	m.waitFor(failed, "failed")
-	m.call(appKey, "PATCH /emails/"+later, `{"scheduled_at":"in 2 hours"}`).expect(http.StatusOK) // an app's own work
-	m.call(adminKey, "POST /apps", `{"name":"app"}`).expect(422)                                  // changes nothing
-	m.signIn("")
-	m.call(personsKey, "PATCH /apps/app", `{"mode":"test","allow_to":["`+person+`","kept@example.org"]}`).expect(http.StatusOK)
-	key := parse[struct{ Token string }](m.call(adminKey, "POST /api-keys", `{"name":"for `+person+`"}`, "X-Mailq-App", "app"))
-	m.giveDomain("app", "shop.example")
-	m.adminForm("/admin/pause", "")
-	m.admin("POST /emails/"+later+"/cancel", "")
-	m.admin("GET /admin/failed/export.csv?q="+person, "")
-	m.admin("POST /dead-letters/delete", `{"all":true}`)
-	m.erase(person)
-
-	var got []string
-	for _, entry := range slices.Backward(parse[struct {
-		Data []struct{ Actor, Action, Target string }
-	}](m.admin("GET /audit", "")).Data) {
-		got = append(got, strings.TrimSpace(entry.Actor+": "+entry.Action+" "+entry.Target))
-	}
-	want := []string{
-		"admin key: session.start", "[erased]: app.update app mode=test allow_to=(2)", "admin key: key.create " + key.Token[:7] + "… of app",
-		"admin key: domain.create shop.example of app", "admin key: queue.pause", "admin key: email.cancel " + later + " of app",
-		"admin key: export", "admin key: dead-letters.delete 1 message", "admin key: address.erase 1 message",
-	}
-	if !slices.EqualFunc(got, want, strings.HasPrefix) {
-		t.Errorf("the trail is\n%s", strings.Join(got, "\n"))
-	}
-	m.adminPage("/admin/audit", "domain.create", "shop.example of app")
-	m.admin("GET /apps/app", "").showing(`"allow_to":["kept@example.org"]`)
-	if places := m.placesOf(person); len(places) > 0 {
-		t.Errorf("the address is still in %v", places)
 	}
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -75,13 +74,6 @@ func expectRestored(t *testing.T, database, waiting string) {
 	}
 }
 
-func runProgram(t *testing.T, name string, args ...string) {
-	t.Helper()
-	if output, err := exec.Command(testenv.Program(t, name), args...).CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v: %s", name, err, output)
-	}
-}
-
 func TestARestoredPostgresDumpStartsPausedByItself(t *testing.T) {
 	t.Parallel()
 	original, restored, dump := testenv.Postgres(t), testenv.Postgres(t), filepath.Join(t.TempDir(), "mailq.dump")
@@ -103,9 +95,7 @@ func TestMarkRestoredPausesASnapshot(t *testing.T) {
 	t.Parallel()
 	testenv.Databases(t, func(t *testing.T, database string) {
 		m := newMailq(t, via(smtptest.Start(t, smtptest.Options{})), settings{"DATABASE": database})
-		if output, code := m.run("mark-restored"); code == 0 {
-			t.Errorf("with no database it says: %s", output)
-		}
+		m.expectRun("mark-restored", 1)
 		waiting := m.start().send(plain("ana@example.org", fields{"scheduled_at": "in 1 hour"}))
 		m.stop()
 		if output, code := m.run("mark-restored"); code != 0 || !strings.Contains(output, "starts paused") {

@@ -43,9 +43,15 @@ func (m *mailq) postBulk(file, email string, others ...string) response {
 	return m.call(appKey, "POST /bulk", body, "Content-Type", contentType)
 }
 
+// acceptBulk returns the id of a job that must be accepted.
+func (m *mailq) acceptBulk(file, request string, others ...string) string {
+	m.t.Helper()
+	return parse[email](m.postBulk(file, request, others...).expect(http.StatusAccepted)).ID
+}
+
 func (m *mailq) startBulk(file string, others ...string) string {
 	m.t.Helper()
-	return parse[email](m.postBulk(file, bulkLetter, others...).expect(http.StatusAccepted)).ID
+	return m.acceptBulk(file, bulkLetter, others...)
 }
 
 type bulkJob struct {
@@ -72,15 +78,10 @@ func (m *mailq) awaitBulk(id string, reached func(bulkJob) bool) {
 			m.t.Logf("the bulk job was last %+v", job)
 		}
 	}()
-	// A long job gets fresh patience for each further stretch of rows.
-	const stretch = 20_000
-	for job = m.bulkJob(id); !reached(job); {
-		next := job.Queued + stretch
-		testenv.Eventually(m.t, "the bulk job", func() bool {
-			job = m.bulkJob(id)
-			return reached(job) || job.Queued >= next
-		})
-	}
+	testenv.Eventually(m.t, "the bulk job", func() bool {
+		job = m.bulkJob(id)
+		return reached(job)
+	})
 }
 
 func (m *mailq) expectBulk(id string, want bulkJob) {
@@ -93,9 +94,7 @@ func (m *mailq) expectRejected(id string, want ...string) {
 	m.t.Helper()
 	body := m.call(appKey, "GET /bulk/"+id+"/rejected.csv", "").expect(http.StatusOK).body
 	rows, err := csv.NewReader(strings.NewReader(body)).ReadAll()
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	must(m.t, err)
 	var got []string
 	for _, row := range rows[1:] {
 		got = append(got, strings.Join(row, "|"))

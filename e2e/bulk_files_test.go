@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 const cleanSheet = "email,first_name,zip,due_date\n" +
@@ -25,9 +25,7 @@ const cleanSheet = "email,first_name,zip,due_date\n" +
 
 func encodedAs(t *testing.T, as encoding.Encoding, text string) string {
 	encoded, err := as.NewEncoder().String(text)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return encoded
 }
 
@@ -81,7 +79,7 @@ func TestSheetsAsPeopleSaveThemGiveTheSameMail(t *testing.T) {
 		"XLSX, by sheet": {cleanWorkbook(t, unchangedWorkbook), "sheet", "people"},
 	}
 	want := []string{"ana@example.org Hello Zoë|01234|2030-03-04", `bo@example.org Hello Bo "B" Li|90210|2030-11-25`}
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		relay := smtptest.Start(t, smtptest.Options{})
 		m := serve(t, relay, bulkTemplates(t), settings{"DATABASE": database})
 		for name, form := range forms {
@@ -148,9 +146,7 @@ func TestASheetThatCannotWorkIsRefusedAtUpload(t *testing.T) {
 	var swollen strings.Builder
 	archive := zip.NewWriter(&swollen)
 	_, err := archive.CreateRaw(&zip.FileHeader{Name: "xl/worksheets/sheet1.xml", Method: zip.Deflate, UncompressedSize64: 2 << 30})
-	if err := errors.Join(err, archive.Close()); err != nil {
-		t.Fatal(err)
-	}
+	must(t, errors.Join(err, archive.Close()))
 	m.postBulk(swollen.String(), bulkLetter).refused(http.StatusRequestEntityTooLarge, "payload_too_large", "unpacks to more than")
 	// The bad row lies beyond those that the upload makes cells of.
 	repeating := cleanWorkbook(t, func(book *excelize.File) error {

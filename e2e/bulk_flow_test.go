@@ -66,7 +66,7 @@ func mailingInBrowser(b tab) {
 
 	names := map[string]string{"juergen@example.org": "Jürgen", "zoe@example.org": "*Zoë*", "anais@example.org": "Anaïs", "me@example.org": "*Zoë*"}
 	m.drain()
-	expectEachOnce(b.t, relay, len(names))
+	gotOnceEach(b.t, len(names), relay)
 	for _, message := range relay.Messages() {
 		name, html, link := names[message.To[0]], readMIME(b.t, message.Data).HTML, strings.Trim(message.Header("List-Unsubscribe"), "<>")
 		if message.Subject() != "Party for "+name || !strings.Contains(html, "Dear "+name+", <strong>do come</strong>.") ||

@@ -2,10 +2,10 @@ package e2e
 
 import (
 	"encoding/csv"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"mailq/internal/testenv/smtptest"
@@ -15,9 +15,7 @@ import (
 func (m *mailq) bulkRows(id string) (rows [][]string) {
 	m.t.Helper()
 	rows, err := csv.NewReader(strings.NewReader(m.call(appKey, "GET /bulk/"+id+"/rows.csv", "").expect(http.StatusOK).body)).ReadAll()
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	must(m.t, err)
 	for i := range rows {
 		rows[i] = rows[i][:3]
 	}
@@ -25,14 +23,13 @@ func (m *mailq) bulkRows(id string) (rows [][]string) {
 }
 
 func TestEachRowIsInOneCountThroughPauseKillAndCancel(t *testing.T) {
-	onBulkDatabases(t, settings{"QUEUE_LIMIT": "40", "WORKERS": "2"}, func(t *testing.T, m *mailq, relay *smtptest.Server) {
+	onBulkDatabases(t, settings{"QUEUE_LIMIT": "40", "WORKERS": "2", "MAX_ATTEMPTS": "1000"}, func(t *testing.T, m *mailq, relay *smtptest.Server) {
 		const rows = 101
-		var allowed atomic.Int32
-		allowed.Store(30)
 		relay.SetScript(func(step smtptest.Step) (reply smtptest.Reply) {
-			if step.Stage == smtptest.RCPT && step.Recipient == "c3@example.org" {
+			var customer int
+			if _, _ = fmt.Sscanf(step.Recipient, "c%d", &customer); step.Stage == smtptest.RCPT && customer == 3 {
 				reply.Line = noSuchUser
-			} else if step.Stage == smtptest.RCPT && allowed.Add(-1) < 0 {
+			} else if step.Stage == smtptest.RCPT && customer > 32 {
 				reply.Line = "451 4.2.0 Greylisted, try again later"
 			}
 			return reply
@@ -89,7 +86,7 @@ func TestAJobsPageSaysWhyItWaitsAndThatItsMailFailed(t *testing.T) {
 	m := serve(t, relay)
 	const message = `{"subject": "For {{.name}}", "text": "Hi", "headers": {"List-Unsubscribe": "<{{.unsub}}>"}}`
 	start := func(address string) string {
-		return parse[email](m.postBulk("email,name,unsub\n"+address+",Ada,https://example.com/u/1\n", message).expect(http.StatusAccepted)).ID
+		return m.acceptBulk("email,name,unsub\n"+address+",Ada,https://example.com/u/1\n", message)
 	}
 	comesToShow := func(id, text string) {
 		t.Helper()

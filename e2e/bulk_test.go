@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"database/sql"
+	"fmt"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -10,27 +10,17 @@ import (
 	"testing"
 	"time"
 
-	_ "modernc.org/sqlite"
-
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 // onBulkDatabases gives a test a running mailq on each database.
 func onBulkDatabases(t *testing.T, with settings, test func(t *testing.T, m *mailq, relay *smtptest.Server)) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		relay := smtptest.Start(t, smtptest.Options{})
 		test(t, serve(t, relay, bulkTemplates(t), settings{"DATABASE": database}, with), relay)
 	})
-}
-
-func expectEachOnce(t *testing.T, relay *smtptest.Server, n int) {
-	t.Helper()
-	got := addressesAndSubjects(relay.Messages())
-	if all, distinct := len(got), len(slices.Compact(got)); all != n || distinct != n {
-		t.Errorf("the relay has %d mails, %d of them distinct; want %d", all, distinct, n)
-	}
 }
 
 func TestBadRowsAreRejectedAndTheRestGo(t *testing.T) {
@@ -46,7 +36,7 @@ func TestBadRowsAreRejectedAndTheRestGo(t *testing.T) {
 			"cy@example.org,Li,Cy,2,en\n" +
 			"di@example.org,#N/A,,\n" +
 			"ed@example.org,Ed\n"
-		id := parse[email](m.postBulk(file, `{"template": {"id": "letter", "variables": {"zip": "all"}}}`).expect(http.StatusAccepted)).ID
+		id := m.acceptBulk(file, `{"template": {"id": "letter", "variables": {"zip": "all"}}}`)
 		m.expectBulk(id, bulkJob{Status: "done", Rows: 9, Queued: 3, Rejected: 6, Sent: 3})
 		want := []string{"ana@example.org Hello Ana Maria|1|-", "bo@example.org Hallo Bo", "ed@example.org Hello Ed|all|-"}
 		if got := addressesAndSubjects(relay.Messages()); !slices.Equal(got, want) {
@@ -91,7 +81,7 @@ func TestARepeatedUploadStartsOneJob(t *testing.T) {
 		// Jobs run in turn, so any second one would come before this.
 		m.expectBulk(m.startBulk("email,first name\nlast@example.org,L"), bulkJob{Status: "done", Rows: 1, Queued: 1, Sent: 1})
 		m.drain()
-		expectEachOnce(t, relay, 4)
+		gotOnceEach(t, 4, relay)
 	})
 }
 
@@ -105,7 +95,8 @@ func TestBulkLeavesHalfTheQueueFreeAndResumesWhereItStopped(t *testing.T) {
 		m.start().admin("POST /queue/resume", "")
 		m.expectBulk(id, bulkJob{Status: "done", Rows: 22, Queued: 20, Rejected: 2, Sent: 20})
 		m.expectRejected(id, `3|c2@example.org|the column "first name" is empty`, "22|c1@example.org|the address is repeated from row 2")
-		expectEachOnce(t, relay, 21)
+		m.drain()
+		gotOnceEach(t, 21, relay)
 	})
 }
 
@@ -129,7 +120,7 @@ func TestCancelStopsAJobItsMailAndWhatASenderBringsBack(t *testing.T) {
 		close(canceled)
 		m.expectBulk(id, bulkJob{Status: "canceled", Rows: 100, Queued: 20, Canceled: 100})
 		m.expectBulk(next, bulkJob{Status: "done", Rows: 1, Queued: 1, Sent: 1})
-		expectEachOnce(t, relay, 1)
+		gotOnceEach(t, 1, relay)
 	})
 }
 
@@ -151,7 +142,7 @@ func TestAnErasedAddressGetsNoMailFromAJobUnderWay(t *testing.T) {
 func TestADelayCountsFromTheUpload(t *testing.T) {
 	t.Parallel()
 	m := serve(t, smtptest.Start(t, smtptest.Options{}))
-	id := parse[email](m.postBulk(customerList(2), `{"subject": "Hi", "text": "Hi", "scheduled_at": "in 1 hour"}`).expect(http.StatusAccepted)).ID
+	id := m.acceptBulk(customerList(2), `{"subject": "Hi", "text": "Hi", "scheduled_at": "in 1 hour"}`)
 	m.expectBulk(id, bulkJob{Status: "done", Rows: 2, Queued: 2})
 	uploaded := parse[struct {
 		At time.Time `json:"created_at"`
@@ -169,50 +160,44 @@ func TestARestoredBackupHoldsBulkMail(t *testing.T) {
 	relay.Down()
 	id := m.startBulk(customerList(5))
 	m.expectBulk(id, bulkJob{Status: "running", Rows: 5, Queued: 1})
-	if output, code := m.run("backup", backup); code != 0 {
-		t.Fatal(output)
-	}
+	m.expectRun("backup "+backup, 0)
 	m.kill()
 	relay.Up()
 	restored := serve(t, relay, bulkTemplates(t), settings{"DATABASE": backup})
 	restored.expectBulk(id, bulkJob{Status: "done", Rows: 5, Queued: 5})
 	restored.admin("POST /bulk/"+id+"/cancel", "")
 	restored.expectBulk(id, bulkJob{Status: "canceled", Rows: 5, Queued: 5, Canceled: 5})
-	expectEachOnce(t, relay, 0)
+	gotOnceEach(t, 0, relay)
 }
 
-func TestAHugeJobKilledMidwayQueuesEveryRowOnce(t *testing.T) {
+func TestALongJobKilledMidwayQueuesEveryRowOnce(t *testing.T) {
 	t.Parallel()
-	const rows = 200_000
+	const rows = 30_000 // several chunks of the stored file, and many commits
 	relay := smtptest.Start(t, smtptest.Options{})
-	m := newMailq(t, via(relay), bulkTemplates(t)).released().start()
-	m.admin("POST /queue/pause", "")
+	// A job may fill half of the queue, so under this limit it cannot end before the kill.
+	m := newMailq(t, via(relay), bulkTemplates(t), settings{"WORKERS": "1", "QUEUE_LIMIT": fmt.Sprint(2*rows - 2000)}).released().start()
+	stall := standStill(t, relay, smtptest.DATA, smtptest.Reply{})
 	id := m.startBulk(customerList(rows) + "c1@example.org,Again\n")
 	m.awaitBulk(id, func(job bulkJob) bool { return job.Queued >= rows/2 })
+	stall.waitFor(1)
 	m.kill()
-	if job := m.start().bulkJob(id); job.Status != "running" {
-		t.Fatalf("the job was not killed midway: %+v", job)
-	}
+	m.settings["QUEUE_LIMIT"] = ""
+	m.start()
 
-	m.admin("POST /queue/resume", "")
-	m.waitFor(m.send(plain("normal@example.org")), "sent")
+	stall.waitFor(2)
+	normal := m.send(plain("normal@example.org"))
+	stall.end()
+	m.waitFor(normal, "sent")
 	m.admin("POST /queue/pause", "")
-	if ahead := len(relay.Messages()); ahead > rows/20 {
+	if ahead := slices.IndexFunc(relay.Messages(), func(m smtptest.Message) bool { return m.To[0] == "normal@example.org" }); ahead > rows/20 {
 		t.Errorf("a normal mail waited behind %d bulk mails", ahead)
 	}
 	m.awaitBulk(id, func(job bulkJob) bool { return job.Status == "done" })
-	m.expectRejected(id, "200002|c1@example.org|the address is repeated from row 2")
+	m.expectRejected(id, fmt.Sprint(rows+2, "|c1@example.org|the address is repeated from row 2"))
 	m.stop()
 
-	db, err := sql.Open("sqlite", m.settings["DATABASE"])
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
 	var messages, distinct int
-	if err := db.QueryRow(`SELECT count(*), count(DISTINCT recipients) FROM messages WHERE bulk_id <> 0`).Scan(&messages, &distinct); err != nil {
-		t.Fatal(err)
-	}
+	must(t, direct(t, m.settings["DATABASE"]).QueryRow(`SELECT count(*), count(DISTINCT recipients) FROM messages WHERE bulk_id <> 0`).Scan(&messages, &distinct))
 	if messages != rows || distinct != rows {
 		t.Errorf("%d messages to %d addresses, want %d", messages, distinct, rows)
 	}

@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
+	"html"
 	"io"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -113,7 +116,12 @@ func (m *mailq) admin(route, body string) response {
 // send returns the id of an email that must be accepted.
 func (m *mailq) send(body string) string {
 	m.t.Helper()
-	return parse[email](m.call(appKey, "POST /emails", body).expect(http.StatusAccepted)).ID
+	return m.sendAs(appKey, body)
+}
+
+func (m *mailq) sendAs(key, body string) string {
+	m.t.Helper()
+	return parse[email](m.call(key, "POST /emails", body).expect(http.StatusAccepted)).ID
 }
 
 // email is the answer of GET /emails/{id}.
@@ -174,4 +182,72 @@ func (m *mailq) drain() (health queueHealth) {
 		return health.Pending == 0
 	})
 	return health
+}
+
+func batchOf(emails ...string) string { return "[" + strings.Join(emails, ",") + "]" }
+
+func (l emailList) ids() (ids []string) {
+	for _, e := range l.Data {
+		ids = append(ids, e.ID)
+	}
+	return ids
+}
+
+func (m *mailq) listedIDs(key, path string) []string {
+	m.t.Helper()
+	return parse[emailList](m.call(key, "GET "+path, "").expect(200)).ids()
+}
+
+// expectListed checks which ids a list call returns, and their order.
+func (m *mailq) expectListed(key, path string, want ...string) {
+	m.t.Helper()
+	if got := m.listedIDs(key, path); !slices.Equal(got, want) {
+		m.t.Errorf("GET %s lists %v, want %v", path, got, want)
+	}
+}
+
+// says checks a whole answer.
+func (r response) says(want string) {
+	r.t.Helper()
+	if got := strings.TrimSpace(r.body); got != want {
+		r.t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func (r response) showing(texts ...string) response {
+	r.t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(html.UnescapeString(r.body), text) {
+			r.t.Fatalf("the page does not show %q:\n%s", text, r.body)
+		}
+	}
+	return r
+}
+
+// captures returns the first group of each match in a page.
+func (r response) captures(pattern string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(r.body, -1) {
+		found = append(found, html.UnescapeString(match[1]))
+	}
+	return found
+}
+
+// sendNumbered sends one batch, to addresses that are numbered from first on.
+func (m *mailq) sendNumbered(first, n int) (ids []string) {
+	m.t.Helper()
+	emails := make([]string, n)
+	for i := range emails {
+		emails[i] = plain(fmt.Sprintf("u%d@example.org", first+i))
+	}
+	return parse[emailList](m.call(appKey, "POST /emails/batch", batchOf(emails...)).expect(http.StatusAccepted)).ids()
+}
+
+func (m *mailq) sendNow(id string) {
+	m.t.Helper()
+	m.admin("PATCH /emails/"+id, `{"scheduled_at": "in 0s"}`)
+}
+
+func (m *mailq) findByAddress(address string) string {
+	m.t.Helper()
+	return parse[emailList](m.admin("GET /emails?q="+address, "")).Data[0].ID
 }

@@ -3,61 +3,21 @@ package e2e
 import (
 	"net/http"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 // nodeLease is how long a claim holds without renewal. These tests have to wait it out.
 const nodeLease = 15 * time.Second
 
-// A standstill holds a relay's connections at one stage until it ends.
-type standstill struct {
-	t       *testing.T
-	waiting atomic.Int64
-	end     func()
-}
-
-// standStill gives those that it held the reply. Later ones get the normal answer.
-func standStill(t *testing.T, relay *smtptest.Server, stage smtptest.Stage, reply smtptest.Reply) *standstill {
-	ended := make(chan struct{})
-	s := &standstill{t: t, end: sync.OnceFunc(func() { relay.SetScript(nil); close(ended) })}
-	t.Cleanup(s.end)
-	relay.SetScript(func(step smtptest.Step) smtptest.Reply {
-		if step.Stage != stage {
-			return smtptest.Reply{}
-		}
-		s.waiting.Add(1)
-		<-ended
-		return reply
-	})
-	return s
-}
-
-func (s *standstill) waitFor(connections int64) {
-	s.t.Helper()
-	testenv.Eventually(s.t, "connections to stall", func() bool { return s.waiting.Load() >= connections })
-}
-
-// freeze returns once the process has stopped, which is some time after the signal.
-func (m *mailq) freeze() {
-	m.t.Helper()
-	m.signal(syscall.SIGSTOP)
-	testenv.Eventually(m.t, "mailq to freeze", func() bool {
-		var status syscall.WaitStatus
-		pid, _ := syscall.Wait4(m.process.Process.Pid, &status, syscall.WUNTRACED|syscall.WNOHANG, nil)
-		return pid > 0 && status.Stopped()
-	})
-}
-
 func TestOthersFinishTheWorkOfAKilledAndAFrozenNode(t *testing.T) {
 	t.Parallel()
-	nodes, relays := startNodes(t, 3, testenv.Postgres(t))
+	nodes, relays := startNodes(t, 3, storetest.Postgres(t))
 	survivor, killed, frozen := nodes[0], nodes[1], nodes[2]
 	load := startTraffic(t, 4, nil, nodes...)
 	load.waitFor(http.StatusAccepted, 500)
@@ -115,7 +75,7 @@ func TestNodesRideOutARestartOfPostgres(t *testing.T) {
 
 func TestASlowSendKeepsItsLease(t *testing.T) {
 	t.Parallel()
-	nodes, relays := startNodes(t, 2, testenv.Postgres(t))
+	nodes, relays := startNodes(t, 2, storetest.Postgres(t))
 	stalls := []*standstill{standStill(t, relays[0], smtptest.DATA, smtptest.Reply{}), standStill(t, relays[1], smtptest.DATA, smtptest.Reply{})}
 	id := nodes[0].send(plain("ana@example.org"))
 	time.Sleep(nodeLease + 3*time.Second)

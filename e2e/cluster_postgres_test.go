@@ -3,8 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/url"
-	"strings"
 	"testing"
 
 	"mailq/internal/testenv"
@@ -16,26 +14,19 @@ func (m *mailq) waitForHealth(status int) {
 	testenv.Eventually(m.t, fmt.Sprint("/health to answer ", status), func() bool { return m.call("", "GET /health", "").status == status })
 }
 
-func (m *mailq) expectCheckToFail(mention string) {
-	m.t.Helper()
-	if output, code := m.run("check"); code == 0 || !strings.Contains(output, "FAIL  database") || !strings.Contains(output, mention) {
-		m.t.Errorf("exit code %d, want a failure that mentions %q:\n%s", code, mention, output)
-	}
-}
-
 func TestNodesFollowAFailoverToTheServerThatTakesWrites(t *testing.T) {
 	t.Parallel()
 	first := testenv.StartPostgres(t)
 	second := first.StartStandby()
 	both := fmt.Sprintf("postgres://postgres@%s,%s/postgres?sslmode=disable", second.Address(), first.Address())
-	nodes, relays := startNodes(t, 1, both) // which passes over the standby
+	nodes, relays := startNodes(t, 1, both) // the standby comes first, and must be passed over
 	follower := nodes[0]
 	before := follower.send(plain("before@example.org"))
 	follower.waitFor(before, "sent")
 	stranded := serve(t, relays[0], settings{"DATABASE": first.URL})
+	standby := direct(t, second.URL)
 	testenv.Eventually(t, "the standby to catch up", func() bool {
-		var sent bool
-		return direct(t, second.URL).QueryRow(`SELECT TRUE FROM results`).Scan(&sent) == nil
+		return standby.QueryRow(`SELECT TRUE FROM results WHERE status = 'sent'`).Scan(new(bool)) == nil
 	})
 
 	// The old primary is fenced, and keeps its connections.
@@ -46,7 +37,7 @@ func TestNodesFollowAFailoverToTheServerThatTakesWrites(t *testing.T) {
 	stranded.call(appKey, "POST /emails", plain("refused@example.org")).expect(http.StatusServiceUnavailable)
 	stranded.expectCheckToFail("read-only")
 
-	follower.waitFor(follower.send(plain("after@example.org")), "sent") // which only the new primary knows
+	follower.waitFor(follower.send(plain("after@example.org")), "sent") // only the new primary can take it
 	follower.email(before)
 	gotOnceEach(t, 2, relays...)
 
@@ -69,14 +60,12 @@ func TestMailFlowsThroughATransactionPoolerAndLeavesNothingOnItsConnection(t *te
 	for i, node := range nodes {
 		node.sendNumbered(40*i, 40)
 	}
-	nodes[0].awaitBulk(parse[email](nodes[1].postBulk(customerList(5), `{"subject":"Hi","text":"Hi"}`).expect(http.StatusAccepted)).ID,
+	nodes[0].awaitBulk(nodes[1].acceptBulk(customerList(5), `{"subject":"Hi","text":"Hi"}`),
 		func(job bulkJob) bool { return job.Sent == 5 })
 	nodes[0].drain()
 	gotOnceEach(t, 85, relays...)
 	nodes[0].admin("POST /erase", `{"address":"u1@example.org"}`)
-	if output, code := nodes[0].run("check"); code != 0 {
-		t.Errorf("exit code %d: %s", code, output)
-	}
+	nodes[0].expectRun("check", 0)
 
 	if !isTrue(t, pooled+"&default_query_exec_mode=exec", `SELECT NOT EXISTS (SELECT FROM pg_prepared_statements)
 		AND NOT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())
@@ -102,20 +91,4 @@ func TestADumpIsMigratedAndKnownForACopyThroughAPooler(t *testing.T) {
 	if !m.start().health().Paused {
 		t.Error("the copy was not noticed")
 	}
-}
-
-func TestCheckFailsOnADatabaseThatCouldNotTakeMail(t *testing.T) {
-	t.Parallel()
-	database, toRelay := testenv.Postgres(t), via(smtptest.Start(t, smtptest.Options{}))
-	on := func(database string) *mailq { return newMailq(t, toRelay, settings{"DATABASE": database}) }
-	reading, err := url.Parse(database)
-	must(t, err)
-	options := reading.Query()
-	options.Set("role", "pg_read_all_data")
-	reading.RawQuery = options.Encode()
-
-	on(reading.String()).expectCheckToFail("may not create tables")
-	on(database).start().stop()
-	on(reading.String()).expectCheckToFail("may not INSERT")
-	on(testenv.PgBouncer(t, database, "pool_mode = statement")).expectCheckToFail("statement pooling")
 }

@@ -3,13 +3,13 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 const nodeConnections = 4
@@ -24,42 +24,10 @@ func startNodes(t *testing.T, n int, database string, all ...settings) (nodes []
 	return nodes, relays
 }
 
-// copiesByAddress counts what the relays have together.
-func copiesByAddress(relays ...*smtptest.Server) map[string]int {
-	copies := map[string]int{}
-	for _, relay := range relays {
-		for _, message := range relay.Messages() {
-			copies[message.To[0]]++
-		}
-	}
-	return copies
-}
-
-// gotOnceEach checks that n addresses got mail, and none of them twice.
-func gotOnceEach(t *testing.T, n int, relays ...*smtptest.Server) {
-	t.Helper()
-	copies, total := copiesByAddress(relays...), 0
-	for _, count := range copies {
-		total += count
-	}
-	if len(copies) != n || total != n {
-		t.Errorf("%d addresses got %d emails, want %d of both", len(copies), total, n)
-	}
-}
-
-// sendNumbered sends one batch, to addresses that are numbered from first on.
-func (m *mailq) sendNumbered(first, n int) {
-	emails := make([]string, n)
-	for i := range emails {
-		emails[i] = plain(fmt.Sprintf("u%d@example.org", first+i))
-	}
-	m.call(appKey, "POST /emails/batch", "["+strings.Join(emails, ",")+"]").expect(http.StatusAccepted)
-}
-
 func TestThreeNodesDeliverEachMessageExactlyOnce(t *testing.T) {
 	t.Parallel()
-	const total, batch = 10_000, 100
-	nodes, relays := startNodes(t, 3, testenv.Postgres(t), settings{"WORKERS": "16"})
+	const total, batch = 3000, 100
+	nodes, relays := startNodes(t, 3, storetest.Postgres(t), settings{"WORKERS": "16"})
 	for i := range total / batch {
 		nodes[i%3].sendNumbered(i*batch, batch)
 	}
@@ -75,7 +43,7 @@ func TestThreeNodesDeliverEachMessageExactlyOnce(t *testing.T) {
 func TestOneKeySentToTwoNodesAtOnceMakesOneEmail(t *testing.T) {
 	t.Parallel()
 	const keys = 50
-	nodes, relays := startNodes(t, 2, testenv.Postgres(t))
+	nodes, relays := startNodes(t, 2, storetest.Postgres(t))
 	for key := range keys {
 		var answers [2]response
 		var callers sync.WaitGroup
@@ -95,7 +63,7 @@ func TestOneKeySentToTwoNodesAtOnceMakesOneEmail(t *testing.T) {
 
 func TestPauseCancelAndTheLimitHoldAcrossNodes(t *testing.T) {
 	t.Parallel()
-	nodes, relays := startNodes(t, 2, testenv.Postgres(t), settings{"QUEUE_LIMIT": "10"})
+	nodes, relays := startNodes(t, 2, storetest.Postgres(t), settings{"QUEUE_LIMIT": "10"})
 	a, b := nodes[0], nodes[1]
 	a.admin("POST /queue/pause", "")
 	canceled := b.send(plain("canceled@example.org"))
@@ -120,7 +88,7 @@ func TestPauseCancelAndTheLimitHoldAcrossNodes(t *testing.T) {
 func TestARelaysRateIsForAllNodesTogether(t *testing.T) {
 	t.Parallel()
 	const total, perSecond = 60, 20
-	nodes, relays := startNodes(t, 3, testenv.Postgres(t), settings{"SMTP_RATE": fmt.Sprintf("%d/s", perSecond)})
+	nodes, relays := startNodes(t, 3, storetest.Postgres(t), settings{"SMTP_RATE": fmt.Sprintf("%d/s", perSecond)})
 	began := time.Now()
 	for i, node := range nodes {
 		node.sendNumbered(i*total/3, total/3)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -11,23 +12,6 @@ import (
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )
-
-// hangUp is SIGHUP. It returns when the log has said outcome once more.
-func (m *mailq) hangUp(outcome string) {
-	m.t.Helper()
-	before := strings.Count(m.log(), outcome)
-	m.signal(syscall.SIGHUP)
-	testenv.Eventually(m.t, "the log to say "+outcome, func() bool { return strings.Count(m.log(), outcome) > before })
-}
-
-func replyingAt(stage smtptest.Stage, reply smtptest.Reply) smtptest.Script {
-	return func(step smtptest.Step) smtptest.Reply {
-		if step.Stage == stage {
-			return reply
-		}
-		return smtptest.Reply{}
-	}
-}
 
 func TestVersionAndHelpWorkWhateverTheSettings(t *testing.T) {
 	t.Parallel()
@@ -43,77 +27,12 @@ func TestVersionAndHelpWorkWhateverTheSettings(t *testing.T) {
 
 func TestHealthFollowsTheServer(t *testing.T) {
 	t.Parallel()
-	m := newMailq(t, nowhere).start()
-	m.settings["LISTEN"] = strings.TrimPrefix(m.url, "http://")
+	m := newMailq(t, nowhere, settings{"LISTEN": fmt.Sprint("127.0.0.1:", testenv.FreePort(t))}).start()
 	m.expectRun("health", 0, "ok")
 	m.stop()
 	m.expectRun("health", 1, "not healthy")
 	m.settings["LISTEN"] = "localhost"
 	m.expectRun("health", 1, "MAILQ_LISTEN")
-}
-
-func TestDevTouchesNoRealRelayOrDatabase(t *testing.T) {
-	t.Parallel()
-	relay := smtptest.Start(t, smtptest.Options{})
-	m := dev(t, via(relay), settings{
-		"RELAYS": "ses", "SMTP_PASSWORD_FILE": "/no/such/file", "SMTP_TLS": "wrong", "FROM": "mine@example.com", "RETRY_MIN": "", "RETRY_MAX": "50ms",
-	})
-	sent := m.waitFor(m.send(plain("ana@example.org")), "sent")
-	m.stop()
-	if _, err := os.Stat(m.settings["DATABASE"]); err == nil || relay.Connections().Total > 0 || sent.From != "mine@example.com" {
-		t.Errorf("the database: %v; the relay: %+v; sent from %s", err, relay.Connections(), sent.From)
-	}
-	if left, _ := os.ReadDir(m.process.Dir); len(left) > 0 || strings.Contains(m.log(), adminKey) {
-		t.Errorf("it left %v, and printed:\n%s", left, m.log())
-	}
-}
-
-func TestCheckSaysWhatToFixAboutARelay(t *testing.T) {
-	t.Parallel()
-	signIn := settings{"SMTP_USERNAME": "app", "SMTP_PASSWORD": hush}
-	for advice, test := range map[string]struct {
-		relay smtptest.Options
-		with  settings
-	}{
-		"check MAILQ_SMTP_HOST, MAILQ_SMTP_PORT": {with: nowhere},
-		"set MAILQ_SMTP_TLS to starttls":         {with: settings{"SMTP_TLS": "tls"}},
-		"does not offer STARTTLS":                {with: settings{"SMTP_TLS": "starttls"}},
-		// So a TLS port ends its wait for a handshake, only sooner.
-		"set MAILQ_SMTP_TLS to tls":           {relay: smtptest.Options{Script: replyingAt(smtptest.Greeting, smtptest.Reply{HangUp: true})}},
-		"name its file in MAILQ_SMTP_CA_FILE": {smtptest.Options{STARTTLS: true}, settings{"SMTP_TLS": "starttls"}},
-		"The relay wants OAuth":               {smtptest.Options{Auth: []string{"XOAUTH2"}}, signIn},
-		"Check MAILQ_SMTP_USERNAME and MAILQ_SMTP_PASSWORD": {
-			smtptest.Options{Auth: []string{"PLAIN"}, Script: replyingAt(smtptest.AUTH, smtptest.Reply{Line: "535 5.7.8 Bad credentials"})}, signIn,
-		},
-	} {
-		relay := smtptest.Start(t, test.relay)
-		if test.with["SMTP_TLS"] == "tls" { // the scripted relay would take a handshake for a broken command
-			m := dev(t, submissionOn)
-			test.with["SMTP_PORT"] = strings.TrimPrefix(m.smtpAddress(), "127.0.0.1:")
-		}
-		newMailq(t, via(relay), test.with).expectRun("check", 1, "FAIL  relay", advice)
-	}
-}
-
-func TestCheckSendsATestBesideARunningServerAndLeavesItsMailAlone(t *testing.T) {
-	t.Parallel()
-	relay := smtptest.Start(t, smtptest.Options{ImplicitTLS: true})
-	m := serve(t, relay, settings{"SMTP_TLS": "tls", "SMTP_CA_FILE": relay.CAFile()})
-	m.admin("POST /queue/pause", "")
-	held := m.send(plain("held@example.org"))
-
-	m.expectRun("check --to ana@example.org", 0, "ok    database", "ok    test email")
-	if got := relay.Messages(); len(got) != 1 || got[0].To[0] != "ana@example.org" {
-		t.Errorf("the relay has %v", got)
-	}
-	m.expectRun("check --to ana", 1, "is not an email address")
-	m.admin("POST /queue/resume", "")
-	m.waitFor(held, "sent")
-
-	relay.SetScript(replyingAt(smtptest.RCPT, smtptest.Reply{Line: "550 5.1.1 No such user"}))
-	m.expectRun("check --to ana@example.org", 1, "No such user")
-	m.settings["FROM"] = ""
-	m.expectRun("check --to ana@example.org", 1, "MAILQ_FROM")
 }
 
 func TestSIGHUPRereadsTemplatesKeysAndThePasswordUnlessAnyIsBroken(t *testing.T) {
@@ -153,20 +72,13 @@ func TestSIGHUPRereadsTemplatesKeysAndThePasswordUnlessAnyIsBroken(t *testing.T)
 
 func TestSIGTERMLetsASendInFlightFinish(t *testing.T) {
 	t.Parallel()
-	atDot, answer := make(chan struct{}, 2), make(chan struct{})
-	relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
-		if step.Stage == smtptest.Dot {
-			atDot <- struct{}{}
-			<-answer
-		}
-		return smtptest.Reply{}
-	}})
-	m := serve(t, relay)
+	relay := smtptest.Start(t, smtptest.Options{})
+	m, stall := serve(t, relay), standStill(t, relay, smtptest.Dot, smtptest.Reply{})
 	id := m.send(plain("ana@example.org"))
-	<-atDot
+	stall.waitFor(1)
 	m.signal(syscall.SIGTERM)
 	testenv.Eventually(t, "the API to close", func() bool { return m.call("", "GET /health", "").status == 0 })
-	close(answer)
+	stall.end()
 	<-m.exited
 	code := m.process.ProcessState.ExitCode()
 	relay.Down()
@@ -205,4 +117,20 @@ func TestLogsHoldNoSubjectsBodiesVariablesOrKeys(t *testing.T) {
 	if log := m.log(); strings.Contains(log, hush) || strings.Contains(log, "key-for-the-tests") || strings.Count(log, "dead letter") != 6 {
 		t.Errorf("want six dead letters and nothing private in:\n%s", log)
 	}
+}
+
+func TestDeletingTheLockFileLetsNoSecondProcessIn(t *testing.T) {
+	t.Parallel()
+	m := serve(t, smtptest.Start(t, smtptest.Options{}))
+	database := m.settings["DATABASE"]
+	m.waitFor(m.send(plain("ana@example.org")), "sent")
+	must(t, os.Remove(database+".lock"))
+	m.expectRun("check", 0)
+	m.expectRun("backup "+database+".copy", 0)
+	m.expectRun("serve", 1, "in use by another mailq")
+	// Had the server lost SQLite's own locks, the backup would have taken itself for the last user, and removed the log.
+	if _, err := os.Stat(database + "-wal"); err != nil {
+		t.Error(err)
+	}
+	m.waitFor(m.send(plain("ana@example.org")), "sent")
 }

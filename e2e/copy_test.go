@@ -17,6 +17,7 @@ func expectSameCounts(t *testing.T, source, target string) {
 	tables, err := from.Query(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('sqlite_sequence', 'parts')`)
 	must(t, err)
 	defer tables.Close()
+	rows := 0
 	for tables.Next() {
 		var table string
 		var want, got int
@@ -25,8 +26,11 @@ func expectSameCounts(t *testing.T, source, target string) {
 		if must(t, to.QueryRow(`SELECT count(*) FROM `+table).Scan(&got)); got != want {
 			t.Errorf("%s has %d rows, want %d", table, got, want)
 		}
+		rows += got
 	}
-	must(t, tables.Err())
+	if must(t, tables.Err()); rows == 0 {
+		t.Error("no row was compared")
+	}
 }
 
 func TestCopyTakesEveryIDCountKeyAndWaitingMailToPostgres(t *testing.T) {

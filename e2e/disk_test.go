@@ -4,13 +4,12 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -88,9 +87,7 @@ func TestADiskThatAnotherFileFillsCostsNoMailAndRepeatsNone(t *testing.T) {
 		t.Error("nothing is pending, though outcomes cannot be recorded")
 	}
 
-	if err := os.Remove(hog); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.Remove(hog))
 	load.waitFor(http.StatusAccepted, 100)
 	load.stop()
 	m.drain()
@@ -101,28 +98,14 @@ func TestADiskThatAnotherFileFillsCostsNoMailAndRepeatsNone(t *testing.T) {
 
 func TestOnASmallDiskBulkWaitsLoginCodesGoAndTheOperatorHears(t *testing.T) {
 	t.Parallel()
-	relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
-		if step.Stage == smtptest.RCPT && strings.HasPrefix(step.Recipient, "c") {
-			return smtptest.Reply{Line: "451 4.7.1 Not so many"} // so that the job's mail stays
-		}
-		return smtptest.Reply{}
-	}})
+	relay := smtptest.Start(t, smtptest.Options{Script: refusingByPrefix(map[string]string{"c": "451 4.7.1 Not so many"})}) // so that the job's mail stays
 	discord, alerting := withDiscord(t)
 	m := newMailq(t, via(relay), alerting, bulkTemplates(t), settings{"DATABASE": filepath.Join(smallDisk(t, 20), "mailq.db")}).released().start()
 	loginCode := func() { m.waitFor(m.send(plain("ana@example.org", fields{"priority": "high"})), "sent") }
 	later := fields{"text": incompressible(100_000), "scheduled_at": "in 1 day"}
-	shows := func(route string, words ...string) {
-		t.Helper()
-		page := m.admin(route, "").body
-		for _, word := range words {
-			if !strings.Contains(page, word) {
-				t.Errorf("%s lacks %q", route, word)
-			}
-		}
-	}
 
 	untilItWaits := func(letter string) string {
-		job := parse[email](m.postBulk(customerList(20_000), letter).expect(http.StatusAccepted)).ID
+		job := m.acceptBulk(customerList(20_000), letter)
 		testenv.Eventually(t, "the job to wait", func() bool {
 			return strings.Contains(m.admin("GET /bulk/"+job, "").body, `"waiting_for":"disk"`)
 		})
@@ -131,7 +114,7 @@ func TestOnASmallDiskBulkWaitsLoginCodesGoAndTheOperatorHears(t *testing.T) {
 	untilItWaits(strings.Replace(bulkLetter, "{", `{"scheduled_at":"in 1 day",`, 1))
 	m.expectBulk(m.startBulk("email,first name\nnext@example.org,N\n"), bulkJob{Status: "done", Rows: 1, Queued: 1, Sent: 1})
 	job := untilItWaits(bulkLetter)
-	shows("GET /metrics", `mailq_disk_refusing{mail="bulk"} 1`, `mailq_disk_refusing{mail="ordinary"} 0`, "mailq_disk_used_bytes")
+	m.admin("GET /metrics", "").showing(`mailq_disk_refusing{mail="bulk"} 1`, `mailq_disk_refusing{mail="ordinary"} 0`, "mailq_disk_used_bytes")
 	m.waitFor(m.send(plain("ordinary@example.org")), "sent")
 	loginCode()
 	if !m.health().Accepting {
@@ -164,10 +147,11 @@ func TestTemporaryFilesLeaveRoomForLoginCodes(t *testing.T) {
 	m := newMailq(t, via(smtptest.Start(t, smtptest.Options{})), settings{"DATABASE": filepath.Join(folder, "mailq.db")}).released()
 	m.tempFolder = folder
 	m.start()
-	// What it sends would fit on the disk, and stay there.
-	var sending sync.WaitGroup
-	upload := stallOn(t, m.url, &sending, requestHead("POST /emails", appKey, 30<<20, ""), strings.Repeat(" ", 18<<20))
-	sending.Wait()
+	// The 18 MB that this upload sends before it stalls would fit on the disk, and stay there.
+	upload := connect(t, m.url)
+	go func() {
+		_, _ = io.WriteString(upload, requestHead("POST /emails", appKey, 30<<20, "")+strings.Repeat(" ", 18<<20))
+	}()
 	must(t, upload.SetReadDeadline(time.Now().Add(testenv.Patience)))
 	if status, _ := bufio.NewReader(upload).ReadString('\n'); !strings.Contains(status, "503") {
 		t.Errorf("the upload got %q", status)
@@ -204,23 +188,27 @@ func TestDroppingStopsWhileOtherMailStillHasRoom(t *testing.T) {
 	}
 }
 
-func TestDeletingTheLockFileLetsNoSecondProcessIn(t *testing.T) {
+func TestTheFileStopsGrowingUnderSteadyLoad(t *testing.T) {
 	t.Parallel()
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows does not delete an open file")
+	const rounds, emails, bodySize = 4, 200, 10_000
+	relay := smtptest.Start(t, smtptest.Options{})
+	m := newMailq(t, via(relay), settings{"KEEP_BODIES": "1s", "KEEP_HISTORY": "1s"}).released().start()
+	batch := "[" + strings.Repeat(","+plain("ana@example.org", fields{"text": incompressible(bodySize)}), 50)[1:] + "]"
+	// A round ends when retention has caught up, so that the test does not depend on the machine's speed.
+	for range rounds {
+		for range emails / 50 {
+			m.call(appKey, "POST /emails/batch", batch).expect(http.StatusAccepted)
+		}
+		testenv.Eventually(t, "retention to take the round", func() bool { return len(parse[emailList](m.admin("GET /emails?limit=1", "")).Data) == 0 })
 	}
-	m := serve(t, smtptest.Start(t, smtptest.Options{}))
-	database := m.settings["DATABASE"]
-	m.waitFor(m.send(plain("ana@example.org")), "sent")
-	if err := os.Remove(database + ".lock"); err != nil {
-		t.Fatal(err)
+	relay.Wait(rounds * emails)
+	size := func(suffix string) int64 {
+		info, err := os.Stat(m.settings["DATABASE"] + suffix)
+		must(t, err)
+		return info.Size()
 	}
-	m.expectRun("check", 0)
-	m.expectRun("backup "+database+".copy", 0)
-	m.expectRun("serve", 1, "in use by another mailq")
-	// Had the server lost SQLite's own locks, the backup would have taken itself for the last user, and removed the log.
-	if _, err := os.Stat(database + "-wal"); err != nil {
-		t.Error(err)
+	testenv.Eventually(t, "the log to be emptied", func() bool { return size("-wal") == 0 })
+	if oneRound := int64(emails * bodySize); size("") > oneRound*3/2 {
+		t.Errorf("the file has %d bytes, after %d rounds of %d", size(""), rounds, oneRound)
 	}
-	m.waitFor(m.send(plain("ana@example.org")), "sent")
 }

@@ -67,7 +67,7 @@ func TestAnAppCannotSendAsAnothersDomainByAnyWayIn(t *testing.T) {
 
 	// A lookalike is nobody's, and the owner has every spelling and subdomain, but no other domain.
 	m.send(plain("ok1@example.org", fields{"from": "a@mybücher.example"}))
-	m.call(otherKey, "POST /emails", plain("ok2@example.org", fields{"from": "a@News.BÜCHER.example"})).expect(http.StatusAccepted)
+	m.sendAs(otherKey, plain("ok2@example.org", fields{"from": "a@News.BÜCHER.example"}))
 	m.call(adminKey, "POST /emails", plain("ok3@example.org", fields{"from": theirs}), "X-Mailq-App", "other").expect(http.StatusAccepted)
 	m.call(otherKey, "POST /emails", plain("ada@example.org")).refused(http.StatusForbidden, "domain_not_allowed", "only from xn--bcher-kva.example")
 	m.drain()
@@ -112,21 +112,23 @@ func TestResendsSDKSetsUpAKeyAndADomainWhichSignsOnceItIsVerified(t *testing.T) 
 		Token, Revoked string
 		Domain         domain
 	}
-	if err := json.Unmarshal([]byte(runNode(t, "setup.js", "", m.url, adminKey)), &made); err != nil {
-		t.Fatal(err)
-	}
+	must(t, json.Unmarshal([]byte(runNode(t, "setup.js", "", m.url, adminKey)), &made))
 	m.call(made.Revoked, "POST /emails", plain("ada@example.org")).expect(http.StatusForbidden)
 	key := made.Domain.Records[0]
 	isSigned := func() bool {
 		sent := len(relay.Messages())
 		err := smtp.SendMail(m.smtpAddress(), smtp.PlainAuth("", "anyone", made.Token, "127.0.0.1"), "a@shop.example",
 			[]string{"ada@example.org"}, []byte("From: a@shop.example\r\nSubject: Hello\r\n\r\nHello\r\n"))
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		m.call(made.Token, "POST /emails", plain("ada@example.org", fields{"from": "a@news.shop.example"})).expect(http.StatusAccepted)
 		both := relay.Wait(sent + 2)[sent:]
-		return both[0].Header("DKIM-Signature") != "" && verifies(string(both[0].Data), key.Value) && verifies(string(both[1].Data), key.Value)
+		if both[0].Header("DKIM-Signature")+both[1].Header("DKIM-Signature") == "" {
+			return false
+		}
+		if !verifies(string(both[0].Data), key.Value) || !verifies(string(both[1].Data), key.Value) {
+			t.Error("one of the two is unsigned, or its signature is wrong")
+		}
+		return true
 	}
 	verify := func() string { return parse[domain](m.admin("POST /domains/"+made.Domain.ID+"/verify", "")).Status }
 	check := func() string { output, code := m.run("check"); return fmt.Sprint("exit ", code, "\n", output) }

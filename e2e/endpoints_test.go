@@ -9,6 +9,7 @@ import (
 
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 type endpoint struct {
@@ -32,7 +33,7 @@ func (m *mailq) endpoints(headers ...string) []endpoint {
 
 func TestResendsNodeSDKMakesListsAndVerifiesWebhooks(t *testing.T) {
 	t.Parallel()
-	runNode(t, "webhooks.mjs", "", dev(t).url, adminKey, appKey)
+	runNode(t, "webhooks.js", "", dev(t).url, adminKey, appKey)
 }
 
 func TestEachEndpointGetsTheEventsOfItsAppThatItAskedFor(t *testing.T) {
@@ -47,8 +48,8 @@ func TestEachEndpointGetsTheEventsOfItsAppThatItAskedFor(t *testing.T) {
 	labelled := m.send(fields{"to": "ada@example.org", "template": fields{"id": "welcome"}, "headers": fields{"X-Metadata": metadata}, "scheduled_at": "in 200ms"}.String())
 	m.send(plain("large@example.org", fields{"text": strings.Repeat("Too large to come with its job. ", 10_000), "headers": fields{"X-Size": "large"}}))
 	m.submitter("").send("From: app@example.com\r\nX-Order: 7\r\nSubject: Submitted\r\n\r\nHello\r\n", 250)
-	m.call(otherKey, "POST /emails", plain("reject@example.org")).expect(202)
-	m.call(adminKey, "POST /emails", plain("admin@example.org")).expect(202)
+	m.sendAs(otherKey, plain("reject@example.org"))
+	m.sendAs(adminKey, plain("admin@example.org"))
 
 	type event struct {
 		Type string
@@ -149,7 +150,7 @@ func TestEndpointsAreRefusedManagedByPageAndKeptAcrossARestart(t *testing.T) {
 
 func TestAnEndpointMadeOnOneNodeHearsFromAnotherAndItsEventsGoWithIt(t *testing.T) {
 	t.Parallel()
-	database := testenv.Postgres(t)
+	database := storetest.Postgres(t)
 	nodes, _ := startNodes(t, 2, database)
 	app, made := nodes[0].addEndpoint("email.sent")
 	nodes[1].admin("GET /webhooks/"+made.ID, "")

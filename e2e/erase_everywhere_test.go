@@ -1,128 +1,27 @@
 package e2e
 
 import (
-	"archive/zip"
-	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
-	"io"
-	"io/fs"
-	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
-	"github.com/minio/minlz"
 	"github.com/xuri/excelize/v2"
 
-	"mailq/internal/store"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
-
-// placesOf names the columns and the files that hold any of some texts, in any letter case, decoded or as they are.
-func (m *mailq) placesOf(texts ...string) []string {
-	found := map[string]bool{}
-	search := func(place string, content []byte) {
-		content = bytes.ToLower(content)
-		if slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(content, bytes.ToLower([]byte(text))) }) {
-			found[place] = true
-		}
-	}
-	database, folders := m.settings["DATABASE"], []string{m.process.Dir} // which is its temporary folder
-	tables := `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`
-	if !store.IsPostgres(database) {
-		tables, folders = `SELECT name FROM sqlite_schema WHERE type = 'table'`, append(folders, filepath.Dir(database))
-	}
-	eachCell(m.t, database, tables, func(_ string, table []byte) {
-		eachCell(m.t, database, `SELECT * FROM `+string(table), func(column string, cell []byte) {
-			var receipt struct{ Note []byte }
-			search(string(table)+"."+column, cell)
-			if decoded, err := minlz.Decode(nil, cell); err == nil {
-				cell = decoded
-			} else if column == "receipt" && json.Unmarshal(cell, &receipt) == nil {
-				cell = receipt.Note
-			}
-			search(string(table)+"."+column, unpack(cell))
-			search(string(table)+"."+column, cell)
-		})
-	})
-	for _, folder := range folders {
-		must(m.t, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
-			content, _ := os.ReadFile(path) // which may be a folder, or have just gone
-			search("a file in "+filepath.Base(filepath.Dir(path)), content)
-			return nil
-		}))
-	}
-	return slices.Sorted(maps.Keys(found))
-}
-
-// unpack returns the content of a gzip or ZIP file, or nothing.
-func unpack(file []byte) []byte {
-	var parts []io.Reader
-	if part, err := gzip.NewReader(bytes.NewReader(file)); err == nil {
-		parts = append(parts, part)
-	} else if archive, err := zip.NewReader(bytes.NewReader(file), int64(len(file))); err == nil {
-		for _, entry := range archive.File {
-			part, _ := entry.Open()
-			parts = append(parts, part)
-		}
-	}
-	content, _ := io.ReadAll(io.MultiReader(parts...))
-	return content
-}
-
-func eachCell(t *testing.T, database, query string, visit func(column string, cell []byte)) {
-	db := direct(t, database)
-	defer db.Close()
-	rows, err := db.Query(query)
-	must(t, err)
-	defer rows.Close()
-	columns, err := rows.Columns()
-	must(t, err)
-	for rows.Next() {
-		cells, into := make([][]byte, len(columns)), make([]any, len(columns))
-		for i := range cells {
-			into[i] = &cells[i]
-		}
-		must(t, rows.Scan(into...))
-		for i, cell := range cells {
-			visit(columns[i], cell)
-		}
-	}
-	must(t, rows.Err())
-}
-
-// expectNowhere waits for retention, which finishes an erasure.
-func (m *mailq) expectNowhere(texts ...string) {
-	m.t.Helper()
-	var places []string
-	defer func() {
-		if len(places) > 0 {
-			m.t.Logf("it is still in %q", places)
-		}
-	}()
-	testenv.Eventually(m.t, "the address to be nowhere", func() bool { places = m.placesOf(texts...); return len(places) == 0 })
-}
 
 func TestErasureLeavesTheAddressNowhereAndDeletesNobodyElsesMail(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		const address, mailbox = "Zelda.Q@Example.org", "Zelda Quist <zELDA.q@example.ORG>"
-		relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
-			if step.Stage == smtptest.RCPT && strings.HasPrefix(step.Recipient, "alias") {
-				return smtptest.Reply{Line: "550 5.1.1 It forwards to <" + address + ">, who is unknown"}
-			}
-			return smtptest.Reply{}
-		}})
+		relay := smtptest.Start(t, smtptest.Options{Script: refusingByPrefix(map[string]string{"alias": "550 5.1.1 It forwards to <" + address + ">, who is unknown"})})
 		app, toApp := withWebhooks(t)
 		// A 410 makes dead letters of the events that wait by then.
 		allMade, done := context.WithCancel(t.Context())
@@ -289,15 +188,9 @@ func (m *mailq) erase(address string) erasureAnswer {
 
 func TestOthersDeadLettersAreRetriedWithoutAnErasedAddress(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		const address = "bo@example.org"
-		var mended atomic.Bool
-		relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
-			if step.Stage == smtptest.RCPT && !mended.Load() {
-				return smtptest.Reply{Line: "550 5.1.1 No such user"}
-			}
-			return smtptest.Reply{}
-		}})
+		relay := smtptest.Start(t, smtptest.Options{Script: replyingAt(smtptest.RCPT, smtptest.Reply{Line: noSuchUser})})
 		m := serve(t, relay, settings{"DATABASE": database}, submissionOn)
 		invoice := []fields{{"filename": "invoice.txt", "content": []byte(strings.Repeat("paid ", 40_000))}}
 		m.send(plain("form@example.net", fields{"reply_to": address, "text": "Ask " + address + " now", "attachments": invoice}))
@@ -313,7 +206,7 @@ func TestOthersDeadLettersAreRetriedWithoutAnErasedAddress(t *testing.T) {
 		if places := m.placesOf(" "+address, "<"+address, `"`+address); len(places) > 0 {
 			t.Errorf("the address is still in %q", places)
 		}
-		mended.Store(true)
+		relay.SetScript(nil)
 		m.admin("POST /dead-letters/retry", `{"all":true}`)
 		arrived := ""
 		for _, message := range relay.Wait(5) {
@@ -336,7 +229,7 @@ func TestErasureTakesRowsOutOfStoredFilesAndSaysWhatRemains(t *testing.T) {
 		unsent := m.send(plain("ana@example.org", fields{"reply_to": "help@example.com"}))
 		upload := func(file string, with fields) string {
 			with["subject"], with["text"] = "News", "News"
-			return parse[email](m.postBulk(file, with.String()).expect(http.StatusAccepted)).ID
+			return m.acceptBulk(file, with.String())
 		}
 		text := upload("Made for bo@example.org\n\nEmail,Name\nBo@example.org,Bo Berg\n\"bo@example.org, Cy <cy@example.org>\"\njo_bo@example.org,Jo\n", fields{})
 		workbook := upload(workbookOf(t, "cy@example.org", "bo@example.org", "di@example.org"), fields{"reply_to": "help@example.com"})

@@ -5,14 +5,12 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
 
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )
 
@@ -89,43 +87,5 @@ func TestErasedMailLeavesNoByteInTheFiles(t *testing.T) {
 	}
 	if all := callers*emailsEach + 2*people; erased != all {
 		t.Errorf("erased %d emails of %d", erased, all)
-	}
-}
-
-// incompressible is text that takes as much room in the database as it has bytes.
-func incompressible(size int) string {
-	random, text := rand.New(rand.NewPCG(1, 2)), make([]byte, size)
-	for i := range text {
-		if text[i] = byte('a' + random.IntN(26)); i%70 == 69 {
-			text[i] = '\n'
-		}
-	}
-	return string(text)
-}
-
-func TestTheFileStopsGrowingUnderSteadyLoad(t *testing.T) {
-	t.Parallel()
-	const rounds, emails, bodySize = 4, 200, 10_000
-	relay := smtptest.Start(t, smtptest.Options{})
-	m := newMailq(t, via(relay), settings{"KEEP_BODIES": "1s", "KEEP_HISTORY": "1s"}).released().start()
-	batch := "[" + strings.Repeat(","+plain("ana@example.org", fields{"text": incompressible(bodySize)}), 50)[1:] + "]"
-	// A round ends when retention has caught up, so that the test does not depend on the machine's speed.
-	for range rounds {
-		for range emails / 50 {
-			m.call(appKey, "POST /emails/batch", batch).expect(http.StatusAccepted)
-		}
-		testenv.Eventually(t, "retention to take the round", func() bool { return len(parse[emailList](m.admin("GET /emails?limit=1", "")).Data) == 0 })
-	}
-	relay.Wait(rounds * emails)
-	size := func(suffix string) int64 {
-		info, err := os.Stat(m.settings["DATABASE"] + suffix)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return info.Size()
-	}
-	testenv.Eventually(t, "the log to be emptied", func() bool { return size("-wal") == 0 })
-	if oneRound := int64(emails * bodySize); size("") > oneRound*3/2 {
-		t.Errorf("the file has %d bytes, after %d rounds of %d", size(""), rounds, oneRound)
 	}
 }

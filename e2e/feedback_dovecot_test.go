@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,14 +57,8 @@ func startDovecot(t *testing.T) (address, home, caFile string) {
 	if os.Geteuid() != 0 {
 		testenv.Missing(t, "Dovecot starts only as root")
 	}
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	folder, err := os.MkdirTemp("", "dovecot") // t.TempDir is too long for the names of its sockets
-	check(err)
+	must(t, err)
 	t.Cleanup(func() {
 		if log, _ := os.ReadFile(filepath.Join(folder, "log")); t.Failed() {
 			t.Logf("Dovecot's log:\n%s", log)
@@ -73,23 +66,21 @@ func startDovecot(t *testing.T) (address, home, caFile string) {
 		_ = os.RemoveAll(folder)
 	})
 	home = filepath.Join(folder, "home")
-	check(os.Chmod(folder, 0o755))
-	check(os.Mkdir(home, 0o700))
-	check(os.Chown(home, nobody, nobody))
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
+	must(t, os.Chmod(folder, 0o755))
+	must(t, os.Mkdir(home, 0o700))
+	must(t, os.Chown(home, nobody, nobody))
+	port := testenv.FreePort(t)
 	caFile, certificate := testenv.Certificate(t)
 	certFile, keyFile := testenv.KeyPairFiles(t, certificate)
 	config := filepath.Join(folder, "dovecot.conf")
-	overwriteFile(t, config, fmt.Sprintf(dovecotConfig, folder, free.Addr().(*net.TCPAddr).Port, certFile, keyFile, imapPassword, nobody))
+	overwriteFile(t, config, fmt.Sprintf(dovecotConfig, folder, port, certFile, keyFile, imapPassword, nobody))
 	master := exec.Command(dovecot, "-F", "-c", config)
-	check(free.Close())
-	check(master.Start())
+	must(t, master.Start())
 	t.Cleanup(func() {
 		_ = master.Process.Signal(syscall.SIGTERM)
 		_ = master.Wait()
 	})
-	return free.Addr().String(), home, caFile
+	return fmt.Sprint("127.0.0.1:", port), home, caFile
 }
 
 func TestPostfixsOwnBounceIsReadFromDovecotAndStopsTheNextMail(t *testing.T) {

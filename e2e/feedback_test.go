@@ -11,7 +11,6 @@ import (
 	"net/smtp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -32,18 +31,14 @@ func (m *mailq) postFeedback(relay, body string) response {
 func headerOf(t *testing.T, message smtptest.Message) mail.Header {
 	t.Helper()
 	parsed, err := mail.ReadMessage(bytes.NewReader(message.Data))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return parsed.Header
 }
 
 // suppressions gives the origin of each of the app's, by address.
 func (m *mailq) suppressions() map[string]string {
 	origins := map[string]string{}
-	for _, entry := range parse[struct {
-		Data []struct{ Email, Origin string }
-	}](m.call(appKey, "GET /suppressions?limit=100", "").expect(http.StatusOK)).Data {
+	for _, entry := range m.suppressionsOf(appKey) {
 		origins[entry.Email] = entry.Origin
 	}
 	return origins
@@ -140,7 +135,7 @@ func TestEachProvidersEventsReachTheRecordTheWebhookThePageAndTheSuppressions(t 
 		return len(signed) >= len(ids)
 	})
 	input, _ := json.Marshal(signed)
-	if got := runNode(t, "verify-webhooks.mjs", string(input), m.url, webhookSecret); got != types || len(signed) != len(ids) {
+	if got := runNode(t, "verify-webhooks.js", string(input), m.url, webhookSecret); got != types || len(signed) != len(ids) {
 		t.Errorf("of %d webhooks, the SDK says %q", len(signed), got)
 	}
 }
@@ -163,9 +158,7 @@ func TestOnlyATrueBounceOfMailToOneAddressSuppressesAndItSurvivesAKill(t *testin
 		ids[user] = m.send(plain(user + "@example.org"))
 	}
 	ids["pair"] = m.send(plain("pair@example.org", fields{"cc": "partner@example.org"}))
-	if err := smtp.SendMail(m.smtpAddress(), smtp.PlainAuth("", "app", appKey, "127.0.0.1"), "app@example.com", []string{"submitted@example.org"}, []byte("Subject: Hi\r\n\r\nHi\r\n")); err != nil {
-		t.Fatal(err)
-	}
+	must(t, smtp.SendMail(m.smtpAddress(), smtp.PlainAuth("", "app", appKey, "127.0.0.1"), "app@example.com", []string{"submitted@example.org"}, []byte("Subject: Hi\r\n\r\nHi\r\n")))
 	m.drain()
 	for _, message := range relay.Wait(len(ids) + 1) {
 		sent[strings.TrimSuffix(message.To[0], "@example.org")] = message.Data
@@ -203,8 +196,7 @@ func TestOnlyATrueBounceOfMailToOneAddressSuppressesAndItSurvivesAKill(t *testin
 	}
 
 	overwriteFile(t, secretFile, "the-next-secret-"+hush)
-	m.signal(syscall.SIGHUP)
-	m.waitForLog("reloaded")
+	m.hangUp("reloaded templates")
 	m.postFeedback("smtp", wrong).expect(http.StatusUnauthorized)
 	m.call("", "POST /feedback/smtp?secret=the-next-secret-"+hush, bounceOf(sent["gone"], "gone@example.org", "failed", unknown), "Content-Type", "message/rfc822").expect(http.StatusOK)
 	m.kill()
@@ -257,15 +249,4 @@ func TestWrongFeedbackSettingsAreNamed(t *testing.T) {
 		mentions = append(mentions, "MAILQ_RELAY_"+name+"_FEEDBACK_"+c[0]+" "+c[2])
 	}
 	newMailq(t, all).expectRun("serve", 1, mentions...)
-}
-
-func TestDevBouncesComplainsAndDeliversByTheAddress(t *testing.T) {
-	t.Parallel()
-	m := dev(t)
-	plainID := m.send(plain("ada@example.org"))
-	for to, event := range map[string]string{"Bounce1@example.org": "bounced", "complainer@example.org": "complained", "delivered@example.org": "delivered"} {
-		m.waitFor(m.send(plain(to)), event)
-	}
-	m.waitFor(m.send(plain("bounce1@example.org")), "suppressed")
-	m.waitFor(plainID, "sent")
 }

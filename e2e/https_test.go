@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"crypto/tls"
 	"crypto/x509"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -77,28 +76,11 @@ func TestHTTPSKeepsTheLimitsAndRenewsItsCertificateOnSIGHUP(t *testing.T) {
 	for _, step := range []struct{ file, outcome, trusted string }{
 		{"TLS_CERT_FILE", "not reloaded", oldCA}, {"TLS_KEY_FILE", "reloaded templates", newCA},
 	} {
-		if err := os.Rename(renewed[step.file], with[step.file]); err != nil {
-			t.Fatal(err)
-		}
+		must(t, os.Rename(renewed[step.file], with[step.file]))
 		m.hangUp(step.outcome)
 		m.overTLS(step.trusted, health(0)).expect(http.StatusOK)
 	}
 	m.stop()
 	m.settings["TLS_KEY_FILE"] = ""
 	m.expectRun("serve", 1, "set MAILQ_TLS_CERT_FILE and MAILQ_TLS_KEY_FILE")
-}
-
-func TestCheckDialsNoRelayOnceASettingOfOneIsInvalid(t *testing.T) {
-	t.Parallel()
-	relay := smtptest.Start(t, smtptest.Options{})
-	named := settings{"SMTP_HOST": "", "RELAYS": "main", "RELAY_MAIN_HOST": relay.Host(), "RELAY_MAIN_PORT": fmt.Sprint(relay.Port())}
-	for _, wrong := range [][]settings{
-		{{"SMTP_TLS": "yes"}}, {{"SMTP_USERNAME": "app", "SMTP_PASSWORD_FILE": "/no/such/file"}}, {named, {"RELAY_MAIN_RATE": "fast"}},
-	} {
-		newMailq(t, append([]settings{via(relay)}, wrong...)...).expectRun("check", 1, "FAIL  settings", "skip  relays")
-	}
-	if dialed := relay.Connections().Total; dialed > 0 {
-		t.Errorf("the relay was dialed %d times", dialed)
-	}
-	newMailq(t, via(relay), settings{"WORKERS": "0"}).expectRun("check", 1, "ok    relay")
 }

@@ -12,18 +12,14 @@ import (
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()
 	output, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return strings.Split(strings.TrimSpace(string(output)), "\n")
 }
 
 func TestImportsPointDownTheTableOfPackages(t *testing.T) {
 	t.Parallel()
 	guide, err := os.ReadFile("../docs/code.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	_, section, _ := strings.Cut(string(guide), "## Packages")
 	section, _, _ = strings.Cut(section, "\n## ")
 	var table []string

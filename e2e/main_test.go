@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"mailq/internal/testenv"
+	"mailq/internal/testenv/storetest"
 )
 
 // binaries is where the builds go. They are shared by all tests.
@@ -20,27 +21,28 @@ var binaries string
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for other processes, so more of them than cores can run at once.
-	_ = flag.Set("test.parallel", "8")
+	_ = flag.Set("test.parallel", "10")
 	var err error
 	if binaries, err = os.MkdirTemp("", "mailq-e2e-"); err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(binaries)
-	m.Run()
+	storetest.Run(m)
 }
 
 var (
-	releaseBinary = sync.OnceValue(func() string { return build("mailq", "CGO_ENABLED=0") })
+	releaseBinary = sync.OnceValue(func() string { return build("mailq") })
 	// testedBinary has the race detector if the tests do.
 	testedBinary = sync.OnceValue(func() string {
 		if testenv.Race() {
-			return build("mailq-race", "CGO_ENABLED=1", "-race")
+			return build("mailq-race", "-race")
 		}
 		return releaseBinary()
 	})
 )
 
-func build(name, cgo string, flags ...string) string {
+// build leaves cgo as the tests have it, so that the packages compiled for them serve again.
+func build(name string, flags ...string) string {
 	// The test cache knows only the files that a test looks at.
 	for _, folder := range []string{"../cmd", "../internal", "../templates"} {
 		_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
@@ -50,9 +52,31 @@ func build(name, cgo string, flags ...string) string {
 	}
 	binary := filepath.Join(binaries, name)
 	command := exec.Command("go", slices.Concat([]string{"build", "-ldflags=-w", "-o", binary}, flags, []string{"../cmd/mailq"})...)
-	command.Env = append(os.Environ(), cgo)
 	if output, err := command.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building mailq: %v\n%s", err, output))
 	}
 	return binary
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	testenv.Check(t, err)
+}
+
+func expectSame[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func sameSet(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+func runProgram(t *testing.T, name string, args ...string) {
+	t.Helper()
+	if output, err := exec.Command(testenv.Program(t, name), args...).CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v: %s", name, err, output)
+	}
 }

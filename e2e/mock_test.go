@@ -11,19 +11,18 @@ import (
 	smtpmock "github.com/mocktools/go-smtp-mock/v2"
 
 	"mailq/internal/testenv"
+	"mailq/internal/testenv/storetest"
 )
 
 // go-smtp-mock is a relay that we did not write, and one with no extensions at all.
 func TestMailReachesGoSMTPMock(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		mock := smtpmock.New(smtpmock.ConfigurationAttr{
 			HostAddress: "127.0.0.1", MultipleMessageReceiving: true, MultipleRcptto: true,
 			NotRegisteredEmails: []string{"unknown@example.org"}, MsgRcpttoNotRegisteredEmail: "550 5.1.1 User not found",
 		})
-		if err := mock.Start(); err != nil {
-			t.Fatal(err)
-		}
+		must(t, mock.Start())
 		t.Cleanup(func() { _ = mock.Stop() })
 		m := newMailq(t, settings{"DATABASE": database, "SMTP_HOST": "127.0.0.1", "SMTP_PORT": strconv.Itoa(mock.PortNumber()), "WORKERS": "2"}).start()
 

@@ -20,8 +20,9 @@ func runNode(t *testing.T, script, stdin string, args ...string) string {
 		testenv.Missing(t, "Resend's Node SDK is not installed: run `npm ci --prefix e2e/node`")
 	}
 	// The test cache knows only the files that a test looks at.
-	if _, err := os.Stat("node/" + script); err != nil {
-		t.Fatal(err)
+	for _, file := range []string{script, "common.js"} {
+		_, err := os.Stat("node/" + file)
+		must(t, err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	defer cancel()

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"io"
-	"mime/multipart"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -23,9 +22,7 @@ type contract struct {
 
 func newContract(m *mailq) *contract {
 	document, err := openapi3.NewLoader().LoadFromData([]byte(m.call("", "GET /openapi.yaml", "").expect(200).body))
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	must(m.t, err)
 	document.Servers = nil
 	c := &contract{mailq: m, unmet: map[*openapi3.Operation]bool{}}
 	if c.router, err = legacy.NewRouter(document); err != nil {
@@ -134,14 +131,7 @@ func TestEveryCallAnswersAsOpenAPISays(t *testing.T) {
 	c.check(202, "POST /alerts", `{"template":{"id":"payment-alert","variables":{"amount":20,"email":"ada@example.org"}}}`)
 
 	sheet := func(dryRun string) (body, contentType string) {
-		var encoded strings.Builder
-		form := multipart.NewWriter(&encoded)
-		_ = form.WriteField("email", `{"template":{"id":"welcome"}}`)
-		_ = form.WriteField("dry_run", dryRun)
-		file, _ := form.CreateFormFile("file", "people.csv")
-		_, _ = io.WriteString(file, "email,name\neve@example.org,Eve\nnobody,Nobody\n")
-		_ = form.Close()
-		return encoded.String(), form.FormDataContentType()
+		return bulkForm("email,name\neve@example.org,Eve\nnobody,Nobody\n", "email", `{"template":{"id":"welcome"}}`, "dry_run", dryRun)
 	}
 	body, contentType := sheet("true")
 	c.check(200, "POST /bulk", body, "Content-Type", contentType)

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,7 +38,7 @@ strict_8bitmime_body = yes
 strict_mime_encoding_domain = yes
 `
 
-const postfixMaster = `%s inet n - n - - smtpd
+const postfixMaster = `127.0.0.1:%d inet n - n - - smtpd
 smtp     unix - - n - - smtp
 virtual  unix - n n - - virtual
 cleanup  unix n - n - 0 cleanup
@@ -62,48 +61,39 @@ func startPostfix(t *testing.T, next *smtptest.Server, moreConfig ...string) set
 	if os.Geteuid() != 0 {
 		testenv.Missing(t, "Postfix starts only as root")
 	}
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	folder := t.TempDir()
-	check(os.Chmod(filepath.Dir(folder), 0o755)) // its daemons run as another user
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
-	address := free.Addr().(*net.TCPAddr)
+	must(t, os.Chmod(filepath.Dir(folder), 0o755)) // its daemons run as another user
+	port := testenv.FreePort(t)
 	caFile, certificate := testenv.Certificate(t)
 	certFile, keyFile := testenv.KeyPairFiles(t, certificate)
 	etc := filepath.Join(folder, "etc")
 	files := map[string]string{
 		"main.cf":   fmt.Sprintf(postfixMain, folder, next.Port(), keyFile, certFile) + strings.Join(moreConfig, "\n"),
-		"master.cf": fmt.Sprintf(postfixMaster, address),
+		"master.cf": fmt.Sprintf(postfixMaster, port),
 	}
 	saveFiles(t, etc, files)
 	for name := range files {
 		// Postfix waits for a file that has just changed to settle.
-		check(os.Chtimes(filepath.Join(etc, name), time.Time{}, time.Now().Add(-time.Minute)))
+		must(t, os.Chtimes(filepath.Join(etc, name), time.Time{}, time.Now().Add(-time.Minute)))
 	}
-	check(os.Mkdir(filepath.Join(folder, "spool"), 0o755))
+	must(t, os.Mkdir(filepath.Join(folder, "spool"), 0o755))
 	t.Cleanup(func() {
 		if log, _ := os.ReadFile(filepath.Join(folder, "log")); t.Failed() {
 			t.Logf("Postfix's log:\n%s", log)
 		}
 	})
-	check(exec.Command(postfix, "-c", etc, "check").Run()) // this makes the queue's folders
+	must(t, exec.Command(postfix, "-c", etc, "check").Run()) // this makes the queue's folders
 	daemons, err := exec.Command(postconf, "-dh", "daemon_directory").Output()
-	check(err)
+	must(t, err)
 
 	master := exec.Command(filepath.Join(strings.TrimSpace(string(daemons)), "master"), "-c", etc)
-	check(free.Close())
-	check(master.Start())
+	must(t, master.Start())
 	t.Cleanup(func() {
 		_ = master.Process.Signal(syscall.SIGTERM) // it passes that on to its daemons
 		_ = master.Wait()
 	})
 	// mailq itself waits for a relay that is not up yet.
-	return settings{"SMTP_HOST": "127.0.0.1", "SMTP_PORT": strconv.Itoa(address.Port), "SMTP_TLS": "starttls", "SMTP_CA_FILE": caFile}
+	return settings{"SMTP_HOST": "127.0.0.1", "SMTP_PORT": strconv.Itoa(port), "SMTP_TLS": "starttls", "SMTP_CA_FILE": caFile}
 }
 
 func TestMailComesThroughPostfixWithSTARTTLSAsItWasSent(t *testing.T) {

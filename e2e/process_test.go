@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/dnstest"
@@ -93,8 +95,12 @@ func (m *mailq) exec(args ...string) *exec.Cmd {
 // run runs another command with the same settings, to its end.
 func (m *mailq) run(args ...string) (output string, exitCode int) {
 	command := m.exec(args...)
-	printed, _ := command.CombinedOutput()
-	return string(printed), command.ProcessState.ExitCode()
+	printed := &lockedBuffer{}
+	command.Stdout, command.Stderr = printed, printed
+	must(m.t, command.Start())
+	defer time.AfterFunc(testenv.Patience, func() { _ = command.Process.Kill() }).Stop() // it may serve where it should refuse to
+	_ = command.Wait()
+	return printed.String(), command.ProcessState.ExitCode()
 }
 
 var listening = regexp.MustCompile(`"msg":"listening","address":"([^"]+)"`)
@@ -116,9 +122,7 @@ func (m *mailq) startUntil(ready *regexp.Regexp) *mailq {
 	process, output, exited := m.exec(m.command), &lockedBuffer{}, make(chan struct{})
 	m.process, m.output, m.exited = process, output, exited
 	process.Stdout, process.Stderr = output, output
-	if err := m.launch(process); err != nil {
-		m.t.Fatal(err)
-	}
+	must(m.t, m.launch(process))
 	go func() {
 		_ = process.Wait()
 		close(exited)
@@ -153,9 +157,7 @@ func (m *mailq) waitForLog(text string) {
 }
 
 func (m *mailq) signal(signal os.Signal) {
-	if err := m.process.Process.Signal(signal); err != nil {
-		m.t.Fatal(err)
-	}
+	must(m.t, m.process.Process.Signal(signal))
 }
 
 // kill is kill -9.
@@ -189,4 +191,60 @@ func (b *lockedBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.buffer.String()
+}
+
+// hush is in every secret of these tests, so that one search finds any that leaks.
+const hush = "hush"
+
+// nowhere is a relay that is never reached.
+var nowhere = settings{"SMTP_HOST": "127.0.0.1", "SMTP_PORT": "1"}
+
+// expectRun runs a command to its end, and checks its exit code, what it says, and that it keeps secrets.
+func (m *mailq) expectRun(args string, code int, mentions ...string) string {
+	m.t.Helper()
+	output, got := m.run(strings.Fields(args)...)
+	if got != code || strings.Contains(output, hush) || strings.Contains(output, adminKey) || strings.Contains(output, "panic") {
+		m.t.Errorf("mailq %s: want exit code %d and no secret, got %d:\n%s", args, code, got, output)
+	}
+	for _, mention := range mentions {
+		if !strings.Contains(output, mention) {
+			m.t.Errorf("mailq %s does not mention %q:\n%s", args, mention, output)
+		}
+	}
+	return output
+}
+
+// hangUp is SIGHUP. It returns when the log has said outcome once more.
+func (m *mailq) hangUp(outcome string) {
+	m.t.Helper()
+	before := strings.Count(m.log(), outcome)
+	m.signal(syscall.SIGHUP)
+	testenv.Eventually(m.t, "the log to say "+outcome, func() bool { return strings.Count(m.log(), outcome) > before })
+}
+
+// freeze returns once the process has stopped, which is some time after the signal.
+func (m *mailq) freeze() {
+	m.t.Helper()
+	m.signal(syscall.SIGSTOP)
+	testenv.Eventually(m.t, "mailq to freeze", func() bool {
+		var status syscall.WaitStatus
+		pid, _ := syscall.Wait4(m.process.Process.Pid, &status, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		return pid > 0 && status.Stopped()
+	})
+}
+
+// sharedWith lends a running mailq to a subtest.
+func (m *mailq) sharedWith(t *testing.T) *mailq {
+	lent := *m
+	lent.t = t
+	return &lent
+}
+
+func (m *mailq) peakMegabytes() int {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.process.Process.Pid))
+	if err != nil {
+		testenv.Missing(m.t, "this system does not tell a process's peak memory")
+	}
+	kilobytes, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
+	return kilobytes >> 10
 }

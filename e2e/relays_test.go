@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -21,17 +19,15 @@ import (
 
 	"github.com/emersion/go-msgauth/dkim"
 
-	"mailq/internal/testenv"
+	"mailq/internal/store"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func dkimSetting(t *testing.T, selector string, key crypto.Signer) string {
 	der, err := x509.MarshalPKCS8PrivateKey(key)
-	file := filepath.Join(t.TempDir(), "key.pem")
-	if err != nil || os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600) != nil {
-		t.Fatal("cannot write the key", err)
-	}
-	return "example.com:" + selector + ":" + file
+	must(t, err)
+	return "example.com:" + selector + ":" + fileHolding(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})))
 }
 
 func TestOurSignatureSurvivesSES(t *testing.T) {
@@ -97,55 +93,22 @@ func rotatingIssuer(t *testing.T) (url string) {
 
 func TestRotatedRefreshTokenIsSharedByCheckRestartsAndNodes(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		all := []settings{via(smtptest.Start(t, smtptest.Options{Auth: []string{"XOAUTH2"}})), {
 			"DATABASE": database, "SMTP_USERNAME": "app@example.com", "SMTP_OAUTH_TOKEN_URL": rotatingIssuer(t),
 			"SMTP_OAUTH_CLIENT_ID": "id", "SMTP_OAUTH_REFRESH_TOKEN": "refresh-0", "SMTP_OAUTH_SCOPE": "send offline",
 		}}
 		for range 2 {
 			m := newMailq(t, all...)
-			if output, code := m.run("check"); code != 0 {
-				t.Fatal(output)
-			}
+			m.expectRun("check", 0)
 			m.start().waitFor(m.send(plain("ana@example.org")), "sent")
-			if output, code := m.run("check"); code != 0 {
-				t.Fatal(output)
-			}
-			if !strings.HasPrefix(database, "postgres") {
+			m.expectRun("check", 0)
+			if !store.IsPostgres(database) {
 				m.kill()
 			}
-		}
-		for _, suffix := range []string{"", "-wal"} {
-			if stored, _ := os.ReadFile(database + suffix); bytes.Contains(stored, []byte("refresh-")) {
-				t.Error("the database holds a readable token")
+			if places := m.placesOf("refresh-"); len(places) > 0 {
+				t.Errorf("a readable token is in %q", places)
 			}
-		}
-	})
-}
-
-func TestPagesShowAPausedAddressAndTheLogDoesNot(t *testing.T) {
-	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
-		const refusal = "450 4.7.1 <busy@example.org>: Rate limit exceeded"
-		relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) (reply smtptest.Reply) {
-			if step.Recipient == "busy@example.org" {
-				reply.Line = refusal
-			}
-			return reply
-		}})
-		m := serve(t, relay, settings{"DATABASE": database, "RETRY_MIN": "10s", "RETRY_MAX": "1h"})
-		var last string
-		for range 10 {
-			last = m.send(plain("busy@example.org"))
-		}
-		m.waitForLog(`"msg":"paused"`)
-		m.waitFor(m.send(plain("ana@example.org")), "sent")
-		m.adminPage("/admin", "some mail is paused", "to one address", refusal, "What to do")
-		m.adminPage("/admin/mail/"+last, "mail like it is paused", refusal, "Next probe")
-
-		m.admin("POST /erase", `{"address":"busy@example.org"}`)
-		if text := m.adminPage("/admin").body + m.log(); strings.Contains(text, "busy@") {
-			t.Errorf("the address is still in\n%s", text)
 		}
 	})
 }

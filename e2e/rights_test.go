@@ -22,9 +22,7 @@ import (
 
 func TestTheTableOfRightsHasEveryRoute(t *testing.T) {
 	document, err := openapi3.NewLoader().LoadFromFile("../internal/http/openapi.yaml") // which a test holds to the API's routes
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	var routed, listed []string
 	for path, item := range document.Paths.Map() {
 		for method := range item.Operations() {

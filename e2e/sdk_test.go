@@ -35,12 +35,6 @@ func TestResendsGoSDKWorksUnchanged(t *testing.T) {
 	to := func(name string) *resend.SendEmailRequest {
 		return &resend.SendEmailRequest{From: "Shop <shop@example.com>", To: []string{name + "@example.org"}, Subject: "Hello", Text: "Hello there"}
 	}
-	ok := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	refused := func(err error, mention string) {
 		t.Helper()
 		if err == nil || !strings.Contains(err.Error(), mention) {
@@ -60,17 +54,17 @@ func TestResendsGoSDKWorksUnchanged(t *testing.T) {
 		{Filename: "old.png", InlineContentId: "old", Content: everyByte()},
 	}
 	sent, err := sdk.Emails.Send(full)
-	ok(err)
+	must(t, err)
 	got, err := sdk.Emails.Get(sent.Id)
-	ok(err)
+	must(t, err)
 	if got.Id != sent.Id || got.Object != "email" || got.Html != full.Html || got.From != full.From || !slices.Equal(got.Bcc, full.Bcc) {
 		t.Errorf("Get returns %+v", got)
 	}
 
 	files, err := sdk.Emails.ListAttachments(sent.Id)
-	ok(err)
+	must(t, err)
 	logo, err := sdk.Emails.GetAttachment(sent.Id, files.Data[2].Id)
-	ok(err)
+	must(t, err)
 	if len(files.Data) != 4 || logo.Filename != "logo.png" || logo.ContentDisposition != "inline" || logo.ContentId != "logo" {
 		t.Errorf("the attachments are %+v, and the third is %+v", files, logo)
 	}
@@ -78,12 +72,12 @@ func TestResendsGoSDKWorksUnchanged(t *testing.T) {
 	_, err = sdk.Emails.Send(&resend.SendEmailRequest{
 		To: []string{"template@example.org"}, Template: &resend.EmailTemplate{Id: "login-code", Variables: fields{"code": 482913}},
 	})
-	ok(err)
+	must(t, err)
 
 	once := &resend.SendEmailOptions{IdempotencyKey: "order/42"}
 	for range 2 {
 		_, err = sdk.Emails.SendWithOptions(ctx, to("once"), once)
-		ok(err)
+		must(t, err)
 	}
 	_, err = sdk.Emails.SendWithOptions(ctx, to("never"), once)
 	refused(err, "Idempotency-Key")
@@ -92,14 +86,14 @@ func TestResendsGoSDKWorksUnchanged(t *testing.T) {
 	_, err = sdk.Batch.Send(mixed)
 	refused(err, "emails[1]: to[0]")
 	lenient, err := sdk.Batch.SendWithOptions(ctx, mixed, &resend.BatchSendEmailOptions{BatchValidation: resend.BatchValidationPermissive})
-	ok(err)
+	must(t, err)
 	if len(lenient.Data) != 1 || len(lenient.Errors) != 1 || lenient.Errors[0].Index != 1 {
 		t.Errorf("the permissive batch returns %+v", lenient)
 	}
 	batch, err := sdk.Batch.Send([]*resend.SendEmailRequest{to("batch1"), to("batch2")})
-	ok(err)
+	must(t, err)
 	page, err := sdk.Emails.ListWithOptions(ctx, &resend.ListOptions{Limit: new(1), After: &batch.Data[1].Id})
-	ok(err)
+	must(t, err)
 	if !page.HasMore || len(page.Data) != 1 || page.Data[0].Id != batch.Data[0].Id {
 		t.Errorf("List returns %+v", page)
 	}
@@ -108,13 +102,13 @@ func TestResendsGoSDKWorksUnchanged(t *testing.T) {
 		later := to(name)
 		later.ScheduledAt = "in 1 hour"
 		sent, err := sdk.Emails.Send(later)
-		ok(err)
+		must(t, err)
 		return m.waitFor(sent.Id, "scheduled").ID
 	}
 	_, err = sdk.Emails.Update(&resend.UpdateEmailRequest{Id: schedule("moved"), ScheduledAt: time.Now().Format(time.RFC3339)})
-	ok(err)
+	must(t, err)
 	canceled, err := sdk.Emails.Cancel(schedule("never"))
-	ok(err)
+	must(t, err)
 	m.waitFor(canceled.Id, "canceled")
 	_, err = sdk.Emails.Cancel(m.waitFor(sent.Id, "sent").ID)
 	refused(err, "too late")

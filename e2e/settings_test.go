@@ -2,58 +2,12 @@ package e2e
 
 import (
 	"net"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"mailq/internal/testenv/smtptest"
 )
-
-// hush is in every secret of these tests, so that one search finds any that leaks.
-const hush = "hush"
-
-func fileHolding(t *testing.T, content string) string {
-	path := filepath.Join(t.TempDir(), "file")
-	overwriteFile(t, path, content)
-	return path
-}
-
-func overwriteFile(t *testing.T, path, content string) {
-	t.Helper()
-	_ = os.MkdirAll(filepath.Dir(path), 0o700)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func contentOf(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
-}
-
-// expectRun runs a command to its end, and checks its exit code, what it says, and that it keeps secrets.
-func (m *mailq) expectRun(args string, code int, mentions ...string) string {
-	m.t.Helper()
-	output, got := m.run(strings.Fields(args)...)
-	if got != code || strings.Contains(output, hush) || strings.Contains(output, adminKey) || strings.Contains(output, "panic") {
-		m.t.Errorf("mailq %s: want exit code %d and no secret, got %d:\n%s", args, code, got, output)
-	}
-	for _, mention := range mentions {
-		if !strings.Contains(output, mention) {
-			m.t.Errorf("mailq %s does not mention %q:\n%s", args, mention, output)
-		}
-	}
-	return output
-}
-
-// nowhere is a relay that is never reached.
-var nowhere = settings{"SMTP_HOST": "127.0.0.1", "SMTP_PORT": "1"}
 
 func TestOneRunNamesEveryWrongSetting(t *testing.T) {
 	t.Parallel()
@@ -78,9 +32,7 @@ func TestSettingsThatDoNotFitAreExplained(t *testing.T) {
 	t.Parallel()
 	const secret = hush + "-0123456789abcdef"
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	defer taken.Close()
 	for mention, wrong := range map[string]settings{
 		"MAILQ_SMTP_HOST is not set":            {"SMTP_HOST": " "},

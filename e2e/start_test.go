@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -13,39 +11,12 @@ import (
 	"mailq/internal/testenv/smtptest"
 )
 
-// behindSwitch returns another URL of a database, which hangs up on everyone until up is set.
-func behindSwitch(t *testing.T, database string, up *atomic.Bool) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	u, _ := url.Parse(database)
-	target := u.Host
-	forward := func(near net.Conn) {
-		defer near.Close()
-		if !up.Load() {
-			return
-		}
-		if far, err := net.Dial("tcp", target); err == nil {
-			go func() { _, _ = io.Copy(far, near); _ = far.Close() }()
-			_, _ = io.Copy(near, far)
-		}
-	}
-	go func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			go forward(near)
-		}
-	}()
-	u.Host = listener.Addr().String()
-	return u.String()
-}
-
 func TestServeWaitsForADatabaseThatIsDownButNotForAWrongOne(t *testing.T) {
 	t.Parallel()
 	var up atomic.Bool
 	database, relay := testenv.Postgres(t), smtptest.Start(t, smtptest.Options{})
-	m := newMailq(t, via(relay), settings{"DATABASE": behindSwitch(t, database, &up)}).startWaiting()
+	downAtFirst := testenv.UnreliableLink(t, database, func([]byte) bool { return !up.Load() })
+	m := newMailq(t, via(relay), settings{"DATABASE": downAtFirst}).startWaiting()
 
 	m.signal(syscall.SIGHUP)
 	m.call("", "GET /health/live", "").expect(http.StatusOK)

@@ -84,20 +84,69 @@ func TestNodemailerAndDjangoSubmitOnceToARelayWithout8BITMIME(t *testing.T) {
 	}
 }
 
-func TestASubmissionsKeyHoldsForItsOwnMessageAndUTF8HeadersAreDeclared(t *testing.T) {
+func TestSwaksSubmitsAnAttachmentButOnlyWithAKeyThatMaySend(t *testing.T) {
 	t.Parallel()
-	relay := smtptest.Start(t, smtptest.Options{})
-	m := serve(t, relay, submissionOn)
-	s, header := m.submitter(""), "Resend-Idempotency-Key: code/1\r\nSubject: Grüße\r\n\r\n"
-	first := s.send(header+"1234\r\n", 250)
-	if again := s.send("Date: later\r\n"+header+"1234\r\n", 250); again != first {
-		t.Errorf("%s, and then %s", first, again)
+	program, relay := testenv.Program(t, "swaks"), smtptest.Start(t, smtptest.Options{})
+	m := serve(t, relay, submissionOn, settings{"METRICS_KEY": "metrics-key-for-the-tests"})
+	file, content := noiseFile(t)
+	swaks := func(auth ...string) string {
+		args := []string{"--server", m.smtpAddress(), "--from", "app@example.com", "--to", "ana@example.org", "--attach", "@" + file}
+		output, _ := exec.Command(program, append(args, auth...)...).CombinedOutput()
+		return string(output)
 	}
-	if reply := s.send(header+"5678\r\n", 554); !strings.Contains(reply, "already used") {
-		t.Errorf("another message got %s", reply)
+	if output := swaks(); !strings.Contains(output, "<** 530 ") {
+		t.Errorf("without AUTH: %.2000s", output)
 	}
-	m.drain()
-	if got := relay.Messages(); len(got) != 1 || !slices.Contains(got[0].Params, "SMTPUTF8") || got[0].Header("From") != "app@example.com" {
-		t.Errorf("the relay has %+v", got)
+	if output := swaks("--auth", "PLAIN", "-au", "app", "-ap", "metrics-key-for-the-tests"); !strings.Contains(output, "<** 535 ") {
+		t.Errorf("with the metrics key: %.2000s", output)
+	}
+	for i, mechanism := range []string{"PLAIN", "LOGIN"} {
+		transcript := swaks("--auth", mechanism, "-au", "app", "-ap", appKey)
+		message := relay.Wait(i + 1)[i]
+		expectSoleAttachment(t, message, content)
+		_, sent, _ := strings.Cut(transcript, "<-  354 ")
+		_, sent, _ = strings.Cut(sent, "\n -> ")
+		sent, _, _ = strings.Cut(strings.NewReplacer("\r", "", "\n -> ", "\r\n").Replace(strings.ReplaceAll(sent, "\r", "")), ".\n<-  250 ")
+		if string(asSubmitted(t, message, "ESMTPA")) != sent {
+			t.Errorf("%s: swaks sent %d bytes, and %d others arrived", mechanism, len(sent), len(message.Data))
+		}
+	}
+	if m.drain(); len(relay.Messages()) != 2 {
+		t.Errorf("%d messages arrived", len(relay.Messages()))
+	}
+}
+
+func TestPythonSubmitsOverSTARTTLSAndTheMessageArrivesByteForByte(t *testing.T) {
+	t.Parallel()
+	const script = `
+import email.message, email.policy, email.utils, smtplib, ssl, sys
+address, ca, key, file = sys.argv[1:]
+message = email.message.EmailMessage(email.policy.SMTP)
+message["From"], message["To"], message["Subject"] = "app@example.com", "ana@example.org", "Grüße"
+message["Date"], message["Message-ID"] = email.utils.formatdate(), "<1@example.com>"
+message.set_content("Grüße \n.\n..two dots\n\n")
+message.add_attachment(open(file, "rb").read(), "application", "octet-stream", filename="noise.bin")
+raw = message.as_bytes()
+with smtplib.SMTP(*address.split(":"), local_hostname="app") as smtp:
+    smtp._host = "localhost"
+    smtp.starttls(context=ssl.create_default_context(cafile=ca))
+    try:
+        smtp.sendmail("app@example.com", "ana@example.org", raw)
+        sys.exit("taken without AUTH")
+    except smtplib.SMTPSenderRefused:
+        smtp.login("app", key)
+    smtp.sendmail("app@example.com", "ana@example.org", raw)
+sys.stdout.buffer.write(raw)
+`
+	python, relay := testenv.Program(t, "python3"), smtptest.Start(t, smtptest.Options{})
+	with, caFile := submissionWithTLS(t)
+	file, content := noiseFile(t)
+	sent, err := exec.Command(python, "-c", script, serve(t, relay, with).smtpAddress(), caFile, appKey, file).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, sent)
+	}
+	message := relay.Wait(1)[0]
+	if expectSoleAttachment(t, message, content); !bytes.Equal(asSubmitted(t, message, "ESMTPSA"), sent) {
+		t.Errorf("sent:\n%.800s\narrived:\n%.800s", sent, message.Data)
 	}
 }

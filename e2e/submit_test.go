@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/smtp"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +15,6 @@ import (
 
 	"github.com/jhillyerd/enmime/v2"
 
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )
 
@@ -31,9 +27,8 @@ var (
 func (m *mailq) smtpAddress() string { return submissionAddress.FindStringSubmatch(m.log())[1] }
 
 func submissionWithTLS(t *testing.T) (with settings, caFile string) {
-	caFile, certificate := testenv.Certificate(t)
-	certFile, keyFile := testenv.KeyPairFiles(t, certificate)
-	return settings{"SUBMIT_LISTEN": "127.0.0.1:0", "SUBMIT_CERT_FILE": certFile, "SUBMIT_KEY_FILE": keyFile}, caFile
+	files, caFile := httpsOn(t)
+	return settings{"SUBMIT_LISTEN": "127.0.0.1:0", "SUBMIT_CERT_FILE": files["TLS_CERT_FILE"], "SUBMIT_KEY_FILE": files["TLS_KEY_FILE"]}, caFile
 }
 
 // A submitter is an app that has signed in over SMTP.
@@ -45,21 +40,14 @@ type submitter struct {
 // submitter uses STARTTLS if it is given an authority.
 func (m *mailq) submitter(caFile string) submitter {
 	m.t.Helper()
-	socket, err := net.Dial("tcp", m.smtpAddress())
-	if err != nil {
-		m.t.Fatal(err)
-	}
-	m.t.Cleanup(func() { socket.Close() })
-	c, err := smtp.NewClient(socket, "localhost")
+	c, err := smtp.NewClient(connect(m.t, m.smtpAddress()), "localhost")
 	if err == nil && caFile != "" {
 		err = c.StartTLS(trusting(m.t, caFile))
 	}
 	if err == nil {
 		err = c.Auth(smtp.PlainAuth("", "anyone", appKey, "localhost"))
 	}
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	must(m.t, err)
 	return submitter{m.t, c}
 }
 
@@ -87,84 +75,11 @@ func (s submitter) send(message string, code int) (reply string) {
 	return s.say(message+".\r\n", code)
 }
 
-func noiseFile(t *testing.T) (path string, content []byte) {
-	content = make([]byte, 300_000)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
-	return fileHolding(t, string(content)), content
-}
-
 func expectSoleAttachment(t *testing.T, message smtptest.Message, want []byte) {
 	t.Helper()
 	parsed, err := enmime.ReadEnvelope(bytes.NewReader(message.Data))
 	if err != nil || len(parsed.Attachments) != 1 || !bytes.Equal(parsed.Attachments[0].Content, want) {
 		t.Errorf("the attachment did not arrive as it was sent (%v): %.600s", err, message.Data)
-	}
-}
-
-func TestSwaksSubmitsAnAttachmentButOnlyWithAKeyThatMaySend(t *testing.T) {
-	t.Parallel()
-	program, relay := testenv.Program(t, "swaks"), smtptest.Start(t, smtptest.Options{})
-	m := serve(t, relay, submissionOn, settings{"METRICS_KEY": "metrics-key-for-the-tests"})
-	file, content := noiseFile(t)
-	swaks := func(auth ...string) string {
-		args := []string{"--server", m.smtpAddress(), "--from", "app@example.com", "--to", "ana@example.org", "--attach", "@" + file}
-		output, _ := exec.Command(program, append(args, auth...)...).CombinedOutput()
-		return string(output)
-	}
-	if output := swaks(); !strings.Contains(output, "<** 530 ") {
-		t.Errorf("without AUTH: %.2000s", output)
-	}
-	if output := swaks("--auth", "PLAIN", "-au", "app", "-ap", "metrics-key-for-the-tests"); !strings.Contains(output, "<** 535 ") {
-		t.Errorf("with the metrics key: %.2000s", output)
-	}
-	for i, mechanism := range []string{"PLAIN", "LOGIN"} {
-		transcript := swaks("--auth", mechanism, "-au", "app", "-ap", appKey)
-		message := relay.Wait(i + 1)[i]
-		expectSoleAttachment(t, message, content)
-		_, sent, _ := strings.Cut(transcript, "<-  354 ")
-		_, sent, _ = strings.Cut(sent, "\n -> ")
-		sent, _, _ = strings.Cut(strings.NewReplacer("\r", "", "\n -> ", "\r\n").Replace(strings.ReplaceAll(sent, "\r", "")), ".\n<-  250 ")
-		if string(asSubmitted(t, message, "ESMTPA")) != sent {
-			t.Errorf("%s: swaks sent %d bytes, and %d others arrived", mechanism, len(sent), len(message.Data))
-		}
-	}
-	if m.drain(); len(relay.Messages()) != 2 {
-		t.Errorf("%d messages arrived", len(relay.Messages()))
-	}
-}
-
-func TestPythonSubmitsOverSTARTTLSAndTheMessageArrivesByteForByte(t *testing.T) {
-	t.Parallel()
-	const script = `
-import email.message, email.policy, email.utils, smtplib, ssl, sys
-address, ca, key, file = sys.argv[1:]
-message = email.message.EmailMessage(email.policy.SMTP)
-message["From"], message["To"], message["Subject"] = "app@example.com", "ana@example.org", "Grüße"
-message["Date"], message["Message-ID"] = email.utils.formatdate(), "<1@example.com>"
-message.set_content("Grüße \n.\n..two dots\n\n")
-message.add_attachment(open(file, "rb").read(), "application", "octet-stream", filename="noise.bin")
-raw = message.as_bytes()
-with smtplib.SMTP(*address.split(":"), local_hostname="app") as smtp:
-    smtp._host = "localhost"
-    smtp.starttls(context=ssl.create_default_context(cafile=ca))
-    try:
-        smtp.sendmail("app@example.com", "ana@example.org", raw)
-        sys.exit("taken without AUTH")
-    except smtplib.SMTPSenderRefused:
-        smtp.login("app", key)
-    smtp.sendmail("app@example.com", "ana@example.org", raw)
-sys.stdout.buffer.write(raw)
-`
-	python, relay := testenv.Program(t, "python3"), smtptest.Start(t, smtptest.Options{})
-	with, caFile := submissionWithTLS(t)
-	file, content := noiseFile(t)
-	sent, err := exec.Command(python, "-c", script, serve(t, relay, with).smtpAddress(), caFile, appKey, file).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v: %s", err, sent)
-	}
-	message := relay.Wait(1)[0]
-	if expectSoleAttachment(t, message, content); !bytes.Equal(asSubmitted(t, message, "ESMTPSA"), sent) {
-		t.Errorf("sent:\n%.800s\narrived:\n%.800s", sent, message.Data)
 	}
 }
 
@@ -229,7 +144,7 @@ func TestOnlyWholeSubmissionsAreQueued(t *testing.T) {
 			_ = s.Close()
 		}
 	}
-	m.stop() // which waits for those
+	m.stop() // waits for those sessions to end
 	m.start()
 	body := strings.Repeat("A line of the body\r\n", 30_000)
 	m.submitter(caFile).say(fmt.Sprintf("%sBDAT 18\r\nSubject: Whole\r\n\r\nBDAT %d LAST\r\n%s", submittedEnvelope, len(body), body), 250, 250, 250, 250)
@@ -293,9 +208,7 @@ func TestSIGHUPRenewsTheSubmissionCertificateAndRevokesKeysOnOpenConnections(t *
 
 	renewed, newCA := submissionWithTLS(t)
 	for _, name := range []string{"SUBMIT_CERT_FILE", "SUBMIT_KEY_FILE"} {
-		if err := os.Rename(renewed[name], with[name]); err != nil {
-			t.Fatal(err)
-		}
+		must(t, os.Rename(renewed[name], with[name]))
 		m.hangUp(map[string]string{"SUBMIT_CERT_FILE": "not reloaded", "SUBMIT_KEY_FILE": "reloaded templates"}[name])
 	}
 	m.submitter(newCA).send("Subject: Hi\r\n\r\nHi\r\n", 250)
@@ -305,12 +218,20 @@ func TestSIGHUPRenewsTheSubmissionCertificateAndRevokesKeysOnOpenConnections(t *
 	open.say("MAIL FROM:<app@example.com>\r\n", 530)
 }
 
-func TestDevTakesSubmissionsIntoItsInbox(t *testing.T) {
+func TestASubmissionsKeyHoldsForItsOwnMessageAndUTF8HeadersAreDeclared(t *testing.T) {
 	t.Parallel()
-	m := dev(t, submissionOn)
-	m.submitter("").send("Subject: Over SMTP\r\n\r\nHi\r\n", 250)
-	if found := m.admin("GET /inbox?wait=30s", "").body; !strings.Contains(found, `"subject":"Over SMTP"`) {
-		t.Errorf("the inbox has %s", found)
+	relay := smtptest.Start(t, smtptest.Options{})
+	m := serve(t, relay, submissionOn)
+	s, header := m.submitter(""), "Resend-Idempotency-Key: code/1\r\nSubject: Grüße\r\n\r\n"
+	first := s.send(header+"1234\r\n", 250)
+	if again := s.send("Date: later\r\n"+header+"1234\r\n", 250); again != first {
+		t.Errorf("%s, and then %s", first, again)
 	}
-	m.stop()
+	if reply := s.send(header+"5678\r\n", 554); !strings.Contains(reply, "already used") {
+		t.Errorf("another message got %s", reply)
+	}
+	m.drain()
+	if got := relay.Messages(); len(got) != 1 || !slices.Contains(got[0].Params, "SMTPUTF8") || got[0].Header("From") != "app@example.com" {
+		t.Errorf("the relay has %+v", got)
+	}
 }

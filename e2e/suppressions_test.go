@@ -9,6 +9,7 @@ import (
 
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 type suppression struct {
@@ -30,7 +31,7 @@ func (m *mailq) importSuppressions(key, file string, others ...string) response 
 // outcome sends an email, and returns its last event once it has ended.
 func (m *mailq) outcome(key, body string) (event string) {
 	m.t.Helper()
-	id := parse[email](m.call(key, "POST /emails", body).expect(http.StatusAccepted)).ID
+	id := m.sendAs(key, body)
 	testenv.Eventually(m.t, "the email to end", func() bool {
 		event = m.email(id).LastEvent
 		return event != "queued"
@@ -38,21 +39,14 @@ func (m *mailq) outcome(key, body string) (event string) {
 	return event
 }
 
-func expectSame[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func TestResendsNodeSDKKeepsSuppressions(t *testing.T) {
 	t.Parallel()
-	runNode(t, "suppressions.mjs", "", dev(t).url, adminKey, appKey)
+	runNode(t, "suppressions.js", "", dev(t).url, adminKey, appKey)
 }
 
 func TestASuppressionIsItsAppsOrEverybodysAndOutlastsErasure(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		relay := smtptest.Start(t, smtptest.Options{})
 		m := serve(t, relay, settings{"DATABASE": database})
 		m.call(appKey, "POST /suppressions", `{"email":"Own@example.org"}`).expect(http.StatusCreated)

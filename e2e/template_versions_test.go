@@ -1,13 +1,12 @@
 package e2e
 
 import (
-	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
 
-	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 func priceTemplates(t *testing.T) (folder string) {
@@ -31,11 +30,6 @@ func priceMail(to string, with ...fields) string {
 	return plain(to, append([]fields{{"subject": nil, "text": nil, "template": template}}, with...)...)
 }
 
-func (m *mailq) sendNow(id string) {
-	m.t.Helper()
-	m.admin("PATCH /emails/"+id, `{"scheduled_at": "in 0s"}`)
-}
-
 func expectSent(t *testing.T, sent smtptest.Message, subject, text string) {
 	t.Helper()
 	mail := readMIME(t, sent.Data)
@@ -57,7 +51,7 @@ func (m *mailq) expectShown(id, text string) {
 
 func TestMailGoesOutAndIsShownAsAcceptedAfterItsTemplateIsEditedOrRemoved(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		const accepted = "You owe 10, dear Ada"
 		folder, relay, later := priceTemplates(t), smtptest.Start(t, smtptest.Options{}), fields{"scheduled_at": "in 1 day"}
 		m := serve(t, relay, settings{"DATABASE": database, "TEMPLATES": folder})
@@ -84,7 +78,7 @@ func TestMailGoesOutAndIsShownAsAcceptedAfterItsTemplateIsEditedOrRemoved(t *tes
 
 func TestANodeWithoutTheTemplateSendsAndShowsAnothersMail(t *testing.T) {
 	t.Parallel()
-	database, relay := settings{"DATABASE": testenv.Postgres(t)}, smtptest.Start(t, smtptest.Options{})
+	database, relay := settings{"DATABASE": storetest.Postgres(t)}, smtptest.Start(t, smtptest.Options{})
 	accepting, bare := serve(t, relay, database, settings{"TEMPLATES": priceTemplates(t)}), serve(t, relay, database)
 	id := accepting.send(priceMail("ada@example.org", fields{"scheduled_at": "in 1 day"}))
 	bare.expectShown(id, "You owe 10, dear Ada")
@@ -95,12 +89,12 @@ func TestANodeWithoutTheTemplateSendsAndShowsAnothersMail(t *testing.T) {
 
 func TestABulkJobKeepsTheTemplateOfItsUpload(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		folder, relay := priceTemplates(t), smtptest.Start(t, smtptest.Options{})
 		m := serve(t, relay, settings{"DATABASE": database, "TEMPLATES": folder, "QUEUE_LIMIT": "2"})
 		m.admin("POST /queue/pause", "")
 		upload := func(file string) string {
-			return parse[email](m.postBulk(file, `{"template": {"id": "price"}}`).expect(http.StatusAccepted)).ID
+			return m.acceptBulk(file, `{"template": {"id": "price"}}`)
 		}
 		running, waiting := upload(customerList(5)), upload("email,first name,locale\nd@example.org,D,de\n")
 		m.expectBulk(running, bulkJob{Status: "running", Rows: 5, Queued: 1})

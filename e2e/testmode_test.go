@@ -10,6 +10,7 @@ import (
 
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 const testMode = `{"mode":"test","allow_to":["QA@Example.org","Bücher.example","team.example"]}`
@@ -94,12 +95,12 @@ func TestTestMailReachesTheRelayForNobodyOutsideAllowTo(t *testing.T) {
 
 func TestTheInboxOfTestModeIsTheAppsOwnAndFollowsWhatIsStored(t *testing.T) {
 	t.Parallel()
-	testenv.Databases(t, func(t *testing.T, database string) {
+	storetest.Databases(t, func(t *testing.T, database string) {
 		m := serve(t, smtptest.Start(t, smtptest.Options{}), settings{"DATABASE": database})
 		m.waitFor(m.send(plain("live@example.org")), "sent")
 		m.admin("PATCH /apps/app", testMode)
 		m.admin("PATCH /apps/other", testMode)
-		theirs := parse[email](m.call(otherKey, "POST /emails", plain("ada@example.org")).expect(202)).ID
+		theirs := m.sendAs(otherKey, plain("ada@example.org"))
 		m.send(plain("ada@example.org", fields{"scheduled_at": "in 1 hour"}))
 		code := m.send(`{"to":"ada@example.org","scheduled_at":"in 100ms","template":{"id":"login-code","variables":{"code":"048291"}}}`)
 		if got := m.awaitMail("to=ADA@example.org"); got.ID != code || !slices.Equal(got.Codes, []string{"048291"}) {
@@ -149,7 +150,7 @@ func TestUnderDevAnAppInTestModeSeesItsOwnMailOnce(t *testing.T) {
 	t.Parallel()
 	m := dev(t)
 	m.admin("PATCH /apps/app", testMode)
-	m.call(otherKey, "POST /emails", plain("ada@example.org")).expect(202)
+	m.sendAs(otherKey, plain("ada@example.org"))
 	id := m.send(plain("ada@example.org", fields{"cc": "qa@example.org"}))
 	m.drain()
 	all := parse[struct{ Data []inboxMail }](m.admin("GET /inbox", "")).Data

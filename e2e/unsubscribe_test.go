@@ -83,7 +83,7 @@ func TestUnsubscribingStopsOneTopicAlsoInARunningJob(t *testing.T) {
 	expectSame(t, "after a GET", m.outcome(appKey, news("c2@example.org")), "sent")
 
 	m.admin("POST /queue/pause", "")
-	bulk := parse[email](m.postBulk(customerList(3), job).expect(http.StatusAccepted)).ID
+	bulk := m.acceptBulk(customerList(3), job)
 	m.expectBulk(bulk, bulkJob{Status: "done", Rows: 3, Queued: 3})
 	for range 2 {
 		public.call("", "POST "+path, "List-Unsubscribe=One-Click", "Content-Type", formType).expect(http.StatusOK).showing("You are unsubscribed", "Undo")
@@ -126,12 +126,7 @@ func TestALinkThatAServerQuotesIsNotKept(t *testing.T) {
 	sent := relay.Wait(1)[0]
 	path := unsubscribePath(t, sent)
 	m.postFeedback("smtp", bounceOf(sent.Data, "ana@example.org", "failed", "550 5.7.1 Listed: "+publicURL+path)).expect(http.StatusOK)
-	relay.SetScript(func(step smtptest.Step) (reply smtptest.Reply) {
-		if step.Stage == smtptest.Dot {
-			reply.Line = "552 5.3.4 Too big: " + publicURL + path
-		}
-		return reply
-	})
+	relay.SetScript(replyingAt(smtptest.Dot, smtptest.Reply{Line: "552 5.3.4 Too big: " + publicURL + path}))
 	refused := m.send(news("ana@example.org"))
 	m.drain()
 	for _, id := range []string{bounced, refused} {

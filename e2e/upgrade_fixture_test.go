@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"compress/gzip"
-	"database/sql"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -37,13 +36,6 @@ func fixtureSettings(t *testing.T, database string) settings {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func fixturePath(database, name string) string {
 	if store.IsPostgres(database) {
 		return filepath.Join(fixtures, "postgres-"+name+".gz")
@@ -66,26 +58,6 @@ func writeZipped(t *testing.T, path string, content []byte) {
 	_, _ = zipper.Write(content) // writes to memory cannot fail
 	_ = zipper.Close()
 	must(t, os.WriteFile(path, zipped.Bytes(), 0o644))
-}
-
-// direct reaches a database behind mailq's back.
-func direct(t *testing.T, database string) *sql.DB {
-	driver := "sqlite"
-	if store.IsPostgres(database) {
-		driver = "pgx"
-	}
-	db, err := sql.Open(driver, database)
-	must(t, err)
-	t.Cleanup(func() { db.Close() })
-	return db
-}
-
-func execute(t *testing.T, database, statements string) {
-	t.Helper()
-	db := direct(t, database)
-	defer db.Close()
-	_, err := db.Exec(statements)
-	must(t, err)
 }
 
 // loadFixture fills an empty database, and moves its deadlines on by the time that has passed since it was written.
@@ -136,16 +108,7 @@ func keyedRequests(m *mailq) (single, batch, bulk response) {
 
 // writeFixture leaves mail of every kind in every state, and ends in a kill.
 func writeFixture(t *testing.T, database string) {
-	relay := smtptest.Start(t, smtptest.Options{Script: func(step smtptest.Step) smtptest.Reply {
-		switch {
-		case step.Stage == smtptest.RCPT && strings.HasPrefix(step.Recipient, "dead"):
-			return smtptest.Reply{Line: "550 5.1.1 No such user"}
-		case step.Stage == smtptest.RCPT && strings.HasPrefix(step.Recipient, "delayed"):
-			return smtptest.Reply{Line: "452 4.2.2 Mailbox full"}
-		default:
-			return smtptest.Reply{}
-		}
-	}})
+	relay := smtptest.Start(t, smtptest.Options{Script: refusingByPrefix(map[string]string{"dead": "550 5.1.1 No such user", "delayed": fullForNow})})
 	app, toApp := withWebhooks(t)
 	app.answerWith(answering(http.StatusInternalServerError, ""))
 	m := newMailq(t, via(relay), fixtureSettings(t, database), toApp, submissionOn)
@@ -156,7 +119,7 @@ func writeFixture(t *testing.T, database string) {
 	m.waitFor(m.send(plain("dead@example.org", fields{"cc": "spared@example.org"})), "failed")
 	m.waitFor(m.send(plain("delayed@example.org", invoice("Dee"))), "delivery_delayed")
 	m.waitFor(m.send(plain("partly@example.org", fields{"cc": "delayed-cc@example.org"})), "delivery_delayed")
-	done := parse[email](m.postBulk("email,name\ndone@example.org,Dot\n", `{"template": {"id": "invoice"}}`).expect(http.StatusAccepted)).ID
+	done := m.acceptBulk("email,name\ndone@example.org,Dot\n", `{"template": {"id": "invoice"}}`)
 	m.expectBulk(done, bulkJob{Status: "done", Rows: 1, Queued: 1, Sent: 1})
 	stall := standStill(t, relay, smtptest.Dot, smtptest.Reply{})
 	m.send(plain("in-flight@example.org"))
@@ -175,7 +138,7 @@ func writeFixture(t *testing.T, database string) {
 			{"filename": "Größe.bin", "content": bytes.Repeat(everyByte(), 2500)},
 		},
 	}))
-	m.call(otherKey, "POST /emails", plain("other-app@example.org")).expect(http.StatusAccepted)
+	m.sendAs(otherKey, plain("other-app@example.org"))
 	m.submitter("").send("From: app@example.com\r\nTo: ana@example.org\r\nSubject: Over SMTP\r\nX-Kept: as it  came\r\n\r\n..A dot\r\n", 250)
 	_, _, bulk := keyedRequests(m)
 	m.awaitBulk(parse[email](bulk.expect(http.StatusAccepted)).ID, func(job bulkJob) bool { return job.Queued > 0 })

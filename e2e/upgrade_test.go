@@ -107,19 +107,6 @@ func TestABackupKeepsTheFormatOfItsDatabase(t *testing.T) {
 	}
 }
 
-func isTrue(t *testing.T, database, query string) func() bool {
-	db := direct(t, database)
-	return func() (answer bool) {
-		must(t, db.QueryRow(query).Scan(&answer))
-		return answer
-	}
-}
-
-func (m *mailq) findByAddress(address string) string {
-	m.t.Helper()
-	return parse[emailList](m.admin("GET /emails?q="+address, "")).Data[0].ID
-}
-
 // expectAsReleased checks that mailq answers and sends all that the release did. It may add fields and headers.
 func expectAsReleased(t *testing.T, database string) *mailq {
 	want, _ := readZipped(t, fixturePath(database, "observed.json"))

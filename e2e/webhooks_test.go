@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,9 +19,7 @@ const webhookSecret = "whsec_YS1zZWNyZXQtZm9yLXRoZS13ZWJob29rLXRlc3Rz"
 // withWebhooks starts an app that checks every signature.
 func withWebhooks(t *testing.T) (*standIn, settings) {
 	verifier, err := standardwebhooks.NewWebhook(webhookSecret)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	app := startStandIn(t, func(r *http.Request, body []byte) error { return verifier.Verify(body, r.Header) })
 	return app, settings{"WEBHOOK_URL": app.url, "WEBHOOK_SECRET": webhookSecret}
 }
@@ -83,7 +80,7 @@ func TestResendsNodeSDKVerifiesOurWebhook(t *testing.T) {
 		return fields{"payload": payload, "id": post.header.Get(prefix + "id"), "timestamp": post.header.Get(prefix + "timestamp"), "signature": post.header.Get(prefix + "signature")}
 	}
 	input, _ := json.Marshal([]fields{signed("svix-", post.body), signed("webhook-", post.body), signed("svix-", strings.Replace(post.body, "ada", "eve", 1))})
-	if got := runNode(t, "verify-webhooks.mjs", string(input), m.url, webhookSecret); got != "email.sent\nemail.sent\nrefused\n" {
+	if got := runNode(t, "verify-webhooks.js", string(input), m.url, webhookSecret); got != "email.sent\nemail.sent\nrefused\n" {
 		t.Errorf("the SDK says %q", got)
 	}
 }
@@ -97,8 +94,8 @@ func TestEverySentMailGetsItsEventAfterKill(t *testing.T) {
 	m := serve(t, relay, toApp)
 	m.admin("POST /queue/pause", "")
 	untold := map[string]bool{}
-	for i := range mails {
-		untold[m.send(plain(fmt.Sprintf("user%d@example.org", i)))] = true
+	for _, id := range slices.Concat(m.sendNumbered(0, mails/2), m.sendNumbered(mails/2, mails/2)) {
+		untold[id] = true
 	}
 	m.admin("POST /queue/resume", "")
 	relay.Wait(mails / 2)
@@ -128,10 +125,8 @@ func TestHangingEndpointNeitherHoldsUpMailNorFillsItsQueue(t *testing.T) {
 	app.answerWith(hanging)
 	relay := smtptest.Start(t, smtptest.Options{})
 	m := serve(t, relay, toApp, settings{"QUEUE_LIMIT": "20"})
-	for range 5 {
-		for range 20 {
-			m.send(plain("ada@example.org"))
-		}
+	for round := range 5 {
+		m.sendNumbered(20*round, 20)
 		m.drain()
 	}
 	// Had mail waited for even one post, that post would have timed out.

@@ -1,16 +1,10 @@
 // Drives Resend's SDK against mailq. sdk_test.go runs it, and then checks what reached the mail server.
 import assert from "node:assert/strict";
 import { Resend } from "resend";
+import { args, baseUrl, connect, ok } from "./common.js";
 
-const [baseUrl, key] = process.argv.slice(2);
-assert.match(baseUrl, /^http:\/\/127\.0\.0\.1:/); // without a base URL the SDK talks to Resend
-const resend = new Resend(key, { baseUrl });
-
-async function ok(call) {
-  const { data, error } = await call;
-  assert.equal(error, null);
-  return data;
-}
+const [key] = args;
+const resend = connect(key);
 
 async function refused(call, statusCode, name, mention) {
   const { data, error } = await call;
@@ -74,5 +68,5 @@ await refused(resend.emails.update({ id: canceled.id, scheduledAt: "in 1 second"
 
 await refused(resend.emails.send(to("never", { subject: "" })), 422, "missing_required_field", /subject/);
 await refused(resend.emails.get("unknown"), 404, "not_found", /id/);
-await refused(new Resend("wrong", { baseUrl }).emails.send(to("never")), 403, "invalid_api_key", /not valid/);
+await refused(connect("wrong").emails.send(to("never")), 403, "invalid_api_key", /not valid/);
 await ok(new Resend(key, { baseUrl: `${baseUrl}/` }).emails.list());

@@ -1,16 +1,9 @@
 // Makes and lists keys and domains with Resend's SDK, and prints what domains_test.go goes on with.
 import assert from "node:assert/strict";
-import { Resend } from "resend";
+import { args, connect, ok } from "./common.js";
 
-const [baseUrl, key] = process.argv.slice(2);
-assert.match(baseUrl, /^http:\/\/127\.0\.0\.1:/); // without a base URL the SDK talks to Resend
-const resend = new Resend(key, { baseUrl });
-
-async function ok(call) {
-  const { data, error } = await call;
-  assert.equal(error, null);
-  return data;
-}
+const [key] = args;
+const resend = connect(key);
 
 const kept = await ok(resend.apiKeys.create({ name: "shop", permission: "full_access" }));
 const revoked = await ok(resend.apiKeys.create({ name: "shop" }));
@@ -21,7 +14,7 @@ const firstPage = await ok(resend.apiKeys.list({ limit: 1 }));
 assert.deepEqual([firstPage.data[0].id, firstPage.has_more], [kept.id, true]);
 assert.deepEqual((await ok(resend.apiKeys.list({ after: kept.id }))).data, keys.data.slice(1));
 assert.deepEqual((await ok(resend.apiKeys.list({ before: keys.data[2].id, limit: 1 }))).data, [keys.data[1]]);
-assert.equal((await new Resend(kept.token, { baseUrl }).apiKeys.list()).error.name, "restricted_api_key");
+assert.equal((await connect(kept.token).apiKeys.list()).error.name, "restricted_api_key");
 
 const domain = await ok(resend.domains.create({ name: "Shop.Example", region: "eu-west-1" }));
 const removed = await ok(resend.domains.create({ name: "old.example" }));

@@ -2,10 +2,11 @@
 package testenv
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 )
@@ -48,19 +49,29 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
-// Quickly fails the test unless one of five runs of do takes less than limit. A busy machine makes some runs slow, but
-// a wait in the code makes all of them so.
-func Quickly(t testing.TB, what string, limit time.Duration, do func()) {
+// AtBest is for a limit on time or memory. It fails the test unless one of five tries keeps to it: a busy machine
+// spoils some of them, but a fault in the code spoils all.
+func AtBest(t testing.TB, try func() error) {
 	t.Helper()
-	var times []time.Duration
+	var all error
 	for range 5 {
-		began := time.Now()
-		do()
-		if times = append(times, time.Since(began)); slices.Min(times) < limit {
+		err := try()
+		if err == nil {
 			return
 		}
+		all = errors.Join(all, err)
 	}
-	t.Errorf("%s took %v, want less than %v", what, times, limit)
+	t.Error(all)
+}
+
+// Within returns an error unless do takes less than a limit.
+func Within(limit time.Duration, what string, do func()) error {
+	began := time.Now()
+	do()
+	if took := time.Since(began); took >= limit {
+		return fmt.Errorf("%s took %v, want less than %v", what, took, limit)
+	}
+	return nil
 }
 
 // Check ends the test if a step that only sets it up has failed.

@@ -1,17 +1,10 @@
-// Takes a template through its life with Resend's SDK, and sends with it. It throws on any fault.
+// Takes a template through its life with Resend's SDK, and sends with it.
 import assert from "node:assert/strict";
-import { Resend } from "resend";
+import { args, connect, ok } from "./common.js";
 
-const [baseUrl, adminKey, appKey] = process.argv.slice(2);
-assert.match(baseUrl, /^http:\/\/127\.0\.0\.1:/); // without a base URL the SDK talks to Resend
-const { templates } = new Resend(adminKey, { baseUrl });
-const { emails } = new Resend(appKey, { baseUrl });
-
-async function ok(call) {
-  const { data, error } = await call;
-  assert.equal(error, null);
-  return data;
-}
+const [adminKey, appKey] = args;
+const { templates } = connect(adminKey);
+const { emails } = connect(appKey);
 
 const { id } = await ok(templates.create({
   name: "Order", alias: "order", from: "Shop <shop@example.com>", replyTo: "help@example.com", subject: "Your {{{PRODUCT}}}",
