@@ -2,6 +2,7 @@
 package schedule
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -47,39 +48,56 @@ func parseMoment(text string, now time.Time) (time.Time, bool) {
 	return parseWords(text, now)
 }
 
+var countsInWords = strings.NewReplacer(" half an ", " 0.5 ", " half a ", " 0.5 ", " an ", " 1 ", " a ", " 1 ")
+
 // parseDelay is parseSpan that also reads "an hour" and "half an hour".
 func parseDelay(text string) (time.Duration, bool) {
-	for words, count := range map[string]string{"a ": "1", "an ": "1", "half a ": "0.5", "half an ": "0.5"} {
-		if unit, ok := strings.CutPrefix(text, words); ok && !strings.ContainsAny(unit, "0123456789") {
-			return parseSpan(count + unit)
-		}
-	}
-	return parseSpan(text)
+	return parseSpan(countsInWords.Replace(" " + text))
 }
 
-// parseSpan reads "1h30m", "2d" or "10 minutes". Months and years have no one length, so they are not read.
+// spanTerm is a count and its unit, with what joins it to the next.
+var spanTerm = regexp.MustCompile(`^([\d.]+)\s*([a-z]+)(,?\s+and\s+|,?\s*)`)
+
+// parseSpan reads "1h30m", "2d" or "1 hour and 30 minutes". Larger units must come first.
 func parseSpan(text string) (time.Duration, bool) {
 	text = strings.ToLower(strings.TrimSpace(text))
 	if span, err := time.ParseDuration(text); err == nil {
 		return span, span >= 0
 	}
-	unitName := strings.TrimLeft(text, "0123456789.")
-	count, err := strconv.ParseFloat(strings.TrimSuffix(text, unitName), 64)
-	var unit time.Duration
-	switch strings.TrimSpace(unitName) {
-	case "s", "sec", "secs", "second", "seconds":
-		unit = time.Second
-	case "m", "min", "mins", "minute", "minutes":
-		unit = time.Minute
-	case "h", "hr", "hrs", "hour", "hours":
-		unit = time.Hour
-	case "d", "day", "days":
-		unit = oneDay
-	case "w", "week", "weeks":
-		unit = 7 * oneDay
+	total, previous := 0.0, oneYear
+	for {
+		term := spanTerm.FindStringSubmatch(text)
+		if term == nil {
+			return 0, false
+		}
+		count, err := strconv.ParseFloat(term[1], 64)
+		unit := unitNamed(term[2])
+		if err != nil || unit == 0 || unit >= previous {
+			return 0, false
+		}
+		total, previous = total+count*float64(unit), unit
+		if text = text[len(term[0]):]; text == "" {
+			// Capped against overflow, at a length that every caller refuses.
+			return time.Duration(min(total, float64(2*oneYear))), term[3] == ""
+		}
 	}
-	// Capped against overflow, at a length that every caller refuses.
-	return time.Duration(min(count*float64(unit), float64(2*oneYear))), err == nil && unit != 0
+}
+
+// unitNamed is 0 for an unknown name. Months and years have no one length, so they are unknown too.
+func unitNamed(name string) time.Duration {
+	switch name {
+	case "s", "sec", "secs", "second", "seconds":
+		return time.Second
+	case "m", "min", "mins", "minute", "minutes":
+		return time.Minute
+	case "h", "hr", "hrs", "hour", "hours":
+		return time.Hour
+	case "d", "day", "days":
+		return oneDay
+	case "w", "week", "weeks":
+		return 7 * oneDay
+	}
+	return 0
 }
 
 // ParseExpiry reads an expires_in value. No text means no expiry, which is 0.

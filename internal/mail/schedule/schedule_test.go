@@ -17,6 +17,8 @@ func TestScheduleTakesTimesAndDelays(t *testing.T) {
 		"in 1h30m": 90 * time.Minute, "in 2d": 48 * time.Hour, "2030-05-06T10:08:09+02:00": time.Hour,
 		"2030-05-06T07:08:10.000Z": time.Second, "2030-05-06 08:08:09+00": time.Hour, "2020-01-01T00:00:00Z": 0,
 		"in an hour": time.Hour, "in a week": 7 * oneDay, "in half an hour": 30 * time.Minute,
+		"in 1 hour 30 minutes": 90 * time.Minute, "in an hour and 5 mins": 65 * time.Minute, "in 2d12h": 60 * time.Hour,
+		"in 1 day, 2 hours, and a minute": 26*time.Hour + time.Minute,
 	} {
 		if at, err := Parse(text, now); err != nil || at.Sub(now) != want {
 			t.Errorf("%s: got %v, %v; want %v later", text, at, err, want)
@@ -25,6 +27,7 @@ func TestScheduleTakesTimesAndDelays(t *testing.T) {
 	for _, text := range []string{
 		"", "tomorrow", "2030-05-07", "2030-05-07T09:00:00", "in 5", "in 1 month", "in -5m", "1904281689",
 		"in 400 days", "in 99999999999999999999 weeks", "2032-01-01T00:00:00Z",
+		"in 1 hour 30", "in 1 hour and", "in 1 hour,", "in 1 hour 2 hours", "in an hour and a half", "in 1,5 hours", "in 1 year 1 day", "in 50 weeks 20 days",
 		"in a 5 min", "in a while", "tomorrow at 9", "tomorrow at 13pm", "today at 24:00", "Friday at 9:60am", "today at 9am tomorrow",
 		"Friday at 3pm IST", "Friday at 3pm Local", "Friday at 3pm Mars/Olympus", "Friday at 3pm ET please", "yesterday at 9am", "ſun at 9am",
 	} {
