@@ -48,10 +48,10 @@ const (
 )
 
 // Outlet returns the destination's senders.
-func (d *Destination) Outlet() queue.Outlet { return d.outlet(newClient(d.senders)) }
+func (d *Destination) Outlet() queue.Outlet { return d.outlet(newClient(d.senders), nil) }
 
-func (d *Destination) outlet(client *http.Client) queue.Outlet {
-	s := &sender{Destination: d, client: client}
+func (d *Destination) outlet(client *http.Client, sockets *socketShare) queue.Outlet {
+	s := &sender{Destination: d, client: client, sockets: sockets}
 	return queue.Outlet{Lane: d.lane, Name: string(d.lane), Senders: d.senders, Send: queue.Each(s.deliver), Close: client.CloseIdleConnections}
 }
 
@@ -67,8 +67,9 @@ func draft[T any](lane queue.Lane, about string, priority mail.Priority, payload
 // A sender is shared by the goroutines of one outlet.
 type sender struct {
 	*Destination
-	client *http.Client
-	goneAt atomic.Pointer[time.Time] // when the URL was last said not to exist
+	client  *http.Client
+	sockets *socketShare
+	goneAt  atomic.Pointer[time.Time] // when the URL was last said not to exist
 }
 
 func (s *sender) deliver(ctx context.Context, job *queue.Job, payload []byte) (outcome queue.Outcome, rest time.Duration) {
@@ -84,6 +85,11 @@ func (s *sender) attempt(ctx context.Context, job *queue.Job, payload []byte) (o
 	if gone := s.goneAt.Load(); s.disabled || gone != nil && (job.FirstDueAt.Before(*gone) || len(job.History) == 0) {
 		return queue.Outcome{Fault: s.gone("not posted")}, 0
 	}
+	release, ok := s.sockets.take(ctx)
+	if !ok {
+		return queue.Outcome{Fault: &breaker.Fault{Blame: breaker.Nobody}}, 0
+	}
+	defer release()
 	request, err := s.compose(job.ID, payload)
 	if err != nil {
 		return queue.Outcome{Reason: queue.Render, Fault: &breaker.Fault{Permanent: true, Cause: "What was stored cannot be read", Reply: err.Error()}}, 0

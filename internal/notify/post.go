@@ -33,11 +33,11 @@ type reply struct {
 	body   []byte
 }
 
-type clientMaker func(connections int) *http.Client
-
-func newClient(connections int) *http.Client {
+func newClient(idleConnections int) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = connections
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
+	// A dial goes on after its post has timed out, so it needs a limit of its own.
+	transport.DialContext = (&net.Dialer{Timeout: postTimeout}).DialContext
 	return &http.Client{
 		Transport: transport, Timeout: postTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

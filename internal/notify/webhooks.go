@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -18,7 +19,8 @@ type Webhooks struct {
 	setting *Endpoint // nil if there is none
 	store   *store.Store
 	log     *slog.Logger
-	client  clientMaker
+	client  *http.Client // one for all endpoints, so that their idle connections have one limit too
+	sockets sockets
 
 	directory *apps.Directory
 	queue     *queue.EmailQueue
@@ -55,7 +57,8 @@ type Answer struct {
 
 // NewWebhooks returns Webhooks without endpoints, and gives a queue's config its lane. Follow starts them.
 func NewWebhooks(setting *Endpoint, db *store.Store, config *queue.Config, log *slog.Logger) *Webhooks {
-	w := &Webhooks{setting: setting, store: db, log: log, client: newClient, deleted: make(chan struct{}, 1)}
+	w := &Webhooks{setting: setting, store: db, log: log, deleted: make(chan struct{}, 1)}
+	w.client, w.sockets = newClient(maxSparePosts), newSockets(maxPosts, maxSparePosts)
 	w.current.Store(&openEndpoints{})
 	config.Routed, config.Hook, config.Announce = append(config.Routed, webhookLane), w.Events, w.Announce
 	return w
@@ -113,7 +116,7 @@ func (w *Webhooks) apply(now *apps.Snapshot) {
 func (w *Webhooks) open(e Endpoint) openEndpoint {
 	open, d := openEndpoint{e, new(atomic.Pointer[Answer])}, e.destination()
 	d.heard, d.onGone = open.last.Store, func(ctx context.Context) { w.disableGone(ctx, e) }
-	outlet := d.outlet(w.client(d.senders))
+	outlet := d.outlet(w.client, w.sockets.share())
 	if !e.IsSetting {
 		outlet.Name += " " + e.ID
 	}

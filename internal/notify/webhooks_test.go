@@ -30,8 +30,9 @@ func always(status int) func(string) (int, string) {
 // A webhookRig is a queue whose mail all gets through, with endpoints that are fakeApps.
 type webhookRig struct {
 	*Webhooks
-	t     *testing.T
-	hosts sync.Map
+	t          *testing.T
+	hosts      sync.Map
+	unanswered atomic.Int64 // posts that hang now
 }
 
 func (r *webhookRig) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -41,6 +42,8 @@ func (r *webhookRig) RoundTrip(request *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(request.Body)
 	status, retryAfter := app.answer(string(body))
 	if status == 0 {
+		r.unanswered.Add(1)
+		defer r.unanswered.Add(-1)
 		<-request.Context().Done()
 		return nil, request.Context().Err()
 	}
@@ -55,11 +58,7 @@ func startWebhooks(t *testing.T, setting *Endpoint) *webhookRig {
 	send := queue.Each(func(context.Context, *queue.Job, []byte) (queue.Outcome, time.Duration) { return queue.Outcome{}, 0 })
 	config := queue.Config{Outlets: []queue.Outlet{{Lane: queue.Mail, Senders: 4, Send: send}}}
 	r := &webhookRig{Webhooks: NewWebhooks(setting, db, &config, log), t: t}
-	r.client = func(connections int) *http.Client {
-		client := newClient(connections)
-		client.Transport = r
-		return client
-	}
+	r.client.Transport = r
 	r.Follow(directory, runQueue(t, db, config))
 	background(t, r.Run)
 	return r
@@ -193,5 +192,43 @@ func TestRoomIsKeptForTheEventsOfUnsentMail(t *testing.T) {
 		if kept := without - r.store.Space().Room; kept < 10*3<<10 {
 			t.Errorf("%d bytes more are kept", kept)
 		}
+	})
+}
+
+func TestHangingEndpointsHaveALimitedNumberOfSocketsAndLeaveOthersOne(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		const hanging, spare = 3, 4
+		r := startWebhooks(t, nil)
+		r.sockets = newSockets(hanging+spare+1, spare)
+		hang := func(app string) {
+			r.listen(app, always(0))
+			r.add(app)
+			r.send(app, webhookSenders)
+		}
+		for i := range hanging {
+			hang(fmt.Sprint("app", i))
+		}
+		shop := r.listen("shop", always(200))
+		r.add("shop")
+		r.send("shop", 20)
+		expectPosts(t, shop, 20) // and no time has passed
+		if open := r.unanswered.Load(); open != hanging+spare {
+			t.Errorf("%d posts hang, want %d", open, hanging+spare)
+		}
+
+		hang("last")
+		hang("surplus")
+		time.Sleep(postTimeout - time.Second)
+		if open := r.unanswered.Load(); open != hanging+spare+1 {
+			t.Errorf("%d posts hang, want %d", open, hanging+spare+1)
+		}
+		records, _, err := r.queue.List(t.Context(), queue.Filter{Lane: webhookLane}, 1)
+		if check(t, err); records[0].Status != queue.Queued || records[0].Reply() != "" {
+			t.Errorf("waiting for a socket has cost an event something: %+v", records[0])
+		}
+		r.hosts.Range(func(host, _ any) bool { r.listen(host.(string), always(200)); return true })
+		time.Sleep(5 * time.Minute)
+		expectSent(t, r.queue, (hanging+2)*webhookSenders+20)
 	})
 }
