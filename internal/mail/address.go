@@ -8,9 +8,6 @@ import (
 	"unicode/utf8"
 
 	"mailq/internal/input"
-
-	"github.com/jhillyerd/enmime/v2"
-	"golang.org/x/net/idna"
 )
 
 const (
@@ -50,11 +47,6 @@ func (a Address) headerForm() string {
 	return quoteString(a.Name) + " <" + a.Spec + ">"
 }
 
-// Domain returns the part of an address after its last @.
-func Domain(spec string) string {
-	return spec[strings.LastIndexByte(spec, '@')+1:]
-}
-
 // ParseAddress reads exactly one address, as people type it: unlike in a header, a name needs no quotes around its
 // commas, dots or brackets.
 func ParseAddress(text string) (Address, error) {
@@ -68,11 +60,11 @@ func ParseAddress(text string) (Address, error) {
 	return parseMailbox(only)
 }
 
-// splitAddresses cuts a list at commas and semicolons. One that comes before any @ is part of a name.
+// splitAddresses cuts a list at commas and semicolons. A comma before an address's @ is part of its name.
 func splitAddresses(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		emit := func(one string) bool {
-			one = strings.TrimFunc(strings.TrimLeft(one, ",; "), isUnseen)
+			one = strings.TrimFunc(strings.TrimLeft(one, ",; "), isInvisible)
 			return one == "" || yield(one)
 		}
 		start, quoted, complete := 0, false, false
@@ -107,8 +99,8 @@ func parseMailbox(text string) (Address, error) {
 	} else if open := strings.IndexByte(text, '('); open >= 0 && strings.HasSuffix(text, ")") {
 		name, spec = text[open+1:len(text)-1], text[:open]
 	}
-	spec, ok := parseSpec(strings.TrimFunc(spec, isUnseen))
-	// A domain without a dot is nearly always one whose end was lost.
+	spec, ok := parseSpec(strings.TrimFunc(spec, isInvisible))
+	// A domain without a dot is nearly always a typing mistake.
 	if domain := Domain(spec); !ok || !strings.Contains(domain, ".") && domain != "localhost" {
 		return Address{}, fmt.Errorf("%s is not an email address", input.Excerpt(text))
 	}
@@ -122,11 +114,11 @@ func parseMailbox(text string) (Address, error) {
 	if len(name) > maxName || hasControl(name) {
 		return Address{}, fmt.Errorf("the name in %s must be one line of at most %d bytes", input.Excerpt(text), maxName)
 	}
-	return Address{strings.TrimSpace(strings.TrimLeftFunc(name, isUnseen)), spec}, nil
+	return Address{strings.TrimSpace(strings.TrimLeftFunc(name, isInvisible)), spec}, nil
 }
 
-// isUnseen is true of white space, and of the zero-width and direction marks that come along when an address is pasted.
-func isUnseen(r rune) bool {
+// isInvisible is true of white space, and of the zero-width and direction marks that come along when an address is pasted.
+func isInvisible(r rune) bool {
 	return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r)
 }
 
@@ -138,13 +130,6 @@ func hidesAddress(name, spec string) bool {
 		}
 	}
 	return strings.ContainsAny(name, "<>")
-}
-
-func decodeWords(text string) string {
-	if !strings.Contains(text, "=?") {
-		return text
-	}
-	return enmime.DecodeRFC2047(text)
 }
 
 // parseSpec checks local@domain (RFC 5321, 4.1.2, and RFC 6531) and returns its envelope form.
@@ -182,45 +167,11 @@ func isLetterOrDigit(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
 
-// asciiDomain checks a host name and returns it in lower-case punycode.
-func asciiDomain(domain string) (string, bool) {
-	if !isASCII(domain) {
-		var err error
-		if domain, err = idna.Lookup.ToASCII(strings.ToValidUTF8(domain, " ")); err != nil {
-			return "", false
-		}
+// ParsePath checks the address of a MAIL or RCPT command and returns its envelope form. SMTP servers hand over a
+// local part without its quotes, so they are put back where it needs them.
+func ParsePath(path string) (spec string, ok bool) {
+	if at := strings.LastIndexByte(path, '@'); at >= 0 && !isLocalPart(path[:at]) {
+		path = quoteString(path[:at]) + path[at:]
 	}
-	var last string
-	for last = range strings.SplitSeq(domain, ".") {
-		if last == "" || len(last) > 63 || last[0] == '-' || last[len(last)-1] == '-' ||
-			strings.ContainsFunc(last, func(r rune) bool { return r != '-' && !isLetterOrDigit(r) }) {
-			return "", false
-		}
-	}
-	return strings.ToLower(domain), strings.ContainsFunc(last, unicode.IsLetter)
-}
-
-func quoteString(text string) string {
-	return `"` + strings.ReplaceAll(strings.ReplaceAll(text, `\`, `\\`), `"`, `\"`) + `"`
-}
-
-// unquoteString opens text if the whole of it is one quoted string, and otherwise returns it as it is.
-func unquoteString(text string) (inner string, quoted bool) {
-	if !strings.HasPrefix(text, `"`) {
-		return text, false
-	}
-	var out strings.Builder
-	for i := 1; i < len(text); i++ {
-		if text[i] == '"' {
-			if i < len(text)-1 {
-				break
-			}
-			return out.String(), true
-		}
-		if text[i] == '\\' && i < len(text)-1 {
-			i++
-		}
-		out.WriteByte(text[i])
-	}
-	return text, false
+	return parseSpec(path)
 }

@@ -23,7 +23,7 @@ func (m *Message) Again(to Addresses, now time.Time) (*Message, error) {
 		again.to, again.cc, again.Bcc, again.Recipients = others, nil, nil, distinctSpecs(others)
 		again.showAddresses()
 	}
-	if err := again.checkAudience(); err != nil {
+	if err := again.checkTopicRecipients(); err != nil {
 		return nil, err
 	}
 	if m.isRaw() {
@@ -34,13 +34,11 @@ func (m *Message) Again(to Addresses, now time.Time) (*Message, error) {
 
 func (m *Message) renewRawHeader(to []Address, now time.Time) {
 	e := m.entity()
-	// The submitter's signature covers what changes here.
-	e.fields = slices.DeleteFunc(e.fields, func(f rawField) bool {
-		return strings.EqualFold(f.name, "DKIM-Signature") || len(to) > 0 && strings.EqualFold(f.name, "Cc")
-	})
+	e.remove("DKIM-Signature") // the changes below would break the submitter's
 	e.set("Date", now.Format(time.RFC1123Z))
 	e.set("Message-ID", m.MessageID)
 	if len(to) > 0 {
+		e.remove("Cc")
 		e.set("To", addressList(to, true))
 	}
 	m.rawHeader = e.header()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Wire is what a message is built for.
@@ -100,10 +101,7 @@ func (m *Message) writeHeaders(out *bytes.Buffer, w Wire) {
 	}
 	writeHeader(out, "Subject", subject)
 	for _, header := range m.headers {
-		if !isASCII(header.Value) {
-			header.Value = encodeWords(header.Value)
-		}
-		writeHeader(out, header.Name, header.Value)
+		writeHeader(out, header.Name, inASCII(header.Value))
 	}
 	if !slices.ContainsFunc(m.headers, named("Date")) {
 		writeHeader(out, "Date", w.Date.Format(time.RFC1123Z))
@@ -126,4 +124,27 @@ func addressList(addresses []Address, allowUTF8 bool) string {
 		}
 	}
 	return strings.Join(forms, ", ")
+}
+
+// writeRaw appends a submitted message. It is re-encoded for a relay that takes no 8-bit text, or goes as it came
+// if that cannot be done: most such relays pass it on all the same.
+func (m *Message) writeRaw(out *bytes.Buffer, w Wire) (needs Needs) {
+	header, body := m.rawHeader, strings.TrimPrefix(m.rawBody, crlf)
+	isPlain := isASCII(header) && isASCII(body)
+	separator := m.rawBody[:len(m.rawBody)-len(body)]
+	if !isPlain && (!w.EightBit || w.SevenBit) {
+		if e, err := (recoder{sevenBit: true}).message(m.entity(), 0); err == nil {
+			header, separator, body = e.header(), crlf, e.body
+			isPlain = isASCII(header) && isASCII(body)
+		}
+	}
+	out.Grow(len(header) + len(body) + 2*len(crlf))
+	out.WriteString(header)
+	out.WriteString(separator)
+	out.WriteString(body)
+	endLine(out)
+	return Needs{
+		EightBit: w.EightBit && !isPlain,
+		UTF8:     w.UTF8 && (m.hasUTF8Address() || !isASCII(header) && utf8.ValidString(header)),
+	}
 }

@@ -40,8 +40,7 @@ func dkimKeys(t *testing.T) map[string]dkimKey {
 	noError(t, err)
 	rsaRecord := "v=DKIM1; k=rsa; p=" + base64.StdEncoding.EncodeToString(rsaPublic)
 	return map[string]dkimKey{
-		"pkcs1":   {pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(rsaKey)}), rsaRecord},
-		"pkcs8":   {pkcs8PEM(t, rsaKey), rsaRecord},
+		"rsa":     {pkcs8PEM(t, rsaKey), rsaRecord},
 		"ed25519": {pkcs8PEM(t, edKey), "v=DKIM1; k=ed25519; p=" + base64.StdEncoding.EncodeToString(edPublic)},
 	}
 }
@@ -51,6 +50,7 @@ func checkSignatures(t *testing.T, verify func(wire, record string) bool) {
 	for selector, key := range dkimKeys(t) {
 		signer, err := LoadSigner("Example.com", selector, key.pem)
 		noError(t, err)
+		same(t, "record", signer.Record(), key.record)
 		c := bareComposer(t, signer)
 		composed := deliver(t, c, object{
 			"subject": "Order " + strings.Repeat("größe ", 20), "html": "<p>café  </p> \n\n", "cc": "c@example.org", "reply_to": "r@example.com",
@@ -76,7 +76,18 @@ func TestSignatureVerifiesWithGoMsgauth(t *testing.T) {
 	})
 }
 
-func TestSignatureVerifiesWithDkimpy(t *testing.T) { checkSignatures(t, testenv.DKIMVerifier(t)) }
+func TestSignatureVerifiesWithDkimpy(t *testing.T) {
+	t.Parallel()
+	checkSignatures(t, testenv.DKIMVerifier(t))
+}
+
+func TestRSAKeyIsTheSameInPKCS1AndPKCS8(t *testing.T) {
+	pkcs1, err := LoadSigner("example.com", "s", []byte(NewDKIMKey()))
+	noError(t, err)
+	pkcs8, err := LoadSigner("example.com", "s", pkcs8PEM(t, pkcs1.key))
+	noError(t, err)
+	same(t, "equal", pkcs1.key.(*rsa.PrivateKey).Equal(pkcs8.key), true)
+}
 
 func TestNearestDomainSignsWithAllItsKeys(t *testing.T) {
 	key := pkcs8PEM(t, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))

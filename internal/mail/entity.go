@@ -2,8 +2,6 @@ package mail
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"mime"
 	"slices"
 	"strings"
@@ -25,18 +23,21 @@ func parseEntity(text string) entity {
 
 // get returns the value of the first field of a name.
 func (e entity) get(name string) string {
-	for _, field := range e.fields {
-		if strings.EqualFold(field.name, name) {
-			return field.value()
-		}
+	if i := slices.IndexFunc(e.fields, fieldNamed(name)); i >= 0 {
+		return e.fields[i].value()
 	}
 	return ""
 }
 
 // set replaces the fields of a name.
 func (e *entity) set(name, value string) {
-	e.fields = slices.DeleteFunc(slices.Clone(e.fields), func(f rawField) bool { return strings.EqualFold(f.name, name) })
+	e.remove(name)
 	e.fields = append(e.fields, newField(name, value))
+}
+
+// remove drops the fields of a name, and leaves copies of the entity as they are.
+func (e *entity) remove(name string) {
+	e.fields = slices.DeleteFunc(slices.Clone(e.fields), fieldNamed(name))
 }
 
 func (e entity) header() string {
@@ -103,16 +104,16 @@ func splitMultipart(body, boundary string) (m multipart) {
 	return m
 }
 
-// writeContent writes the bodies of all parts, without the boundaries that a client makes anew for each try.
-func (e entity) writeContent(to io.Writer, depth int) {
-	_, boundary := e.media("")
-	parts := splitMultipart(e.body, boundary).parts
-	if len(parts) == 0 || depth == maxNesting {
-		fmt.Fprintln(to, len(e.body))
-		_, _ = io.WriteString(to, e.body)
-		return
+// entity returns a submitted message. Its header holds the blank line if the client left that out.
+func (m *Message) entity() entity {
+	var e entity
+	for rest := m.rawHeader; rest != "" && rest != crlf; { // what was added may have taken it past maxRawHeader
+		var fields []rawField
+		if fields, rest = splitHeader(rest); len(fields) == 0 {
+			break
+		}
+		e.fields = append(e.fields, fields...)
 	}
-	for _, part := range parts {
-		parseEntity(part).writeContent(to, depth+1)
-	}
+	e.body = strings.TrimPrefix(m.rawBody, crlf)
+	return e
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/jhillyerd/enmime/v2"
 )
 
 const (
@@ -37,6 +39,19 @@ func singleLine(text string) string {
 		text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), unicode.IsControl), " ")
 	}
 	return strings.TrimSpace(text)
+}
+
+// truncate cuts text to at most so many bytes, between characters.
+func truncate(text string, most int) string {
+	return strings.ToValidUTF8(text[:min(len(text), most)], "")
+}
+
+// inASCII returns a header's value as it is, or else as encoded words.
+func inASCII(value string) string {
+	if isASCII(value) {
+		return value
+	}
+	return encodeWords(value)
 }
 
 // writeHeader writes one field, folded. go-mail's own folding drops spaces and lets lines grow past maxLine.
@@ -95,4 +110,46 @@ func encodeWords(text string) string {
 		text = text[n:]
 	}
 	return strings.TrimPrefix(string(words), " ")
+}
+
+func decodeWords(text string) string {
+	if !strings.Contains(text, "=?") {
+		return text
+	}
+	return enmime.DecodeRFC2047(text)
+}
+
+func quoteString(text string) string {
+	return `"` + strings.ReplaceAll(strings.ReplaceAll(text, `\`, `\\`), `"`, `\"`) + `"`
+}
+
+// unquoteString opens text if the whole of it is one quoted string, and otherwise returns it as it is.
+func unquoteString(text string) (inner string, quoted bool) {
+	if !strings.HasPrefix(text, `"`) {
+		return text, false
+	}
+	var out strings.Builder
+	for i := 1; i < len(text); i++ {
+		if text[i] == '"' {
+			if i < len(text)-1 {
+				break
+			}
+			return out.String(), true
+		}
+		if text[i] == '\\' && i < len(text)-1 {
+			i++
+		}
+		out.WriteByte(text[i])
+	}
+	return text, false
+}
+
+func named(name string) func(Header) bool {
+	return func(h Header) bool { return strings.EqualFold(h.Name, name) }
+}
+
+// isStructured reports whether programs parse the header, so that an encoded word would break it (RFC 2047, 5).
+func isStructured(lowerName string) bool {
+	return strings.HasPrefix(lowerName, "list-") || strings.HasPrefix(lowerName, "resent-") ||
+		strings.HasSuffix(lowerName, "-to") || lowerName == "references" || lowerName == "sender"
 }

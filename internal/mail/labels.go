@@ -19,7 +19,7 @@ func LabelsOf(payload []byte) Labels {
 	submitted, _ := splitHeader(m.rawHeader)
 	for _, field := range submitted {
 		if strings.HasPrefix(strings.ToLower(field.name), "x-") {
-			labels.Headers = append(labels.Headers, Header{field.name, singleLine(decodeWords(field.value()))})
+			labels.Headers = append(labels.Headers, field.decoded())
 		}
 	}
 	return labels

@@ -48,7 +48,7 @@ type Message struct {
 	rawHeader, rawBody string
 
 	idempotencyKey string // of a raw message; it is not stored
-	unsubscribeURL string // a preview's, except while Build runs; it is not stored
+	unsubscribeURL string // the preview link, which Build replaces in its own copy; it is not stored
 }
 
 // FromDomain returns the domain of the From header, which a message has even when its Sender is empty.

@@ -39,7 +39,7 @@ func ParsePriority(text string) (Priority, error) {
 	return Normal, input.Invalidf("priority: %s is not high, normal or low", input.Excerpt(text))
 }
 
-// optionPrefix starts the headers that speak to mailq. They are never passed on.
+// optionPrefix starts the headers that are options for mailq. They are never relayed.
 const optionPrefix = "x-mailq-"
 
 // options are the settings that a field, a header or a template may give.

@@ -122,7 +122,7 @@ func encodeBody(e entity, media string) entity {
 	return e
 }
 
-// rewrap mends a body that breaks the rules of its own encoding.
+// rewrap repairs a body that breaks the rules of its own encoding.
 func rewrap(body, encoding string) (string, error) {
 	var out bytes.Buffer
 	switch gomail.Encoding(encoding) {
@@ -145,41 +145,4 @@ func rewrap(body, encoding string) (string, error) {
 		return "", cannotRecode("its transfer encoding " + input.Excerpt(encoding) + " is unknown")
 	}
 	return frozen(out.Bytes()), nil
-}
-
-// writeRaw appends a submitted message. It is re-encoded for a relay that takes no 8-bit text, or goes as it came
-// if that cannot be done: most such relays pass it on all the same.
-func (m *Message) writeRaw(out *bytes.Buffer, w Wire) (needs Needs) {
-	header, body := m.rawHeader, strings.TrimPrefix(m.rawBody, crlf)
-	isPlain := isASCII(header) && isASCII(body)
-	separator := m.rawBody[:len(m.rawBody)-len(body)]
-	if !isPlain && (!w.EightBit || w.SevenBit) {
-		if e, err := (recoder{sevenBit: true}).message(m.entity(), 0); err == nil {
-			header, separator, body = e.header(), crlf, e.body
-			isPlain = isASCII(header) && isASCII(body)
-		}
-	}
-	out.Grow(len(header) + len(body) + 2*len(crlf))
-	out.WriteString(header)
-	out.WriteString(separator)
-	out.WriteString(body)
-	endLine(out)
-	return Needs{
-		EightBit: w.EightBit && !isPlain,
-		UTF8:     w.UTF8 && (m.hasUTF8Address() || !isASCII(header) && utf8.ValidString(header)),
-	}
-}
-
-// entity returns a submitted message. Its header holds the blank line if the client left that out.
-func (m *Message) entity() entity {
-	var e entity
-	for rest := m.rawHeader; rest != "" && rest != crlf; { // what was added may have taken it past maxRawHeader
-		var fields []rawField
-		if fields, rest = splitHeader(rest); len(fields) == 0 {
-			break
-		}
-		e.fields = append(e.fields, fields...)
-	}
-	e.body = strings.TrimPrefix(m.rawBody, crlf)
-	return e
 }

@@ -46,14 +46,14 @@ func namesSender(header string) bool {
 }
 
 var (
-	// afterAt takes a domain, and what follows if that may make a reader see another one.
+	// afterAt matches a domain, and any sign after it by which a mail reader might take the domain to go on.
 	afterAt = regexp.MustCompile(`@\s*([^\s<>()@,;:"\\]*)(\s*[.(\\]|"[^\s<,;])?`)
 	// anyDomain maps a name as a lookup would, and also one that is not valid.
 	anyDomain = idna.New(idna.MapForLookup(), idna.StrictDomainName(false))
 )
 
-// claimedDomains reads a From or Sender. Readers differ on one that breaks RFC 5322, as many do, so there every @
-// counts. It is not clear if comments, quotes or spaces break up a domain.
+// claimedDomains returns the domains in a From or Sender. Many values break RFC 5322, and mail readers disagree on
+// those, so there the domain after every @ counts. isClear is false if comments, quotes or spaces break up a domain.
 func claimedDomains(value string) (domains []string, isClear bool) {
 	if addresses, err := netmail.ParseAddressList(value); err == nil {
 		for _, address := range addresses {

@@ -2,42 +2,16 @@ package mail
 
 import (
 	"crypto/sha256"
-	"unsafe"
 
 	"mailq/internal/mail/template"
 )
 
-// Sharing costs some rows, and a read before sending. That is little beside a large attachment, but a smaller one is
-// worth it only once it has come twice. All that a bulk job's messages have in common is sure to come again.
-const leastShared, leastSharedIfRepeated, leastSharedInBulk = 128 << 10, 4 << 10, 256
-
-// A Hash is the SHA-256 of shared content, by which a stored message refers to it.
-type Hash = [sha256.Size]byte
-
-// A blob is content of a message. With a hash it is shared: stored apart from the message, once for all that hold it.
-type blob struct {
-	data []byte // nil if it is shared, and not yet fetched
-	size int
-	hash Hash
-}
-
-func newBlob(data []byte) blob {
-	if len(data) == 0 {
-		return blob{}
-	}
-	return blob{data: data, size: len(data)}
-}
-
-// textBlob does not copy text, which is safe since nothing changes a blob's data.
-func textBlob(text string) blob { return newBlob(unsafe.Slice(unsafe.StringData(text), len(text))) }
-
-func sourceBlob(t *template.Template) blob {
-	return blob{t.Source.Data, len(t.Source.Data), t.Source.Hash}
-}
-
-func (b *blob) text() string { return frozen(b.data) }
-
-func (b *blob) isShared() bool { return b.hash != Hash{} }
+// The sizes from which content is shared. Sharing costs some rows, and a read before sending.
+const (
+	leastShared           = 128 << 10 // for any attachment
+	leastSharedIfRepeated = 4 << 10   // for one that has come before
+	leastSharedInBulk     = 256       // for what a bulk job's messages have in common
+)
 
 func (b *blob) shareInBulk() {
 	if b.size >= leastSharedInBulk {
@@ -55,9 +29,6 @@ func (c *Composer) shareIfWorthwhile(file *blob) {
 		file.hash = hash
 	}
 }
-
-// frozen views bytes that will not change again as a string, without copying them.
-func frozen(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 // Shared yields the content that must be stored with the message, since Marshal writes only its hash.
 func (m *Message) Shared(yield func(Hash, []byte) bool) {
@@ -79,7 +50,7 @@ func (m *Message) blobs() []*blob {
 	return blobs
 }
 
-// common is what all the messages of one email have.
+// common is what the messages of a bulk job have in common.
 type common struct {
 	html, text  blob
 	attachments []attachment

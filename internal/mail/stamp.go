@@ -24,17 +24,16 @@ func (m *Message) HeadersWith(prefix string) (found []Header) {
 	return found
 }
 
-// writeStamp writes the headers that fit, and returns the message without those that they replace.
+// writeStamp writes the stamp's headers, except any that SMTP cannot carry. It returns the message without its own
+// headers of the same names.
 func (m *Message) writeStamp(out *bytes.Buffer, stamp []Header) *Message {
 	for _, header := range stamp {
-		if !isASCII(header.Value) {
-			header.Value = encodeWords(header.Value)
-		}
+		header.Value = inASCII(header.Value)
 		if hasControl(header.Value) || !canFold(header.Name, header.Value) {
 			continue
 		}
 		writeHeader(out, header.Name, header.Value)
-		if !strings.HasPrefix(header.Name, "X-Mailq-") && m.hasHeader(header.Name) { // no message has one of ours
+		if !strings.HasPrefix(header.Name, "X-Mailq-") && m.hasHeader(header.Name) { // acceptance has removed those
 			m = m.withoutHeader(header.Name)
 		}
 	}
@@ -47,7 +46,7 @@ func (m *Message) withoutHeader(name string) *Message {
 	if m.isRaw() {
 		e := m.entity()
 		end := m.rawHeader[len(e.header()):]
-		e.fields = slices.DeleteFunc(e.fields, func(f rawField) bool { return strings.EqualFold(f.name, name) })
+		e.remove(name)
 		rest.rawHeader = e.header() + end
 	}
 	return &rest

@@ -33,7 +33,7 @@ func TopicOf(summary []byte) string {
 	return s.Topic
 }
 
-// acceptTopic takes the names that a message was given for its topic, once it has its recipients and headers.
+// acceptTopic takes the topic from each place that may name it. The message must have its recipients and headers.
 func (c *Composer) acceptTopic(m *Message, names ...string) error {
 	for _, name := range names {
 		topic, err := ParseTopic(name)
@@ -54,12 +54,12 @@ func (c *Composer) acceptTopic(m *Message, names ...string) error {
 		return input.Invalidf("topic: mailq writes List-Unsubscribe and List-Unsubscribe-Post itself: leave out those headers, or the topic")
 	}
 	m.unsubscribeURL = c.previewLink(m)
-	return m.checkAudience()
+	return m.checkTopicRecipients()
 }
 
 var errNoPublicURL = errors.New("mail with a topic needs MAILQ_PUBLIC_URL, for its unsubscribe link")
 
-func (m *Message) checkAudience() error {
+func (m *Message) checkTopicRecipients() error {
 	if m.Topic != "" && len(m.Recipients) > 1 {
 		return input.Invalidf("topic: the unsubscribe link is one person's, so the mail must have one recipient, not %d", len(m.Recipients))
 	}

@@ -3,11 +3,11 @@ package mail
 import (
 	"bytes"
 
-	"mailq/internal/input"
-	"mailq/internal/strictjson"
-
 	"github.com/goccy/go-json/jsontext"
 	"github.com/segmentio/asm/base64"
+
+	"mailq/internal/input"
+	"mailq/internal/strictjson"
 )
 
 // Upload is an attachment as a caller sends it.

@@ -5,10 +5,9 @@ import (
 	"strings"
 )
 
-// How many bytes away from a word something counts as near it, and as its label.
 const (
-	reach      = 120
-	labelReach = 24
+	reach      = 120 // bytes around a word, within which other words count as near it
+	labelReach = 24  // bytes before a word, which may hold its label
 )
 
 const (
@@ -85,7 +84,7 @@ func (w word) couldBeCode() bool {
 	return digits || strings.ContainsAny(w.text, "0123456789") && w.text != strings.ToLower(w.text)
 }
 
-// isLowerCaseCode asks for more than capitals need: "your code is ready" and "valid for 10min" name none.
+// isLowerCaseCode needs more evidence than a code in capitals: "your code is ready" and "valid for 10min" hold none.
 func (w word) isLowerCaseCode() bool {
 	hasDigit := strings.ContainsAny(w.text, "0123456789")
 	switch {

@@ -5,13 +5,9 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/emersion/go-smtp"
-
-	"mailq/internal/idn"
 )
 
 // Past either limit the oldest mail goes.
@@ -28,9 +24,9 @@ type Inbox struct {
 	mu        sync.Mutex
 	entries   []*entry // oldest first
 	bytes     int
-	deferrals map[route]int
+	deferrals map[envelopePair]int
 	arrived   chan struct{} // closed and replaced by each capture
-	follower  func(to []string, raw []byte)
+	onCapture func(to []string, raw []byte)
 }
 
 // Listen starts an inbox on a free loopback port.
@@ -39,7 +35,7 @@ func Listen() (*Inbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the inbox: %w", err)
 	}
-	in := &Inbox{listener: listener, deferrals: map[route]int{}, arrived: make(chan struct{})}
+	in := &Inbox{listener: listener, deferrals: map[envelopePair]int{}, arrived: make(chan struct{})}
 	in.server = newServer(in)
 	go in.server.Serve(listener) //nolint:errcheck // it ends only when the listener is closed
 	return in, nil
@@ -93,10 +89,10 @@ func (in *Inbox) Arrival() <-chan struct{} {
 }
 
 // Follow has a function called with each mail that is captured from now on. It must not wait, or change the mail.
-func (in *Inbox) Follow(follower func(to []string, raw []byte)) {
+func (in *Inbox) Follow(onCapture func(to []string, raw []byte)) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.follower = follower
+	in.onCapture = onCapture
 }
 
 func (in *Inbox) find(matches func(*Mail) bool) (found []*entry) {
@@ -121,24 +117,7 @@ func (in *Inbox) capture(e *entry) {
 	}
 	close(in.arrived)
 	in.arrived = make(chan struct{})
-	if in.follower != nil {
-		in.follower(e.summary.To, e.summary.Raw)
+	if in.onCapture != nil {
+		in.onCapture(e.summary.To, e.summary.Raw)
 	}
-}
-
-// Filter selects mail. An empty field matches everything.
-type Filter struct {
-	To         string    // a whole envelope address, in any case
-	Subject    string    // a part of the subject, in any case
-	Text       string    // a part of the subject or of an address, likewise
-	MessageID  string    // with or without angle brackets
-	ReceivedBy time.Time // to the microsecond
-}
-
-func (f Filter) matches(m *Mail) bool {
-	return (f.To == "" || slices.ContainsFunc(m.To, func(to string) bool { return strings.EqualFold(to, f.To) })) &&
-		(f.Subject == "" || strings.Contains(strings.ToLower(m.Subject), strings.ToLower(f.Subject))) &&
-		(f.Text == "" || strings.Contains(strings.ToLower(m.Subject+"\n"+idn.BothSpellings(strings.Join(m.To, "\n"))), strings.ToLower(f.Text))) &&
-		(f.ReceivedBy.IsZero() || m.ReceivedAt.UnixMicro() <= f.ReceivedBy.UnixMicro()) &&
-		(f.MessageID == "" || strings.Trim(m.MessageID, "<>") == strings.Trim(f.MessageID, "<>"))
 }

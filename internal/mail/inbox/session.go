@@ -47,7 +47,7 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 	case strings.HasPrefix(address, "reject"):
 		return &smtp.SMTPError{Code: 550, EnhancedCode: smtp.EnhancedCode{5, 1, 1},
 			Message: `User unknown: the test inbox refuses addresses that start with "reject"`}
-	case strings.HasPrefix(address, "defer") && s.inbox.defers(route{s.from, address}):
+	case strings.HasPrefix(address, "defer") && s.inbox.defers(envelopePair{s.from, address}):
 		return &smtp.SMTPError{Code: 451, EnhancedCode: smtp.EnhancedCode{4, 2, 0},
 			Message: `Try again later: the test inbox delays addresses that start with "defer"`}
 	}
@@ -67,11 +67,11 @@ func (s *session) Data(r io.Reader) error {
 func (s *session) Reset()        { s.from, s.to = "", nil }
 func (s *session) Logout() error { return nil }
 
-// route is all that tells one message from another at RCPT, before its content is sent.
-type route struct{ from, to string }
+// An envelopePair is all that tells one message from another at RCPT, before its content is sent.
+type envelopePair struct{ from, to string }
 
 // defers counts a try and says whether to refuse it. After a success the count starts again, for the next message.
-func (in *Inbox) defers(r route) bool {
+func (in *Inbox) defers(r envelopePair) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.deferrals[r] == timesDeferred {

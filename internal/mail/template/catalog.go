@@ -3,10 +3,6 @@ package template
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -20,7 +16,7 @@ type Published struct {
 	err     error
 }
 
-// Version compiles it once.
+// Version returns it compiled.
 func (p *Published) Version() (*Version, error) {
 	p.once.Do(func() {
 		var version *Version
@@ -45,7 +41,7 @@ type Catalog struct {
 	byName map[string][]*Published      // likewise, of every app
 }
 
-// NewCatalog keeps entries.
+// NewCatalog indexes entries, which must not change afterwards.
 func NewCatalog(entries []Entry) *Catalog {
 	c := &Catalog{map[string]map[string]*Entry{}, map[string][]*Published{}}
 	for i, e := range entries {
@@ -72,46 +68,4 @@ func (c *Catalog) Compiled(name, locale string, hash [sha256.Size]byte) *Templat
 		}
 	}
 	return nil
-}
-
-// With lays an app's stored templates, and under them the server's, over a set.
-func (s *Set) With(c *Catalog, app string) *Set {
-	return &Set{s.versions, s.partials, [...]map[string]*Entry{c.byApp[app], c.byApp[""]}}
-}
-
-// Stored returns the published template that a name leads to, or nil if it leads to a folder's or to none.
-func (s *Set) Stored(name string) *Entry {
-	for _, entries := range s.stored {
-		if e := entries[name]; e != nil && e.Published != nil {
-			return e
-		}
-	}
-	return nil
-}
-
-// Title is what people call one of the Names.
-func (s *Set) Title(name string) string {
-	if e := s.Stored(name); e != nil {
-		return e.Title
-	}
-	return name
-}
-
-// someNames keeps an error short however many templates there are.
-func (s *Set) someNames() string {
-	const most = 30
-	names := s.Names()
-	if len(names) > most {
-		names = append(names[:most], "and more")
-	}
-	return strings.Join(names, ", ")
-}
-
-// SharesPartialsWith reports whether a version was made with the partials that the set has now.
-func (s *Set) SharesPartialsWith(v *Version) bool {
-	var source storedSource
-	_ = json.Unmarshal(v.Source.Data, &source) // it has been compiled
-	return slices.EqualFunc(s.partials, partialsIn(source.Folders), func(a, b sourceFolder) bool {
-		return a.Locale == b.Locale && maps.Equal(a.Files, b.Files)
-	})
 }

@@ -118,7 +118,7 @@ func (v *Version) Document() Document {
 	return d
 }
 
-// overlay follows the rules of folderTree.build.
+// overlay lays a folder's files over the wording, by the same rules as folderTree.build.
 func (w *Wording) overlay(files map[string]string) {
 	named := map[string]string{}
 	for file, text := range files {
@@ -146,7 +146,7 @@ func (v *Version) Uses() []string {
 	return slices.Compact(uses)
 }
 
-// NeedsBeyond lists the variables without which, in some language, the old version takes an email and this one does not.
+// NeedsBeyond lists the variables that this version requires and the old one did not, in any language.
 func (v *Version) NeedsBeyond(old *Version) (names []string) {
 	for _, key := range slices.Concat(slices.Collect(maps.Keys(v.translations)), slices.Collect(maps.Keys(old.translations))) {
 		now, _ := v.Find(key)

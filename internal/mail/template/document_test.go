@@ -8,15 +8,6 @@ import (
 	"mailq/templates"
 )
 
-func builtIn(t testing.TB) *Set {
-	t.Helper()
-	set, err := Load(templates.Files, "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return set
-}
-
 func compileDocument(t *testing.T, set *Set, d Document) *Version {
 	t.Helper()
 	version, err := set.Compile("note", d)
@@ -27,7 +18,7 @@ func compileDocument(t *testing.T, set *Set, d Document) *Version {
 }
 
 func TestPlaceholdersAreEscapedAndFallBack(t *testing.T) {
-	set := builtIn(t)
+	set := loadBuiltInTemplates(t, "")
 	for _, c := range []struct{ html, variables, want string }{
 		{`<p>{{{A}}} {{{ A }}}</p>`, `{"A":"<i>"}`, `<p>&lt;i&gt; &lt;i&gt;</p>`},
 		{`<a href="/?q={{{A}}}">x</a>`, `{"A":"a&b"}`, `<a href="/?q=a%26b">x</a>`},
@@ -67,7 +58,7 @@ func TestACopyGivesTheSameMail(t *testing.T) {
 }
 
 func TestNewNeedsAreFoundInEveryLanguage(t *testing.T) {
-	set := builtIn(t)
+	set := loadBuiltInTemplates(t, "")
 	old := compileDocument(t, set, Document{Wording: Wording{Text: "{{{A}}} {{{B|b}}}"}})
 	next := compileDocument(t, set, Document{
 		Wording:      Wording{Text: "{{{A}}} {{{B}}} {{{C}}} {{{D|d}}}", Defaults: Variables{"C": ""}},
@@ -82,7 +73,7 @@ func FuzzADocumentCompilesOrHasProblems(f *testing.F) {
 	for _, seed := range []string{"{{{A|b}}}", "a\n{{if .b}}", "{{name}}", "{{{a b}}}", `<a href="`, `{{template "layout" .}}`, "{{\n\n"} {
 		f.Add(seed)
 	}
-	set := builtIn(f)
+	set := loadBuiltInTemplates(f, "")
 	f.Fuzz(func(t *testing.T, text string) {
 		version, err := set.Compile("note", Document{Wording: Wording{HTML: text}})
 		if problems, _ := errors.AsType[Problems](err); err != nil && len(problems) == 0 {

@@ -44,12 +44,12 @@ func TestTemplateFunctionsFormatMoneyAndCase(t *testing.T) {
 	})
 }
 
-func FuzzVariableNumber(f *testing.F) {
+func FuzzNumber(f *testing.F) {
 	for _, seed := range []string{"4.99", "-0", "1,500.00", " 1e3 ", "+.5", "5.", "1e-320", "0x10", "1_0", "Inf"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if number, ok := parseVariableNumber(text); ok {
+		if number, ok := parseNumber(text); ok {
 			quick, exact := strings.TrimPrefix(number.fixed(2), "-"), strings.TrimPrefix(number.exact().FloatString(2), "-")
 			if quick != exact {
 				t.Errorf("%q is %s, but was written as %s", text, exact, quick)

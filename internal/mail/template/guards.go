@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"text/template/parse"
 )
 
@@ -30,17 +29,17 @@ func (e unprintableVariableError) Error() string {
 	return fmt.Sprintf("the variable %q must be text or a number, not a list or an object", string(e))
 }
 
-func printedVariable(name string, value any) (any, error) {
+func printedValue(name string, value any) (any, error) {
 	switch value := asText(value).(type) {
 	case map[string]any, []any:
 		return nil, unprintableVariableError(name)
 	case float64:
 		return json.Number(strconv.FormatFloat(value, 'f', -1, 64)), nil
 	}
-	return neededVariable(name, value)
+	return neededValue(name, value)
 }
 
-func neededVariable(name string, value any) (any, error) {
+func neededValue(name string, value any) (any, error) {
 	if value == nil {
 		return nil, nullVariableError(name)
 	}
@@ -50,11 +49,9 @@ func neededVariable(name string, value any) (any, error) {
 	return asText(value), nil
 }
 
-func hasExponent(number json.Number) bool { return strings.ContainsAny(string(number), "eE") }
-
-func (m *meter) testedVariable(_ string, value any) any {
+func (m *meter) testedValue(_ string, value any) any {
 	if number, ok := value.(json.Number); ok {
-		m.handle(value)
+		m.countValues(value)
 		if f, err := number.Float64(); err == nil && f == 0 {
 			return 0
 		}
@@ -154,13 +151,6 @@ func guardCommand(guard, name string, pos parse.Pos) *parse.CommandNode {
 		parse.NewIdentifier(guard).SetPos(pos),
 		&parse.StringNode{NodeType: parse.NodeString, Pos: pos, Quoted: strconv.Quote(name), Text: name},
 	}}
-}
-
-func functionOf(command *parse.CommandNode) string {
-	if identifier, ok := command.Args[0].(*parse.IdentifierNode); ok {
-		return identifier.Ident
-	}
-	return ""
 }
 
 func guardedName(node parse.Node, dot string) string {

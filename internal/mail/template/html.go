@@ -41,7 +41,7 @@ func compileHTML(entry string, originals map[string]*parse.Tree, m *meter) (*tem
 		}
 	}
 	compiled := set.Lookup(entry)
-	// Escaping happens on the first run. This one has no room and no steps left, so it ends at once.
+	// html/template escapes a tree on its first run. This run is given no room and no steps, so it ends at once.
 	if err, ok := errors.AsType[*template.Error](compiled.Execute(&output{meter: &meter{used: maxSteps * bytesPerStep}}, nil)); ok {
 		if err.ErrorCode == template.ErrEndContext {
 			return nil, fmt.Errorf("%s: ends inside a tag, a quoted attribute, a comment or a <style>", entry)

@@ -1,11 +1,8 @@
 package template
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"runtime"
-	"strings"
 	"text/template"
 	"text/template/parse"
 )
@@ -72,7 +69,7 @@ func (p *part) render(out *output, v Variables, keep bool) (string, error) {
 	if !filled {
 		err = p.execute(out, v)
 	}
-	if out.worked.spent() {
+	if out.worked.exhausted() {
 		err = errTooMuchWork
 	}
 	return out.kept.String(), err
@@ -97,38 +94,4 @@ func (p *part) execute(out *output, v Variables) (err error) {
 	default:
 	}
 	return err
-}
-
-var (
-	errRenderedTooLarge = fmt.Errorf("it renders to more than %d MB", maxRenderedBytes>>20)
-	errRenderedUnsafe   = errors.New("a variable in a style, a srcset or an unquoted attribute has a value that is not safe there")
-)
-
-// output counts what the parts of one message write, and keeps it if asked to.
-type output struct {
-	kept         strings.Builder
-	room         int
-	keep, isHTML bool
-	worked       meter  // by the parts that have ended
-	meter        *meter // of the one that runs
-	scratch      [128]byte
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	if len(p) == 0 { // see markSteps
-		if o.meter.addSteps(1); o.meter.spent() {
-			return 0, errTooMuchWork
-		}
-		return 0, nil
-	}
-	if o.room -= len(p); o.room < 0 {
-		return 0, errRenderedTooLarge
-	}
-	if o.isHTML && blankedByHTMLTemplate(p) {
-		return 0, errRenderedUnsafe
-	}
-	if o.keep {
-		o.kept.Write(p)
-	}
-	return len(p), nil
 }

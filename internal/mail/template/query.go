@@ -12,12 +12,12 @@ import (
 // html/template would escape the = and & of a whole query string there, as it must in "?name={{.name}}".
 const guardQuery = "_query"
 
-// printedQuery is printedVariable for such a place. Outside a link, a template.URL is text like any other.
+// printedQuery is printedValue for such a place. Outside a link, a template.URL is text like any other.
 func printedQuery(name string, value any) (any, error) {
 	if text, ok := value.(string); ok && strings.Contains(text, "=") && !strings.Contains(text, "#") { // a # would cut off the link's rest
 		return template.URL(text), nil
 	}
-	return printedVariable(name, value)
+	return printedValue(name, value)
 }
 
 // markQueries edits the guarded actions that have a parameter's start before them, and its end after them.
@@ -27,10 +27,11 @@ func markQueries(root *parse.ListNode) {
 	closed.mark(root, linkPlace{})
 }
 
-// closedActions are those that a parameter's end follows, whichever branches are taken.
+// closedActions are the actions after which a parameter always ends, whichever branches are taken.
 type closedActions map[*parse.ActionNode]bool
 
-// find reports whether a parameter ends where list begins. ends says so of what follows list.
+// find goes through list from its end. ends says whether a parameter ends right after list, and the result whether
+// one ends right before it.
 func (closed closedActions) find(list *parse.ListNode, ends bool) bool {
 	if list == nil {
 		return ends
@@ -89,16 +90,4 @@ func (at linkPlace) after(text []byte) linkPlace {
 	_, query, found := bytes.Cut(text, []byte("?"))
 	beginsQuery := found && len(query) == 0 && !at.inQuery
 	return linkPlace{at.inQuery || found, beginsQuery || bytes.HasSuffix(text, []byte("&")) || bytes.HasSuffix(text, []byte("&amp;"))}
-}
-
-func branchOf(node parse.Node) *parse.BranchNode {
-	switch node := node.(type) {
-	case *parse.IfNode:
-		return &node.BranchNode
-	case *parse.WithNode:
-		return &node.BranchNode
-	case *parse.RangeNode:
-		return &node.BranchNode
-	}
-	return nil
 }

@@ -22,22 +22,21 @@ type settings struct {
 }
 
 func parseSettings(path, source string) (s settings, err error) {
-	// Unmarshal alone gives the place of a slip and refuses trailing text; a Decoder alone, unknown fields.
+	// It is read twice: only Unmarshal gives the place of an error, and only a Decoder refuses unknown fields.
 	if err = json.Unmarshal([]byte(source), &s); err == nil {
 		decoder := json.NewDecoder(strings.NewReader(source))
 		decoder.DisallowUnknownFields()
 		err = decoder.Decode(&s)
 	}
-	line := func(offset int64) int { return 1 + strings.Count(source[:offset], "\n") }
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return s, fmt.Errorf("%s:%d: %w", path, line(syntax.Offset), err)
+		return s, fmt.Errorf("%s:%d: %w", path, lineAt(source, int(syntax.Offset)), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
 		want := "text in quotes"
 		if mismatch.Field == "reply_to" {
 			want = "a list of addresses"
 		}
-		return s, fmt.Errorf("%s:%d: %s must be %s", path, line(mismatch.Offset), mismatch.Field, want)
+		return s, fmt.Errorf("%s:%d: %s must be %s", path, lineAt(source, int(mismatch.Offset)), mismatch.Field, want)
 	}
 	if err != nil {
 		return s, fmt.Errorf("%s: %w (the file is an object of priority, expires_in, from, reply_to, defaults and example)", path, err)

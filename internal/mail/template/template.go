@@ -2,8 +2,6 @@
 package template
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,50 +10,6 @@ import (
 )
 
 const maxRenderedBytes = 30 << 20
-
-// A Set is the current version of each template. It is safe for concurrent use.
-type Set struct {
-	versions map[string]*Version
-	partials []sourceFolder
-	stored   [2]map[string]*Entry // an app's and the server's, which come first in that order
-}
-
-// Names lists the templates in alphabetical order.
-func (s *Set) Names() []string {
-	names := slices.Collect(maps.Keys(s.versions))
-	for _, entries := range s.stored {
-		for _, e := range entries {
-			if e.Published != nil {
-				names = append(names, e.name())
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// Version returns a template as it is now.
-func (s *Set) Version(name string) (*Version, error) {
-	if e := s.Stored(name); e != nil {
-		return e.Published.Version()
-	}
-	if version, ok := s.versions[name]; ok {
-		return version, nil
-	}
-	if s.stored[0][name] != nil || s.stored[1][name] != nil {
-		return nil, fmt.Errorf("the template %q is a draft: publish it first", name)
-	}
-	return nil, fmt.Errorf("there is no template %.100q; the templates are %s", name, s.someNames())
-}
-
-// Find returns a translation of a template, as Version.Find does.
-func (s *Set) Find(name, locale string) (*Template, error) {
-	version, err := s.Version(name)
-	if err != nil {
-		return nil, err
-	}
-	return version.Find(locale)
-}
 
 // Template is one template in one language. It is safe for concurrent use.
 type Template struct {

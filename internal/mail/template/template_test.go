@@ -147,6 +147,7 @@ func TestTemplateMayTestForNull(t *testing.T) {
 	checkBothTemplateBodies(t, []templateCase{
 		{`{{if .a}}yes{{else}}no{{end}} {{or .a "none"}} {{range .a}}x{{else}}empty{{end}}`, `{"a": null}`, `no none empty`},
 		{`[{{with index . "note"}}{{.}}{{end}}]`, `{}`, `[]`},
+		{`{{if .WithDefaults}}yes{{else}}no{{end}}`, `{"WithDefaults": null}`, `no`}, // also the name of a method
 		{`[{{.a}}] {{.b}}`, `{"a": "", "b": false}`, `[] false`},
 	})
 }
@@ -196,8 +197,10 @@ func TestConcurrentRendersKeepTheirOwnValues(t *testing.T) {
 	var senders sync.WaitGroup
 	for n := range 32 {
 		senders.Go(func() {
-			if got, err := template.Render(Variables{"n": n}); got.HTML != fmt.Sprintf("<b>%d!</b>", n) {
-				t.Errorf("%d: got %q, %v", n, got, err)
+			for _, value := range []any{n, fmt.Sprint(n)} { // only the second is filled in without the engine
+				if got, err := template.Render(Variables{"n": value}); got.HTML != fmt.Sprintf("<b>%d!</b>", n) {
+					t.Errorf("%d: got %q, %v", n, got, err)
+				}
 			}
 		})
 	}

@@ -17,10 +17,10 @@ type meter struct{ used int }
 
 func (m *meter) addSteps(n int) { m.used += n * bytesPerStep }
 
-func (m *meter) spent() bool { return m.used > maxSteps*bytesPerStep }
+func (m *meter) exhausted() bool { return m.used > maxSteps*bytesPerStep }
 
-// handle counts values whose length decides how long a function takes.
-func (m *meter) handle(values ...any) {
+// countValues counts the length of text and numbers, on which a function's time depends.
+func (m *meter) countValues(values ...any) {
 	for _, value := range values {
 		switch value := value.(type) {
 		case string:
@@ -40,10 +40,10 @@ func (m *meter) ranged(_ string, value any) any {
 	return value
 }
 
-// making counts what a function writes, which may be far more than it was given: a list is one value.
-func (m *meter) making(function func(...any) string) func(...any) string {
+// countingOutput counts what a function writes, which may be far more than it was given: a list is one value.
+func (m *meter) countingOutput(function func(...any) string) func(...any) string {
 	return func(values ...any) string {
-		if m.spent() {
+		if m.exhausted() {
 			return ""
 		}
 		text := function(values...)
@@ -52,9 +52,9 @@ func (m *meter) making(function func(...any) string) func(...any) string {
 	}
 }
 
-func (m *meter) recasing(recase func(string) string) func(any) string {
-	making := m.making(func(values ...any) string { return recase(fmt.Sprint(values...)) })
-	return func(value any) string { return making(value) }
+func (m *meter) changingCase(recase func(string) string) func(any) string {
+	counted := m.countingOutput(func(values ...any) string { return recase(fmt.Sprint(values...)) })
+	return func(value any) string { return counted(value) }
 }
 
 // markSteps puts an empty text before each action, and at the start of each loop's body. Go's templates cannot be

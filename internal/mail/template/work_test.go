@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 	"text/template"
-	"text/template/parse"
 )
 
 func TestATemplateStopsAtItsBoundOfWork(t *testing.T) {
@@ -60,12 +59,8 @@ func FuzzRewriting(f *testing.F) {
 	}
 	v := Variables{"text": "a<b", "empty": "", "list": []any{"x", "y"}, "object": map[string]any{"key": "v"}}
 	f.Fuzz(func(t *testing.T, source string) {
-		file, err := parseFile("body", source)
-		if err != nil {
-			return
-		}
 		for _, isHTML := range []bool{true, false} {
-			part, err := compilePart(file, map[string]*parse.Tree{}, isHTML, map[string]bool{})
+			part, err := compileSource(source, isHTML)
 			if err != nil {
 				continue
 			}

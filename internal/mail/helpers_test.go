@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"mailq/internal/input"
-
 	"github.com/jhillyerd/enmime/v2"
+
+	"mailq/internal/input"
 )
 
 // object is JSON as a caller writes it.

@@ -11,8 +11,10 @@ import (
 
 // These keep a small attachment from asking for much work.
 const (
-	maxUnpacked, freeUnpacked = 64 << 20, 1 << 20
-	maxExpansion, maxPacking  = 50, 3
+	maxUnpacked  = 64 << 20
+	freeUnpacked = 1 << 20 // whatever the file's size
+	maxExpansion = 50      // times the file's size, beyond that
+	maxPacking   = 3       // levels of compression
 	// leastUnpacked is charged even for an empty part, since opening it takes time.
 	leastUnpacked = 8 << 10
 )

@@ -42,10 +42,6 @@ func (m *Message) acceptHeaders(headers []Header) (options, error) {
 	return opts, nil
 }
 
-func named(name string) func(Header) bool {
-	return func(h Header) bool { return strings.EqualFold(h.Name, name) }
-}
-
 // takeHeader puts a header in its place, or says why it has none.
 func (m *Message) takeHeader(h Header, opts *options) (fault string) {
 	switch name := strings.ToLower(h.Name); {
@@ -143,10 +139,4 @@ func headerFault(h Header) string {
 		return "has a word too long for a line of 998 bytes"
 	}
 	return senderFault(h)
-}
-
-// isStructured reports whether programs parse the header, so that an encoded word would break it (RFC 2047, 5).
-func isStructured(lowerName string) bool {
-	return strings.HasPrefix(lowerName, "list-") || strings.HasPrefix(lowerName, "resent-") ||
-		strings.HasSuffix(lowerName, "-to") || lowerName == "references" || lowerName == "sender"
 }

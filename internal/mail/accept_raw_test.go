@@ -117,14 +117,14 @@ func FuzzAcceptRaw(f *testing.F) {
 		if err != nil {
 			return
 		}
-		m.idempotencyKey = ""
+		m.idempotencyKey = "" // it is not stored
 		header, body, _ := strings.Cut(buildStored(t, c, m, modernWire()).wire, "\r\n\r\n")
 		header = "\n" + strings.ToLower(header)
 		mentions(t, header, "\ndate")
 		mentions(t, header, "\nmessage-id")
 		same(t, "private header kept", strings.Contains(header, "\nbcc:") || strings.Contains(header, "\nx-mailq-"), false)
 		mentions(t, header, "\nfrom")
-		if lines := withCRLF(withSingleReturns(raw)); !hasLongLine(lines) {
+		if lines := withCRLF(withoutDoubledCR(raw)); !hasLongLine(lines) {
 			same(t, "body kept", strings.HasSuffix(strings.TrimRight(lines, "\r\n"), strings.TrimRight(body, "\r\n")), true)
 		}
 		buildStored(t, c, m, Wire{})

@@ -3,8 +3,6 @@ package mail
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -22,7 +20,7 @@ const (
 )
 
 // AcceptRaw takes a message from SMTP submission, to be relayed as it came, except that From, Date and Message-ID are
-// added if missing, Bcc and what speaks to mailq are removed, every line ends in CRLF, and a field or part with a line
+// added if missing, Bcc and the X-Mailq- options are removed, every line ends in CRLF, and a field or part with a line
 // too long is folded or re-encoded. An empty sender is the null reverse path. The result shares no memory with raw.
 // Every error is an *input.Error.
 func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now time.Time) (*Message, error) {
@@ -34,7 +32,7 @@ func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now
 		return nil, err
 	}
 	var lines bytes.Buffer
-	writeLines(&lines, withSingleReturns(frozen(raw)))
+	writeLines(&lines, withoutDoubledCR(frozen(raw)))
 	endLine(&lines)
 	text := withoutFilePrefix(frozen(lines.Bytes()))
 	fields, rest := splitHeader(text)
@@ -69,9 +67,9 @@ func (c *Composer) AcceptRaw(sender string, recipients []string, raw []byte, now
 	return m, nil
 }
 
-// withSingleReturns mends the CR CR LF of an app that turns LF into CRLF twice. Read as two line ends, the first would
+// withoutDoubledCR repairs the CR CR LF of an app that turns LF into CRLF twice. Read as two line ends, the first would
 // end the header, and Bcc would show in the body.
-func withSingleReturns(text string) string {
+func withoutDoubledCR(text string) string {
 	if !strings.Contains(text, "\r\r\n") {
 		return text
 	}
@@ -115,7 +113,8 @@ func checkHeader(fields []rawField, rest string) error {
 	if strings.HasPrefix(rest, crlf) {
 		return nil
 	}
-	// Scripts begin the body without a blank line. If headers follow, it was a broken header, and they would be lost.
+	// Some scripts begin the body without a blank line, which is taken. But if more fields follow, the stray line was
+	// a broken field, and those would end up in the body.
 	paragraph, _, _ := strings.Cut(rest[:min(len(rest), maxRawHeader)], crlf+crlf)
 	stray, later, _ := strings.Cut(paragraph, crlf)
 	missing := slices.DeleteFunc([]string{"from", "to", "cc", "subject", "reply-to", "content-type", "content-transfer-encoding"},
@@ -140,18 +139,6 @@ func (m *Message) AddReceived(via string, now time.Time) {
 	m.rawHeader = newField("Received", via+"; "+now.Format(time.RFC1123Z)).lines + m.rawHeader
 }
 
-// Idempotency returns the key that a submitted message was just accepted with, if any. The fingerprint tells a repeat
-// from another use of the key. It leaves out what clients make anew for each try: Date, Message-ID and boundaries.
-func (m *Message) Idempotency() (key string, fingerprint []byte) {
-	if m.idempotencyKey == "" {
-		return "", nil
-	}
-	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %q %q %q\n", m.Sender, m.Recipients, m.From, m.Subject)
-	m.entity().writeContent(sum, 0)
-	return m.idempotencyKey, sum.Sum(nil)[:16]
-}
-
 func (m *Message) acceptEnvelope(sender string, recipients []string) error {
 	if sender != "" {
 		var ok bool
@@ -173,15 +160,6 @@ func (m *Message) acceptEnvelope(sender string, recipients []string) error {
 	return nil
 }
 
-// ParsePath checks the address of a MAIL or RCPT command and returns its envelope form. SMTP servers hand over a
-// local part without its quotes, so they are put back where it needs them.
-func ParsePath(path string) (spec string, ok bool) {
-	if at := strings.LastIndexByte(path, '@'); at >= 0 && !isLocalPart(path[:at]) {
-		path = quoteString(path[:at]) + path[at:]
-	}
-	return parseSpec(path)
-}
-
 // filterHeader returns the fields to relay and the options that they gave, and fills in the summary.
 func (m *Message) filterHeader(fields []rawField) (kept []rawField, opts options) {
 	for _, field := range fields {
@@ -198,8 +176,7 @@ func (m *Message) filterHeader(fields []rawField) (kept []rawField, opts options
 		case "message-id":
 			m.MessageID = singleLine(value)
 		case "subject":
-			subject := singleLine(decodeWords(value))
-			m.Subject = strings.ToValidUTF8(subject[:min(len(subject), maxSubject)], "")
+			m.Subject = truncate(field.decoded().Value, maxSubject)
 		case "from":
 			if from := field.addresses(); len(from) > 0 {
 				m.from = cmp.Or(m.from, from[0])
