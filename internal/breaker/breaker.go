@@ -1,7 +1,14 @@
-// Package breaker decides whose fault a refusal is, by evidence, and pauses no more mail than the evidence covers.
+// Package breaker decides whose fault a refusal is, and pauses no more mail than the evidence covers.
 //
 // A reply's words are only a hint. What counts is whether other mail gets through: see "Whose fault" in
 // docs/delivery.md. The package does no I/O and reads no clock.
+//
+// It keeps two kinds of evidence:
+//
+//   - A run is the refusals of a Group since its mail last got through. A long or widespread run leads to a Pause, which
+//     holds the group's mail until a probe gets through (run.go, pause.go).
+//   - A Streak is the refusals of one recipient of one message. If other mail gets through meanwhile, an unclear 5xx
+//     goes on trial: the message is sent again, and a Ruling makes the refusal final if it recurs (ruling.go).
 package breaker
 
 import (
@@ -13,16 +20,15 @@ import (
 )
 
 const (
-	// few messages refused running pause their address; as many addresses pause more, after quiet.
-	few = 3
-	// many refusals running pause their group at once. With far fewer, a list that is mostly bad would stall.
-	many = 100
-	// several are enough where a throttle has only just let mail through again, or for a domain to yield.
-	several = 10
-	// quiet is how long nothing must get through before few refusals mean something.
-	quiet = time.Second
-	// memory is how long evidence holds.
-	memory = time.Hour
+	// fewRefusals in a row pause an address. Those of as many addresses pause a wider group, after quietPeriod.
+	fewRefusals = 3
+	// manyRefusals in a row pause their group at once. With far fewer, a list that is mostly bad would stall.
+	manyRefusals = 100
+	// severalRefusals are enough when a throttle returns, or for a domain to give way to other mail.
+	severalRefusals = 10
+	// quietPeriod is how long nothing must get through before a few refusals mean something.
+	quietPeriod   = time.Second
+	evidenceLasts = time.Hour
 	// maxRuns bounds the groups whose refusals are counted.
 	maxRuns = 10_000
 )
@@ -32,23 +38,23 @@ type Breaker struct {
 	name         string
 	longestPause time.Duration
 
-	mu       sync.Mutex
-	through  map[Group]time.Time // for the outlet and each stream: when the latest send that got through began
-	runs     map[Group]*run
-	ripening map[Group]time.Time // when a run will have been quiet for long enough
-	pauses   map[Group]*Pause
-	down     *Pause // until a connection can be opened again
-	last     delivery
-	reached  bool
+	mu          sync.Mutex
+	lastSuccess map[Group]time.Time // for the outlet and each stream: when the latest send that got through began
+	runs        map[Group]*run
+	pauseDue    map[Group]time.Time // when a group will be paused, unless its mail gets through first
+	pauses      map[Group]*Pause
+	down        *Pause // until a connection can be opened again
+	last        delivery
+	reached     bool
 
-	// The latest send's. The next is likely the same, and a group costs a hash.
+	// The latest send's stream and its group, which spares the next a hash.
 	stream      Stream
 	streamGroup Group
 
 	reviews   []Review                // in the order of their times
 	throttles map[signature]time.Time // when mail that had drawn a reply last got through
-	proofs    map[signature]proof
-	tidiedAt  time.Time
+	trials    map[signature]trialRecord
+	forgotAt  time.Time
 }
 
 // A delivery is who the latest send got through to.
@@ -61,8 +67,8 @@ type delivery struct {
 func New(name string, longestPause time.Duration) *Breaker {
 	return &Breaker{
 		name: name, longestPause: min(longestPause, 30*time.Second),
-		through: map[Group]time.Time{}, runs: map[Group]*run{}, ripening: map[Group]time.Time{}, pauses: map[Group]*Pause{},
-		throttles: map[signature]time.Time{}, proofs: map[signature]proof{},
+		lastSuccess: map[Group]time.Time{}, runs: map[Group]*run{}, pauseDue: map[Group]time.Time{}, pauses: map[Group]*Pause{},
+		throttles: map[signature]time.Time{}, trials: map[signature]trialRecord{},
 	}
 }
 
@@ -89,7 +95,7 @@ func (b *Breaker) Record(now time.Time, s Send) (changed bool) {
 		b.stream, b.streamGroup = s.Stream, s.Stream.Group()
 	}
 	stream := b.streamGroup
-	b.tidy(now)
+	b.forgetOld(now)
 	pauses, reviews := len(b.pauses), len(b.reviews)
 	b.delivered(now, s, stream)
 	for _, r := range s.Results {
@@ -113,13 +119,14 @@ func (b *Breaker) delivered(now time.Time, s Send, stream Group) {
 		}
 		*r.Streak, d.to = Streak{}, append(d.to, r.Address)
 	}
-	// A relay that no longer trusts us may still take the copy that goes to its own archive.
+	// A relay that has blocked the account may still take one local recipient, such as an archive. So a second partial
+	// success with the same recipients is no evidence.
 	if d.to == nil || d.partly && b.last.partly && slices.Equal(d.to, b.last.to) {
 		return
 	}
 	b.last, b.reached = d, true
 	for g := range stream.outward {
-		b.through[g] = later(b.through[g], s.Began)
+		b.lastSuccess[g] = later(b.lastSuccess[g], s.Began)
 	}
 	if len(b.runs) == 0 && len(b.pauses) == 0 {
 		return
@@ -151,11 +158,11 @@ func (b *Breaker) refused(now time.Time, s Send, stream Group, r Result) {
 		}
 		return
 	}
-	b.extend(r.Streak, f, s.Began)
+	b.extendStreak(r.Streak, f, s.Began)
 	throttle := b.isThrottle(now, *r.Streak)
 	refusal := refusal{
 		job: s.Job, stream: s.Stream, address: strings.ToLower(r.Address), group: group, fault: f, began: s.Began,
-		isNews: r.Streak.Retrials == 0, onTrial: r.Streak.Permanent && !throttle, relapse: throttle && r.Streak.Excused,
+		isFresh: r.Streak.Retrials == 0, onTrial: r.Streak.Permanent && !throttle, throttledAgain: throttle && r.Streak.Excused,
 	}
 	if pause != nil {
 		b.refusedInPause(now, pause, refusal)
@@ -164,24 +171,24 @@ func (b *Breaker) refused(now time.Time, s Send, stream Group, r Result) {
 	if refusal.onTrial {
 		b.noteTrial(now, *r.Streak)
 	}
-	// The first retry waits for no evidence: it may catch what a quota has let by since, before other mail does.
-	if refusal.onTrial && (r.Streak.Tries == 1 || b.passed("", s.Began) || r.Streak.Retrials >= retrials) {
+	// The first retry does not wait for evidence: if the cause is a quota, it may get the next free slot.
+	if refusal.onTrial && (r.Streak.Tries == 1 || b.succeededSince("", s.Began) || r.Streak.Retrials >= retrials) {
 		b.review(now, s.Job, false)
 	}
 	if b.isKnownBad(stream, *r.Streak) {
 		return
 	}
 	for g := range group.outward {
-		if !b.passed(g, s.Began) {
+		if !b.succeededSince(g, s.Began) {
 			b.count(now, g, refusal)
 		}
 	}
 	for g := range group.outward {
-		b.weigh(now, g, s.Job)
+		b.pauseIfDue(now, g, s.Job)
 	}
 }
 
-// refusedInPause says nothing of the groups around the pause, but may show which within it are to blame.
+// refusedInPause records a refusal of paused mail. It counts only for the groups within the pause.
 func (b *Breaker) refusedInPause(now time.Time, p *Pause, r refusal) {
 	if reply := r.fault.signature(b.name); reply != p.firstReply || reply != p.Fault.signature(b.name) {
 		p.probeSoon(now.Add(b.shortestPause()))
@@ -197,33 +204,21 @@ func (b *Breaker) refusedInPause(now time.Time, p *Pause, r refusal) {
 	}
 }
 
-// isKnownBad is true of mail that was refused while its stream worked. However much of it is refused again, that is no news.
+// isKnownBad is true of mail that was refused while the rest of its stream got through. Its further refusals say
+// nothing about the outlet.
 func (b *Breaker) isKnownBad(stream Group, s Streak) bool {
-	return s.Retrials > 0 && !s.Excused && (s.Prompt || !s.Permanent) && b.passed(stream, s.Since)
+	return s.Retrials > 0 && !s.Excused && (s.Prompt || !s.Permanent) && b.succeededSince(stream, s.Since)
 }
 
-// passed reports whether a send that began no earlier than t has got through, for the outlet or a stream.
-func (b *Breaker) passed(g Group, t time.Time) bool { return !b.through[g].Before(t) }
-
-func (b *Breaker) extend(s *Streak, f *Fault, began time.Time) {
-	reply := f.signature(b.name)
-	if isLimit := f.Blame == Limit; s.Reply.Code != reply.Code || s.Limit != isLimit {
-		*s = Streak{Reply: reply, Permanent: f.Permanent && !isLimit, Limit: isLimit, Since: began}
-	} else if b.passed("", s.Since) {
-		s.Retrials++
-	}
-	if s.Reply != reply {
-		s.Reply.Words = 0
-	}
-	s.Tries, s.Last = s.Tries+1, began
-}
+// succeededSince reports whether a send that began no earlier than t has got through, for the outlet or a stream.
+func (b *Breaker) succeededSince(g Group, t time.Time) bool { return !b.lastSuccess[g].Before(t) }
 
 // Advance lets time pass. It returns the reviews that are due, and when to call it again, if ever.
 func (b *Breaker) Advance(now time.Time) (due []Review, next time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, g := range slices.Sorted(maps.Keys(b.ripening)) {
-		if at := b.ripening[g]; at.After(now) {
+	for _, g := range slices.Sorted(maps.Keys(b.pauseDue)) {
+		if at := b.pauseDue[g]; at.After(now) {
 			next = earlier(next, at)
 		} else {
 			b.trip(now, g)
@@ -238,22 +233,22 @@ func (b *Breaker) Advance(now time.Time) (due []Review, next time.Time) {
 	return due, next
 }
 
-// tidy forgets old evidence, and the least of the new if there is too much.
-func (b *Breaker) tidy(now time.Time) {
+// forgetOld drops old evidence. If there are too many runs, it drops the short ones too.
+func (b *Breaker) forgetOld(now time.Time) {
 	crowded := len(b.runs) > maxRuns
-	if !crowded && now.Sub(b.tidiedAt) < time.Minute {
+	if !crowded && now.Sub(b.forgotAt) < time.Minute {
 		return
 	}
-	b.tidiedAt = now
-	old := func(g Group, t time.Time) bool { return g != "" && now.Sub(t) > memory }
+	b.forgotAt = now
+	old := func(g Group, t time.Time) bool { return g != "" && now.Sub(t) > evidenceLasts }
 	maps.DeleteFunc(b.runs, func(g Group, r *run) bool {
-		return old(g, r.last) || crowded && g != "" && len(r.refusals)+r.own < many
+		return old(g, r.last) || crowded && g != "" && len(r.refusals)+r.own < manyRefusals
 	})
-	maps.DeleteFunc(b.ripening, func(g Group, _ time.Time) bool { return b.runs[g] == nil })
+	maps.DeleteFunc(b.pauseDue, func(g Group, _ time.Time) bool { return b.runs[g] == nil })
 	maps.DeleteFunc(b.pauses, func(g Group, p *Pause) bool { return old(g, p.seen) && !b.stops(p) })
-	maps.DeleteFunc(b.through, old)
-	maps.DeleteFunc(b.throttles, func(_ signature, t time.Time) bool { return now.Sub(t) > memory })
-	maps.DeleteFunc(b.proofs, func(_ signature, p proof) bool { return now.Sub(p.since) > memory })
+	maps.DeleteFunc(b.lastSuccess, old)
+	maps.DeleteFunc(b.throttles, func(_ signature, t time.Time) bool { return now.Sub(t) > evidenceLasts })
+	maps.DeleteFunc(b.trials, func(_ signature, p trialRecord) bool { return now.Sub(p.since) > evidenceLasts })
 }
 
 // earlier treats the zero time as never.

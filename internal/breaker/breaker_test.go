@@ -80,7 +80,7 @@ func TestAddressIsPausedInAnyLetterCaseUntilItIsErased(t *testing.T) {
 func TestMemoryIsBoundedAndOldEvidenceIsForgotten(t *testing.T) {
 	b := newTrial(time.Hour)
 	for i := range 2 * maxRuns {
-		for range few {
+		for range fewRefusals {
 			b.send(fmt.Sprintf("user@%d.example", i), refused)
 		}
 		b.send("bo@example.org", nil)
@@ -89,7 +89,7 @@ func TestMemoryIsBoundedAndOldEvidenceIsForgotten(t *testing.T) {
 	if len(b.runs) > maxRuns+2 || len(b.pauses) != maxPauses {
 		t.Errorf("%d runs and %d pauses", len(b.runs), len(b.pauses))
 	}
-	b.now = b.now.Add(2 * memory)
+	b.now = b.now.Add(2 * evidenceLasts)
 	if b.send("bo@example.org", nil); !b.Calm() {
 		t.Errorf("hours later, %d runs and %d pauses", len(b.runs), len(b.pauses))
 	}

@@ -4,7 +4,6 @@ import (
 	"hash/fnv"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 )
 
@@ -16,13 +15,13 @@ const (
 	Own Blame = iota
 	// Unclear could be anyone's.
 	Unclear
-	// Unanswered is the same, but a few running are plainly the outlet's.
+	// Unanswered could be anyone's too, but a few in a row are plainly the outlet's.
 	Unanswered
 	// Lost is Unanswered at the last step, so the message may have arrived.
 	Lost
 	// Outlet is plainly the outlet's, unless the same message draws it again after other mail has got through.
 	Outlet
-	// Limit is the outlet rationing us, which no message is ever blamed for.
+	// Limit is a rate limit or a quota, for which no message is ever blamed.
 	Limit
 	// Down means that no connection could be opened.
 	Down
@@ -68,29 +67,4 @@ func (f *Fault) signature(outlet string) (s signature) {
 	}
 	s.Words = hash.Sum32()
 	return s
-}
-
-// A Streak is the tries in which one recipient of a message drew the same code, which is not plainly its own. It is
-// stored with the message, so that it holds across restarts and nodes.
-type Streak struct {
-	Reply     signature `json:"reply"`
-	Permanent bool      `json:"permanent,omitempty"`
-	Limit     bool      `json:"limit,omitempty"`
-	Since     time.Time `json:"since"` // when the first of them began
-	Last      time.Time `json:"last"`
-	Tries     int       `json:"tries"`
-	Retrials  int       `json:"retrials,omitempty"` // those that came after other mail had got through
-	Prompt    bool      `json:"prompt,omitempty"`   // other mail got through right after the first, so the outlet was working
-	Excused   bool      `json:"excused,omitempty"`
-}
-
-// Begun reports whether there is a streak at all.
-func (s *Streak) Begun() bool { return !s.Since.IsZero() }
-
-// Excuse forgets the tries, since a pause has shown that they say nothing about the message. It returns how many
-// they were.
-func (s *Streak) Excuse() (tries int) {
-	tries, s.Tries, s.Retrials, s.Since = s.Tries, 0, 0, s.Last
-	s.Prompt, s.Excused = false, true
-	return tries
 }

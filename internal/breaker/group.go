@@ -54,8 +54,8 @@ func domainOf(address string) string { return address[strings.LastIndexByte(addr
 
 const suspectMark = "?"
 
-// Suspects names those of a group's messages that have a streak. The same pauses hold them, but they queue apart, so
-// that they and the untried take turns: either kind could be a long run of bad mail.
+// Suspects is the group of those of g's messages that have a streak. The same pauses hold them, but they take turns
+// with untried mail, since either kind could be a long run of bad mail that would block the other.
 func (g Group) Suspects() Group { return g.widened(g.Level()) + suspectMark }
 
 // IsSuspects tells what Suspects returns from other groups.
@@ -76,8 +76,8 @@ func (g Group) outward(yield func(Group) bool) {
 	}
 }
 
-// around returns the narrowest group that contains both.
-func around(a, b Group) Group {
+// commonGroup returns the narrowest group that contains both.
+func commonGroup(a, b Group) Group {
 	for !a.Contains(b) {
 		a = a.widened(a.Level() - 1)
 	}

@@ -3,13 +3,14 @@ package breaker
 import "time"
 
 const (
-	// reviewAfter gives a refusal time to turn out to be everyone's, or a throttle.
+	// reviewAfter is the wait before a review, in which a refusal may turn out to be an outage or a throttle.
 	reviewAfter = 2 * time.Second
-	// retrials come back to back, which a relay that refuses every other message cannot both refuse.
+	// retrials is how many tries a trial has. They are sent back to back, so that a relay which refuses every second
+	// message lets one through.
 	retrials = 2
-	// triesAlone make a 5xx final when there is no other mail to compare with.
+	// triesAlone is how many tries make a 5xx final when there is no other mail to compare with.
 	triesAlone = 6
-	// provenAfter so many recipients have failed their retrials with one reply, the next need none.
+	// provenAfter is how many recipients must fail their trials with one reply before further ones need no trial.
 	provenAfter = 10
 )
 
@@ -34,22 +35,22 @@ type Review struct {
 	at      time.Time
 }
 
-// A proof is what trials have shown of a reply.
-type proof struct {
-	convicted int
+// A trialRecord is what trials have shown of one reply.
+type trialRecord struct {
+	madeFinal int       // recipients
 	failed    int       // retrials
 	drawn     time.Time // when the latest send began that drew it for the first time
 	since     time.Time
 }
 
 func (b *Breaker) noteTrial(now time.Time, s Streak) {
-	p := b.proofs[s.Reply]
+	p := b.trials[s.Reply]
 	if p.since = earlier(p.since, now); s.Tries == 1 {
 		p.drawn = s.Last
 	} else if s.Retrials > 0 {
 		p.failed++
 	}
-	b.proofs[s.Reply] = p
+	b.trials[s.Reply] = p
 }
 
 func (b *Breaker) review(now time.Time, job int64, excused bool) {
@@ -57,21 +58,21 @@ func (b *Breaker) review(now time.Time, job int64, excused bool) {
 }
 
 func (b *Breaker) isThrottle(now time.Time, s Streak) bool {
-	return s.Limit || s.Permanent && now.Sub(b.throttles[s.Reply]) < memory
+	return s.Limit || s.Permanent && now.Sub(b.throttles[s.Reply]) < evidenceLasts
 }
 
 // Rule decides a refusal that has just been recorded.
 func (b *Breaker) Rule(now time.Time, stream Stream, s Streak) Ruling {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_, outletRipens := b.ripening[""]
-	_, streamRipens := b.ripening[stream.Group()]
+	_, outletPauseDue := b.pauseDue[""]
+	_, streamPauseDue := b.pauseDue[stream.Group()]
 	switch {
 	case b.isThrottle(now, s):
 		return Spare
 	case s.Permanent && s.Retrials > 0 && s.Retrials < retrials:
 		return Again
-	case outletRipens || streamRipens:
+	case outletPauseDue || streamPauseDue:
 		return Spare
 	case s.Permanent && (s.Retrials == 0 && s.Tries >= triesAlone || s.Retrials >= triesAlone):
 		return Final
@@ -84,27 +85,27 @@ func (b *Breaker) Rule(now time.Time, stream Stream, s Streak) Ruling {
 func (b *Breaker) Reconsider(now time.Time, stream Stream, address string, s *Streak) Ruling {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	passed, proof := b.passed("", s.Last), b.proofs[s.Reply]
-	s.Prompt = s.Prompt || passed && !s.Excused && now.Sub(s.Since) < reviewAfter+2*quiet
-	// Where several were refused for a while, a quota that lets single messages by looks just like bad mail, until
-	// more gets through.
+	otherSent, record := b.succeededSince("", s.Last), b.trials[s.Reply]
+	s.Prompt = s.Prompt || otherSent && !s.Excused && now.Sub(s.Since) < reviewAfter+2*quietPeriod
+	// When several messages have been refused for a while, the cause may be a quota that lets single ones by. Only
+	// further successes tell that from bad mail.
 	alone := b.runs[""] == nil || len(b.runs[""].refusals) <= 1
 	switch {
 	case !s.Permanent || s.Tries == 0:
 		return BackOff
 	case b.isThrottle(now, *s), b.down != nil, b.narrowestPause(stream.Group().To(address)) != nil:
 		return Again
-	case s.Retrials >= retrials && now.Sub(s.Last) >= reviewAfter && (s.Prompt || passed || alone):
+	case s.Retrials >= retrials && now.Sub(s.Last) >= reviewAfter && (s.Prompt || otherSent || alone):
 		// A reply that keeps coming may be a quota just below the traffic, which a few more tries would show.
-		if proof.drawn.After(s.Since) && proof.failed < provenAfter*retrials && s.Retrials < triesAlone-1 {
+		if record.drawn.After(s.Since) && record.failed < provenAfter*retrials && s.Retrials < triesAlone-1 {
 			return Again
 		}
-		proof.convicted, proof.since = proof.convicted+1, earlier(proof.since, now)
-		b.proofs[s.Reply] = proof
+		record.madeFinal, record.since = record.madeFinal+1, earlier(record.since, now)
+		b.trials[s.Reply] = record
 		return Final
-	case s.Prompt && proof.convicted >= provenAfter:
+	case s.Prompt && record.madeFinal >= provenAfter:
 		return Final
-	case passed && s.Retrials < retrials, s.Tries == 1:
+	case otherSent && s.Retrials < retrials, s.Tries == 1:
 		return Again
 	default:
 		return BackOff

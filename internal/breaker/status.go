@@ -20,7 +20,7 @@ type Status struct {
 func (b *Breaker) Status(now time.Time) Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	s := Status{Reached: b.reached, Proven: !b.through[""].IsZero()}
+	s := Status{Reached: b.reached, Proven: !b.lastSuccess[""].IsZero()}
 	if b.down != nil {
 		s.Stopped = new(*b.down)
 	}
@@ -42,13 +42,13 @@ func widestFirst(a, b *Pause) int { return cmp.Or(len(a.Group)-len(b.Group), a.S
 func (b *Breaker) stops(p *Pause) bool {
 	level := p.Group.Level()
 	switch {
-	case b.passed("", p.Since):
+	case b.succeededSince("", p.Since):
 		return false
 	case level == OneAddress && (!p.Fault.Permanent || p.seen.Sub(p.Since) < 30*time.Second):
 		return false
 	case level < OneDomain || p.Fault.Step != Recipient || b.last.to == nil:
 		return true
-	default: // that it refuses an address or domain is alarming only if it has just been taking that one
+	default: // a refused address or domain suggests an outage only if the last success went to it
 		return slices.ContainsFunc(b.last.to, func(to string) bool { return p.Group.Contains(p.Stream.Group().To(to)) })
 	}
 }
