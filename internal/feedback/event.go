@@ -1,8 +1,6 @@
 package feedback
 
 import (
-	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -30,8 +28,8 @@ type event struct {
 	at        time.Time // zero if the report has none
 	relay.Bounce
 	remark  string // the provider's own words, shown if there is no reply
-	mailed  bool
-	guessed bool
+	mailed  bool   // it came by mail, which anyone can send
+	guessed bool   // the recipient is one of several who may have complained
 }
 
 // bounced returns the event as a bounce.
@@ -45,47 +43,8 @@ func (e event) as(kind queue.Status) event {
 	return e
 }
 
-// A batch collects the events that may be ours.
-type batch struct {
-	*Service
-	relay  string
-	events []queue.Feedback
-}
-
-func (b *batch) add(e event) {
-	f := queue.Feedback{Kind: e.kind, Relay: b.relay, At: e.at, Mailed: e.mailed, Guessed: e.guessed}
-	var isOurs, isAddress bool
-	if e.stamp != "" || e.mailed { // anyone can send mail, and a relay's ids can be guessed
-		f.Message, isOurs = b.stamps.read(e.stamp)
-	} else {
-		f.RelayID, isOurs = e.relayID, isRelayID(e.relayID)
-	}
-	if e.kind == "" || !isOurs || e.mailed && e.kind == queue.Delivered {
-		return
-	}
-	if f.Recipient, isAddress = envelopeForm(e.recipient); !isAddress && (e.recipient != "" || e.kind != queue.Complained) {
-		return
-	}
-	if now := b.store.Now(); f.At.IsZero() || f.At.After(now) {
-		f.At = now
-	}
-	e.Reply = oneLine(strings.TrimPrefix(strings.TrimSpace(e.Reply), "smtp;"))
-	if f.Reply = cmp.Or(e.Reply, oneLine(e.remark)); e.kind == queue.Bounced {
-		f.Cause, f.NoSuchAddress = e.Explain(f.Recipient)
-	}
-	f.Key = e.key()
-	b.events = append(b.events, f)
-}
-
-func (b *batch) record(ctx context.Context) error {
-	if len(b.events) == 0 {
-		return nil
-	}
-	return b.recorder(ctx, b.events)
-}
-
-// key takes in the time, since some providers give no id, and Mailgun's is unique only within a day. The time of a
-// mail is when it reached us, which a repeat does not share.
+// key is the same for an event and its repeats. It includes the time, since some providers give no id, and Mailgun's is
+// unique only within a day. A mail's time is left out, since it is when the mail arrived.
 func (e event) key() int64 {
 	if e.mailed {
 		e.at = time.Time{}

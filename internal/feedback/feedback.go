@@ -67,8 +67,8 @@ type Service struct {
 
 type source struct {
 	Source
-	index  int
-	noting rate.Sometimes
+	index           int
+	heardAtThrottle rate.Sometimes
 }
 
 // New reads no mailbox before Run.
@@ -79,7 +79,7 @@ func New(ctx context.Context, config Config, db *store.Store, recorder Recorder,
 	}
 	s := &Service{simulated: config.Simulated, stamps: newStamps(key), sns: newSNSClient(config.Transport), store: db, recorder: recorder, log: log}
 	for i, from := range config.Sources {
-		s.sources = append(s.sources, &source{Source: from, index: i, noting: rate.Sometimes{Interval: 10 * time.Second}})
+		s.sources = append(s.sources, &source{Source: from, index: i, heardAtThrottle: rate.Sometimes{Interval: 10 * time.Second}})
 	}
 	s.SetSecrets(config.Secrets)
 	return s, nil
@@ -100,10 +100,10 @@ func (s *Service) source(name string) *source {
 // IsSetUp reports whether feedback can come for the mail that a relay has taken.
 func (s *Service) IsSetUp(relayName string) bool {
 	from := s.source(relayName)
-	return from != nil && s.hears(from)
+	return from != nil && s.getsFeedback(from)
 }
 
-func (s *Service) hears(from *source) bool {
+func (s *Service) getsFeedback(from *source) bool {
 	return s.simulated || from.Mailbox != nil || s.secretsOf(from).Post != ""
 }
 
@@ -119,44 +119,3 @@ func (s *Service) Authenticate(relayName, secret string) error {
 	}
 	return nil
 }
-
-// A Status is how one relay's feedback is doing.
-type Status struct {
-	Relay    string
-	Provider string
-	Settings string // what the names of its settings start with
-	SetUp    bool
-	HeardAt  time.Time // zero if none has come
-
-	Secret  string // for posts, if it takes any
-	Console string // where the provider takes the URL for its events, if it has any
-	Mailbox string
-	Problem string // why the mailbox cannot be read
-}
-
-// Statuses has an entry for each relay.
-func (s *Service) Statuses(ctx context.Context) (statuses []Status, err error) {
-	stored, err := s.store.FeedbackSources(ctx)
-	for _, from := range s.sources {
-		status := Status{
-			Relay: from.Name, Provider: from.Provider, Settings: from.Settings, SetUp: s.hears(from),
-			Secret: s.secretsOf(from).Post, Console: providers[from.Provider].console,
-		}
-		if from.Mailbox != nil {
-			status.Mailbox = from.Mailbox.String()
-		}
-		for _, row := range stored { // a mailbox's name is a URL, so it is never a relay's
-			if row.Name == status.Mailbox {
-				status.Problem = row.Problem
-			}
-			if (row.Name == status.Mailbox || row.Name == from.Name) && row.HeardAt.After(status.HeardAt) {
-				status.HeardAt = row.HeardAt
-			}
-		}
-		statuses = append(statuses, status)
-	}
-	return statuses, err
-}
-
-// note is only for the overview, so its failure is no reason to have the feedback sent again.
-func (s *Service) note(name string) { _ = s.store.NoteFeedback(name) }

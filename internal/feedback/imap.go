@@ -18,9 +18,9 @@ import (
 
 const (
 	imapTimeout = time.Minute // for one command
-	firstLook   = time.Second
-	// lookEvery is for a server that tells of no new mail by itself.
-	lookEvery = 30 * time.Second
+	firstPoll   = time.Second
+	// pollEvery is for a server that tells of no new mail by itself.
+	pollEvery = 30 * time.Second
 	// idleFor is short of the time after which routers forget a silent connection.
 	idleFor = 4 * time.Minute
 	// clockSlack allows for the server's clock, where new mail is told by its time.
@@ -195,7 +195,7 @@ func (s *imapSession) fetch(section *imap.FetchItemBodySection, uids ...imap.UID
 // await returns when there may be new mail. Some servers never announce mail that comes between a search and the IDLE
 // after it. Bounces come in bursts, so the next look is soon after any mail, and each further one waits twice as long.
 func (s *imapSession) await() error {
-	wait, wake := lookEvery, func() error { return s.client.Noop().Wait() }
+	wait, wake := pollEvery, func() error { return s.client.Noop().Wait() }
 	if s.client.Caps().Has(imap.CapIdle) {
 		idle, err := s.client.Idle()
 		if err != nil {
@@ -203,7 +203,7 @@ func (s *imapSession) await() error {
 		}
 		wait, wake = idleFor, func() error { return errors.Join(idle.Close(), idle.Wait()) }
 	}
-	s.quietFor = min(max(2*s.quietFor, firstLook), wait)
+	s.quietFor = min(max(2*s.quietFor, firstPoll), wait)
 	s.watchdog.Reset(s.quietFor + imapTimeout)
 	select {
 	case <-s.arrivals:

@@ -17,7 +17,7 @@ type Mailbox struct {
 	plain        bool // without TLS
 }
 
-// ParseMailbox reads imaps://user@host/INBOX. An error goes on from the setting's name, and never quotes it.
+// ParseMailbox reads imaps://user@host/INBOX. An error's text is to follow the setting's name, and never quotes its value.
 func ParseMailbox(text, defaultUser string) (*Mailbox, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "imaps" && u.Scheme != "imap" || u.Hostname() == "" || u.RawQuery+u.Fragment != "" {
@@ -42,5 +42,9 @@ func (m *Mailbox) address() string { return net.JoinHostPort(m.host, m.port) }
 
 // String is the mailbox's URL, which holds no secret.
 func (m *Mailbox) String() string {
-	return map[bool]string{true: "imap://", false: "imaps://"}[m.plain] + m.user + "@" + m.address() + "/" + m.folder
+	scheme := "imaps://"
+	if m.plain {
+		scheme = "imap://"
+	}
+	return scheme + m.user + "@" + m.address() + "/" + m.folder
 }

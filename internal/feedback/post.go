@@ -37,7 +37,7 @@ func (s *Service) Receive(ctx context.Context, relayName, contentType string, bo
 		err = b.record(ctx)
 	}
 	if err == nil {
-		from.noting.Do(func() { s.note(relayName) })
+		from.heardAtThrottle.Do(func() { s.recordHeardAt(relayName) })
 	}
 	return err
 }

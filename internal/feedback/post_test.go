@@ -15,6 +15,7 @@ import (
 
 	"mailq/internal/input"
 	"mailq/internal/store"
+	"mailq/internal/testenv"
 )
 
 const sesMail = `"mail":{"messageId":"ses-1","headers":[{"name":"x-mailq-stamp","value":"STAMP"}]}`
@@ -142,7 +143,7 @@ func TestASubscriptionIsConfirmedOnlyAtAnHTTPSHostOfSNS(t *testing.T) {
 		}
 	}
 	for _, target := range []string{"sns.eu-central-1.amazonaws.com/?Action=ConfirmSubscription&Token=1", "sns.us-gov-west-1.amazonaws.com/", "sns.cn-north-1.amazonaws.com.cn/"} {
-		ok(t, confirm("https://"+target))
+		testenv.Check(t, confirm("https://"+target))
 		if got := <-asked; got != target {
 			t.Errorf("asked for %s, not %s", got, target)
 		}

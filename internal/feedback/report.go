@@ -36,8 +36,8 @@ func mayBeReport(m mail.Received) bool {
 	contentType, _ := m.Header("Content-Type")
 	from, _ := m.Header("From")
 	_, namesFailures := m.Header("X-Failed-Recipients")
-	_, isExchanges := m.Header("X-MS-Exchange-Message-Is-Ndr")
-	return strings.HasPrefix(strings.ToLower(contentType), "multipart/report") || namesFailures || isExchanges || mailSystem.MatchString(from)
+	_, isFromExchange := m.Header("X-MS-Exchange-Message-Is-Ndr")
+	return strings.HasPrefix(strings.ToLower(contentType), "multipart/report") || namesFailures || isFromExchange || mailSystem.MatchString(from)
 }
 
 // readReport passes on the failures or the complaint in a mail, with the first stamp that it quotes.
@@ -46,7 +46,7 @@ func readReport(m mail.Received, arrived time.Time, found func(event)) {
 		return
 	}
 	parts := m.Texts()
-	notice := ownWords(parts)
+	notice := noticeText(parts)
 	if strings.HasPrefix(notice, "{") {
 		readMailedSES(notice, arrived, found)
 		return
@@ -82,8 +82,8 @@ func isReturnedMessage(part mail.Part) bool {
 	return slices.Contains([]string{"message/rfc822", "text/rfc822-headers", "message/global", "message/global-headers"}, part.Media)
 }
 
-// ownWords leaves out the returned message, whose text is our caller's and may say anything.
-func ownWords(parts []mail.Part) string {
+// noticeText is what the report itself says. It leaves out the returned message, whose text may say anything.
+func noticeText(parts []mail.Part) string {
 	var words strings.Builder
 	for _, part := range parts {
 		if isReturnedMessage(part) {

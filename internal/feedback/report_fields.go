@@ -45,13 +45,13 @@ func (f *statusFields) add(recipient map[string]string) {
 	}
 }
 
-// failures takes from the plain notice what the fields lack.
+// failures lists the recipients whose action is a failure. What the fields lack is taken from the notice's prose.
 func (f statusFields) failures(plain plainNotice) (failures []failure) {
 	for _, r := range f.recipients {
 		if action := strings.ToLower(r["action"]); !strings.HasPrefix(action, "fail") && !strings.HasPrefix(action, "expired") {
 			continue
 		}
-		// The original is ours where the final one is a forward's.
+		// After a forward, the original recipient is the one that we sent to.
 		recipient := cmp.Or(typedAddress(r["original-recipient"]), typedAddress(r["final-recipient"]))
 		recipient = plain.origin(recipient)
 		failures = append(failures, failure{recipient, r["status"], cmp.Or(afterType(r["diagnostic-code"]), plain.reply(recipient))})

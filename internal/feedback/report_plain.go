@@ -10,7 +10,7 @@ import (
 // and go on with what became of it.
 type plainNotice struct {
 	text      string
-	addresses []string            // in lower case, in the order of their coming
+	addresses []string            // in lower case, in the order in which they appear
 	passages  map[string][]string // what follows each
 }
 
@@ -47,7 +47,7 @@ func readPlainNotice(text string) plainNotice {
 func (n plainNotice) failures(subject, failedRecipients string) (failures []failure) {
 	addresses := strings.FieldsFunc(failedRecipients, func(r rune) bool { return r == ',' })
 	if len(addresses) == 0 {
-		// After its first words, a subject goes on with our own.
+		// What follows the colon is our own subject, which may say anything.
 		subject, _, _ = strings.Cut(subject, ":")
 		if words := subject + "\n" + n.text; saysDelay.MatchString(words) || !saysFailure.MatchString(words) {
 			return nil
@@ -75,7 +75,7 @@ func (n plainNotice) reply(address string) (words string) {
 	return words
 }
 
-// origin is the address that we sent to, where Exim names a forward's, or a program in place of any.
+// origin returns the address that we sent to. Exim reports the address or program that it was forwarded to instead.
 func (n plainNotice) origin(address string) string {
 	text := n.text
 	if passages := n.passages[strings.ToLower(address)]; passages != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 	"mailq/internal/mail/relay"
 	"mailq/internal/queue"
 	"mailq/internal/store"
+	"mailq/internal/testenv"
 )
 
 const ourID queue.ID = 1<<61 + 42
@@ -31,20 +31,13 @@ type rig struct {
 	failure  error
 }
 
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func openStore(t testing.TB, options store.Options) *store.Store {
 	if options.Database == "" {
-		options.Database = filepath.Join(t.TempDir(), "mailq.db")
+		options.Database = testenv.SQLite(t)
 	}
 	db, err := store.Open(t.Context(), options)
-	ok(t, err)
-	t.Cleanup(func() { ok(t, db.Close()) })
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, db.Close()) })
 	return db
 }
 
@@ -68,7 +61,7 @@ func newRig(t testing.TB, db *store.Store, config Config) *rig {
 		}
 		return r.failure
 	}, log)
-	ok(t, err)
+	testenv.Check(t, err)
 	return r
 }
 
@@ -87,7 +80,7 @@ func (r *rig) stamped(text string) string {
 func (r *rig) post(relayName, body string) []queue.Feedback {
 	r.t.Helper()
 	r.recorded = nil
-	ok(r.t, r.Receive(r.t.Context(), relayName, "", []byte(r.stamped(body))))
+	testenv.Check(r.t, r.Receive(r.t.Context(), relayName, "", []byte(r.stamped(body))))
 	return r.recorded
 }
 

@@ -31,6 +31,6 @@ func (s *Service) Simulate(ctx context.Context, to []string, raw []byte) {
 	if err := b.record(ctx); err != nil && ctx.Err() == nil {
 		s.log.Error("could not record the test inbox's feedback", "error", err)
 	} else if len(b.events) > 0 {
-		s.note(b.relay)
+		s.recordHeardAt(b.relay)
 	}
 }

@@ -20,8 +20,8 @@ const (
 	stampKey = "mailq"
 )
 
-// A stamp is a message's id and 64 zero bits, encrypted as one block. Nobody can make one without the server's key,
-// and none needs storing.
+// stamps makes and reads stamps. A stamp is a message's id and 64 zero bits, encrypted as one block. Nobody can make
+// one without the server's key, and none needs storing.
 type stamps struct{ cipher cipher.Block }
 
 func newStamps(secret string) stamps {
@@ -57,7 +57,7 @@ type Stamper struct {
 
 // Stamper is nil if no relay has feedback. Else all mail is stamped, since one mailbox may get every relay's bounces.
 func (s *Service) Stamper(relayName string) *Stamper {
-	if !slices.ContainsFunc(s.sources, s.hears) {
+	if !slices.ContainsFunc(s.sources, s.getsFeedback) {
 		return nil
 	}
 	stamper := &Stamper{stamps: s.stamps}

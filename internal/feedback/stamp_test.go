@@ -12,6 +12,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/store"
+	"mailq/internal/testenv"
 )
 
 func TestAStampIsOnlyGoodAtTheServerThatMadeIt(t *testing.T) {
@@ -31,7 +32,7 @@ func TestTheStampJoinsWhatTheCallerSetInBuiltAndSubmittedMail(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, openStore(t, store.Options{}), Config{})
 	composer, err := mail.NewComposer("app@example.com", nil, nil)
-	ok(t, err)
+	testenv.Check(t, err)
 	many := `"` + strings.Repeat(`someone@example.org", "`, 100) + `"`
 	var tenFields []mail.Header
 	for i := range 10 {
@@ -61,15 +62,15 @@ func TestTheStampJoinsWhatTheCallerSetInBuiltAndSubmittedMail(t *testing.T) {
 			raw += header.Name + ": " + header.Value + "\r\n"
 		}
 		built, err := composer.Accept(&mail.Email{To: mail.Addresses{"a@example.org"}, Subject: "Hi", Text: new("Body"), Headers: headers}, time.Now())
-		ok(t, err)
+		testenv.Check(t, err)
 		submitted, err := composer.AcceptRaw("app@example.com", []string{"a@example.org"}, []byte(raw+"X-Mailq-Stamp: forged\r\n\r\nBody"), time.Now())
-		ok(t, err)
+		testenv.Check(t, err)
 		for _, m := range []*mail.Message{built, submitted} {
 			var out bytes.Buffer
 			_, err := composer.Build(&out, m, mail.Wire{Stamp: r.Stamper(c.provider).Headers(ourID, m)})
-			ok(t, err)
+			testenv.Check(t, err)
 			sent, err := netmail.ReadMessage(bytes.NewReader(out.Bytes()))
-			ok(t, err)
+			testenv.Check(t, err)
 			if !sameValue(sent.Header.Get(c.name), r.stamped(c.want)) || strings.Count(strings.ToLower(out.String()), strings.ToLower(c.name)+":") > 1 ||
 				sent.Header.Get("X-Mailq-Stamp") != r.stamped("STAMP") || sent.Header.Get("Subject") != "Hi" || !strings.HasSuffix(out.String(), "\r\n\r\nBody\r\n") {
 				t.Errorf("%s with %.40q sends:\n%s", c.provider, c.theirs, &out)

@@ -13,7 +13,7 @@ import (
 
 const (
 	firstRetry, lastRetry = time.Second, 5 * time.Minute
-	// afterRefusal is the least wait after a failed sign-in, since accounts are locked for many.
+	// afterRefusal is the least wait after a failed sign-in, since servers lock an account after many.
 	afterRefusal = time.Minute
 	claimEvery   = 3 * time.Second
 	mailsAtOnce  = 200
@@ -47,7 +47,7 @@ type watcher struct {
 	claim    store.MailboxClaim
 	cursor   store.MailboxCursor
 	problem  *string // as last stored; nil if that is not known
-	refusals int     // fetches running that the server has refused
+	refusals int     // fetches in a row that the server has refused
 }
 
 func (w *watcher) run(ctx context.Context) {
@@ -57,10 +57,10 @@ func (w *watcher) run(ctx context.Context) {
 		if w.claim, w.cursor, err = w.store.ClaimMailbox(w.from.Mailbox.String()); err != nil {
 			continue
 		}
-		turn, end := context.WithCancel(ctx)
+		claimed, end := context.WithCancel(ctx)
 		w.leases.Keep(w.claim, asked, end)
 		w.problem = nil
-		w.stayConnected(turn)
+		w.stayConnected(claimed)
 		end()
 		w.leases.Forget(w.claim)
 		_ = w.store.ReleaseMailbox(w.claim) // failing that, the lease runs out
@@ -74,7 +74,7 @@ func (w *watcher) stayConnected(ctx context.Context) {
 		switch {
 		case ctx.Err() != nil, errors.Is(err, store.ErrMailboxTaken):
 			return
-		case worked && time.Since(began) > lookEvery: // servers end long sessions as a matter of course
+		case worked && time.Since(began) > pollEvery: // servers end long sessions as a matter of course
 			wait = firstRetry
 		case errors.Is(err, store.ErrUnavailable):
 			wait = min(wait, claimEvery)
@@ -134,7 +134,7 @@ func (w *watcher) catchUp(ctx context.Context, session *imapSession) error {
 			return err
 		}
 		if len(b.events) > 0 {
-			w.note(w.from.Mailbox.String())
+			w.recordHeardAt(w.from.Mailbox.String())
 		}
 		w.cursor.NextUID = uint32(chunk[len(chunk)-1]) + 1
 	}

@@ -42,7 +42,7 @@ type imapServer struct {
 
 func startIMAP(t *testing.T) *imapServer {
 	s := &imapServer{t: t, user: imapmemserver.NewUser("app@example.com", "the relay's")}
-	ok(t, s.user.Create("Bounces", nil))
+	testenv.Check(t, s.user.Create("Bounces", nil))
 	users := imapmemserver.New()
 	users.AddUser(s.user)
 	server := imapserver.New(&imapserver.Options{DebugWriter: s, Logger: log.New(io.Discard, "", 0),
@@ -52,15 +52,15 @@ func startIMAP(t *testing.T) *imapServer {
 		}})
 	caFile, certificate := testenv.Certificate(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	ok(t, err)
+	testenv.Check(t, err)
 	go server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})) //nolint:errcheck // it ends with Close
 	t.Cleanup(func() { _ = server.Close() })
 	pem, err := os.ReadFile(caFile)
-	ok(t, err)
+	testenv.Check(t, err)
 	s.source.Relay = relay.New(relay.Config{Name: "smtp", Password: "the relay's", RootCAs: x509.NewCertPool()}, slog.New(slog.DiscardHandler))
 	s.source.RootCAs.AppendCertsFromPEM(pem)
 	s.source.Mailbox, err = ParseMailbox(fmt.Sprintf("imaps://app@example.com@%s/Bounces", listener.Addr()), "")
-	ok(t, err)
+	testenv.Check(t, err)
 	return s
 }
 
@@ -103,7 +103,7 @@ func (s *imapServer) count(text string) int {
 
 func (s *imapServer) deliver(text string, at time.Time) {
 	_, err := s.user.Append("Bounces", strings.NewReader(strings.ReplaceAll(text, "\n", "\r\n")), &imap.AppendOptions{Time: at})
-	ok(s.t, err)
+	testenv.Check(s.t, err)
 }
 
 func (s *imapServer) rig(db *store.Store) *rig {
@@ -155,13 +155,13 @@ func TestAMailboxIsReadOnceFromWhereItWasLeftAndStaysAsItIs(t *testing.T) {
 	r.expectBounces("first", "second", "third")
 	stop()
 	status, err := server.user.Status("Bounces", &imap.StatusOptions{NumUnseen: true})
-	if ok(t, err); *status.NumUnseen != 5 || server.count(" SELECT ") > 0 || server.count("private") > 0 {
+	if testenv.Check(t, err); *status.NumUnseen != 5 || server.count(" SELECT ") > 0 || server.count("private") > 0 {
 		t.Errorf("%d unseen after:\n%s", *status.NumUnseen, &server.said)
 	}
 
 	// A folder that is made anew numbers its mail from 1 again.
-	ok(t, server.user.Delete("Bounces"))
-	ok(t, server.user.Create("Bounces", nil))
+	testenv.Check(t, server.user.Delete("Bounces"))
+	testenv.Check(t, server.user.Create("Bounces", nil))
 	server.deliver(r.bounceOf("old"), time.Now().Add(-time.Hour))
 	server.deliver(r.bounceOf("fourth"), time.Now())
 	r.run()
@@ -221,13 +221,13 @@ func TestAMailboxTakesTheRelaysOAuthToken(t *testing.T) {
 	defer tokens.Close()
 	source := startIMAP(t).source
 	source.Password, source.OAuth = "", &relay.OAuth{TokenURL: tokens.URL, ClientID: "id", ClientSecret: "secret"}
-	ok(t, source.CheckMailbox(t.Context(), ""))
+	testenv.Check(t, source.CheckMailbox(t.Context(), ""))
 }
 
 func TestAMailboxThatCannotBeReadSaysWhy(t *testing.T) {
 	t.Parallel()
 	server := startIMAP(t)
-	ok(t, server.source.CheckMailbox(t.Context(), ""))
+	testenv.Check(t, server.source.CheckMailbox(t.Context(), ""))
 	untrusting, misnamed := server.source, server.source
 	untrusting.Relay = relay.New(relay.Config{}, slog.New(slog.DiscardHandler))
 	misnamed.Mailbox, _ = ParseMailbox(server.source.Mailbox.String()+"/Other", "")

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
@@ -71,7 +73,7 @@ func (chats Chats) Drafts(a Alert, priority mail.Priority) (drafts []queue.Draft
 }
 
 // newChat is all that a provider needs: format makes its JSON of an alert, and read makes sense of its replies.
-func newChat[T any](name, url string, format func(Alert) T, read func(reply) reading) *Destination {
+func newChat[T any](name, url string, format func(Alert) T, read func(reply) replyHints) *Destination {
 	return &Destination{
 		lane: queue.Lane(strings.ToLower(name)), name: name, url: url, read: read,
 		whenGone: "no longer knows this webhook: it needs a new URL",
@@ -85,4 +87,13 @@ func newChat[T any](name, url string, format func(Alert) T, read func(reply) rea
 			return request{body: body}, err
 		},
 	}
+}
+
+func number(n int) string { return message.NewPrinter(language.English).Sprint(n) }
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
 }

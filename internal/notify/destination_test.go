@@ -11,6 +11,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/queue"
+	"mailq/internal/testenv"
 )
 
 // startApp returns a queue whose only endpoint is that of the settings.
@@ -24,12 +25,13 @@ func webhookSaying(text string) queue.Draft { return draft(webhookLane, "test", 
 func expectSent(t *testing.T, q *queue.EmailQueue, want int) {
 	t.Helper()
 	totals, err := q.Totals(t.Context(), webhookLane)
-	if check(t, err); totals.Sent != want {
+	if testenv.Check(t, err); totals.Sent != want {
 		t.Errorf("%+v, want %d sent", totals, want)
 	}
 }
 
 func TestBacklogDoesNotHammerAnEndpointThatIsDown(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		back := time.Now().Add(10 * time.Minute)
 		app, q := startApp(t, func(string) (int, string) {
@@ -49,6 +51,7 @@ func TestBacklogDoesNotHammerAnEndpointThatIsDown(t *testing.T) {
 }
 
 func TestEventsThatTheAppChokesOnDoNotHoldUpTheOthers(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		_, q := startApp(t, func(body string) (int, string) {
 			if strings.Contains(body, "poison") {
@@ -65,6 +68,7 @@ func TestEventsThatTheAppChokesOnDoNotHoldUpTheOthers(t *testing.T) {
 }
 
 func TestRetryAfterHoldsEverySenderInEitherForm(t *testing.T) {
+	t.Parallel()
 	for _, retryAfter := range []string{"120", "Sat, 01 Jan 2000 00:02:00 GMT"} {
 		synctest.Test(t, func(t *testing.T) {
 			var limited atomic.Bool
@@ -88,12 +92,13 @@ func TestRetryAfterHoldsEverySenderInEitherForm(t *testing.T) {
 }
 
 func TestSilentEndpointTimesOut(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		_, q := startApp(t, func(string) (int, string) { return 0, "" })
 		enqueue(t, q, 1, webhookSaying("hello"))
 		time.Sleep(postTimeout + time.Second)
 		records, _, err := q.List(t.Context(), queue.Filter{Lane: webhookLane}, 1)
-		if check(t, err); records[0].Status != queue.Delayed || records[0].Reply() != "no answer within 15s" {
+		if testenv.Check(t, err); records[0].Status != queue.Delayed || records[0].Reply() != "no answer within 15s" {
 			t.Errorf("got %+v", records[0])
 		}
 	})

@@ -63,13 +63,13 @@ func escapeDiscord(text string) string {
 	})
 }
 
-func readDiscord(r reply) reading {
+func readDiscord(r reply) replyHints {
 	var body struct {
 		Message    string      `json:"message"`
 		RetryAfter json.Number `json:"retry_after"`
 	}
 	_ = json.Unmarshal(r.body, &body) // a proxy's error page adds nothing
-	read := reading{words: fit(body.Message, 200, verbatim), final: r.refusal(), gone: r.status == http.StatusNotFound}
+	read := replyHints{words: fit(body.Message, 200, verbatim), final: r.refusal(), gone: r.status == http.StatusNotFound}
 	if r.status == http.StatusTooManyRequests {
 		read.wait = cmp.Or(seconds(body.RetryAfter.String()), r.retryAfter())
 	} else if r.header.Get("X-RateLimit-Remaining") == "0" {

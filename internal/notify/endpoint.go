@@ -29,7 +29,7 @@ const (
 // An Endpoint is where an app hears of its mail.
 type Endpoint struct {
 	store.Endpoint
-	// IsSetting marks the one of the settings. Only its status can be changed, and its URL and secret are never shown.
+	// IsSetting marks the one from MAILQ_WEBHOOK_URL. Only its status can be changed, and its URL and secret are never shown.
 	IsSetting bool
 }
 
@@ -84,7 +84,7 @@ func (e Endpoint) route() string {
 	return e.ID
 }
 
-// shown is fit to leave the package.
+// shown is the endpoint without the secrets that no caller may see.
 func (e Endpoint) shown() Endpoint {
 	if e.OldSecret = ""; e.IsSetting {
 		e.URL, e.Secret = settingName, ""
@@ -105,7 +105,7 @@ func (e Endpoint) destination() *Destination {
 		disabled: e.Disabled(), whenGone: "is disabled, and gets no events until it is enabled",
 		// A 401 or a 404 is often a bad deploy, so all but 410 are worth another try. The body is not kept:
 		// error pages quote the path.
-		read: func(r reply) reading { return reading{gone: r.status == http.StatusGone} },
+		read: func(r reply) replyHints { return replyHints{gone: r.status == http.StatusGone} },
 	}
 	if target, err := url.Parse(e.URL); err == nil && !e.IsSetting {
 		d.name += " at " + target.Host

@@ -52,13 +52,13 @@ type eventData struct {
 	TemplateID  string            `json:"template_id,omitempty"`
 	Withheld    []string          `json:"withheld,omitempty"`
 	ScheduledAt *time.Time        `json:"scheduled_at,omitempty"`
-	Delayed     *setback          `json:"delayed,omitempty"`
-	Failed      *setback          `json:"failed,omitempty"`
+	Delayed     *problem          `json:"delayed,omitempty"`
+	Failed      *problem          `json:"failed,omitempty"`
 	Suppressed  *suppressed       `json:"suppressed,omitempty"`
 	Bounce      *bounce           `json:"bounce,omitempty"`
 }
 
-type setback struct {
+type problem struct {
 	Reason     queue.Reason `json:"reason,omitempty"`
 	Cause      string       `json:"cause"`
 	Reply      string       `json:"reply"`
@@ -121,9 +121,9 @@ func (w *Webhooks) dataOf(e queue.Event) eventData {
 	case queue.Suppressed:
 		data.nameSuppressed(e.Suppressed())
 	case queue.Delayed:
-		data.Delayed = &setback{Cause: e.Cause, Reply: e.Reply}
+		data.Delayed = &problem{Cause: e.Cause, Reply: e.Reply}
 	case queue.Failed:
-		data.Failed = &setback{Reason: e.Reason, Cause: e.Cause, Reply: e.Reply}
+		data.Failed = &problem{Reason: e.Reason, Cause: e.Cause, Reply: e.Reply}
 	}
 	for _, r := range e.Recipients() {
 		if r.Withheld {

@@ -12,7 +12,7 @@ const cutMark = "…"
 // fit escapes text, and cuts it to a limit if it must: between characters as a reader sees them, and never inside
 // an escape.
 func fit(text string, limit int, escape func(string) string) string {
-	// This many bytes are over the limit in any script, so the rest needs no look.
+	// This many bytes are over the limit in any script, so the rest can go unread.
 	text = text[:min(len(text), 4*limit)]
 	if whole := escape(text); length(whole) <= limit {
 		return whole

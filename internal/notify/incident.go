@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// echoTime is how long another node may go on seeing trouble that is over: a relay's longest pause, and a bit.
-	echoTime = 6 * time.Minute
-	// An incident that was opened this long before our trouble began is another one, whose node has gone.
+	// staleViewLasts is how long another node may go on seeing trouble that is over: a relay's longest pause, and a bit.
+	staleViewLasts = 6 * time.Minute
+	// An incident that was opened this long before our trouble began is an earlier one, which its node never closed.
 	abandonedAfter = time.Hour
 )
 
@@ -32,7 +32,7 @@ func (w *Watcher) open(ctx context.Context, i *incident, since time.Time, a Aler
 	}
 	now, changed := w.queue.Now(), time.UnixMicro(max(mark, -mark))
 	isOpen := mark > 0 && (i.reported || since.Sub(changed) < abandonedAfter)
-	if isEcho := mark < 0 && since.Before(changed) && now.Sub(changed) < echoTime; isEcho {
+	if isStaleView := mark < 0 && since.Before(changed) && now.Sub(changed) < staleViewLasts; isStaleView {
 		return nil
 	}
 	if !isOpen {

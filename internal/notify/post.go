@@ -100,7 +100,7 @@ func (r reply) outage() bool {
 	return r.status >= http.StatusBadGateway && r.status <= http.StatusGatewayTimeout
 }
 
-// refusal reports whether HTTP lays a failure on the request.
+// refusal reports whether the status blames the request.
 func (r reply) refusal() bool {
 	return r.status < http.StatusInternalServerError && r.status != http.StatusRequestTimeout
 }
@@ -117,7 +117,7 @@ func (r reply) retryAfter() time.Duration {
 // seconds is zero for anything but a number above zero.
 func seconds(text string) time.Duration {
 	if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 {
-		return time.Duration(min(n, longestRest.Seconds()) * float64(time.Second))
+		return time.Duration(min(n, longestWait.Seconds()) * float64(time.Second))
 	}
 	return 0
 }

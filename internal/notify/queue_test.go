@@ -3,14 +3,45 @@ package notify
 import (
 	"context"
 	"log/slog"
+	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	"mailq/internal/queue"
 	"mailq/internal/store"
+	"mailq/internal/testenv"
 )
+
+// emptyDatabase spares each test the migrations, which are slow under the race detector.
+var emptyDatabase []byte
+
+func TestMain(m *testing.M) {
+	var err error
+	if emptyDatabase, err = migratedDatabase(); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+func migratedDatabase() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "notify")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "mailq.db")
+	db, err := store.Open(context.Background(), store.Options{Database: path})
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Close(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
 
 // startQueue runs a real queue until the test ends. Inside synctest its clock is fake.
 func startQueue(t *testing.T, config queue.Config) (q *queue.EmailQueue, closeDatabase func()) {
@@ -19,8 +50,10 @@ func startQueue(t *testing.T, config queue.Config) (q *queue.EmailQueue, closeDa
 }
 
 func openStore(t *testing.T) (db *store.Store, closeDatabase func()) {
-	db, err := store.Open(t.Context(), store.Options{Database: filepath.Join(t.TempDir(), "mailq.db"), SizeLimit: 1 << 30})
-	check(t, err)
+	path := testenv.SQLite(t)
+	testenv.Check(t, os.WriteFile(path, emptyDatabase, 0o600))
+	db, err := store.Open(t.Context(), store.Options{Database: path, SizeLimit: 1 << 30})
+	testenv.Check(t, err)
 	closeDatabase = sync.OnceFunc(func() { _ = db.Close() })
 	t.Cleanup(closeDatabase)
 	return db, closeDatabase
@@ -46,17 +79,6 @@ func background(t *testing.T, run func(context.Context)) (stop func()) {
 
 func enqueue(t *testing.T, q *queue.EmailQueue, n int, d queue.Draft) {
 	t.Helper()
-	drafts := make([]queue.Draft, n)
-	for i := range drafts {
-		drafts[i] = d
-	}
-	_, err := q.Enqueue(t.Context(), queue.Request{Drafts: drafts})
-	check(t, err)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	_, err := q.Enqueue(t.Context(), queue.Request{Drafts: slices.Repeat([]queue.Draft{d}, n)})
+	testenv.Check(t, err)
 }

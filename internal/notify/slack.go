@@ -60,6 +60,6 @@ var (
 	slackCode   = regexp.MustCompile(`^[a-z_]{1,60}$`) // such as channel_is_archived
 )
 
-func readSlack(r reply) reading {
-	return reading{words: string(slackCode.Find(r.body)), wait: max(r.retryAfter(), slackPace), final: r.refusal()}
+func readSlack(r reply) replyHints {
+	return replyHints{words: string(slackCode.Find(r.body)), wait: max(r.retryAfter(), slackPace), final: r.refusal()}
 }

@@ -118,6 +118,7 @@ func (n *node) regainRelay() {
 }
 
 func TestOutageIsOneAlertAndOneRecoveryAcrossNodes(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 100)
 		first, second, late, unaware := w.startNode(), w.startNode(), w.startNode(), w.startNode()
@@ -141,6 +142,7 @@ func TestOutageIsOneAlertAndOneRecoveryAcrossNodes(t *testing.T) {
 }
 
 func TestShortOutageRaisesNoAlert(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 100)
 		n := w.startNode()
@@ -148,10 +150,13 @@ func TestShortOutageRaisesNoAlert(t *testing.T) {
 		w.expect(55 * time.Second)
 		n.regainRelay()
 		w.expect(10 * time.Minute)
+		n.loseRelay() // which shows that the watcher has been running
+		w.expect(75*time.Second, "Relay ses is paused")
 	})
 }
 
 func TestRestartNeitherRepeatsAnAlertNorLosesItsRecovery(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 100)
 		n := w.startNode()
@@ -171,6 +176,7 @@ func TestRestartNeitherRepeatsAnAlertNorLosesItsRecovery(t *testing.T) {
 }
 
 func TestFiveThousandDeadLettersMakeTwoDigests(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 10_000)
 		w.startNode()
@@ -189,6 +195,7 @@ func TestFiveThousandDeadLettersMakeTwoDigests(t *testing.T) {
 }
 
 func TestFailedAlertRaisesNoAlert(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 100)
 		w.refuses.Store(true)
@@ -199,11 +206,12 @@ func TestFailedAlertRaisesNoAlert(t *testing.T) {
 }
 
 func TestNearlyFullAndStuckAreToldOnceEach(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 100)
 		w.startNode()
 		w.startNode()
-		check(t, w.queue.Pause())
+		testenv.Check(t, w.queue.Pause())
 		enqueue(t, w.queue, 89, mailThat("goes"))
 		w.expect(time.Minute)
 		enqueue(t, w.queue, 1, mailThat("goes"))
@@ -211,12 +219,13 @@ func TestNearlyFullAndStuckAreToldOnceEach(t *testing.T) {
 		if text := w.expect(30*time.Minute, "The mail queue is stuck")[0].Message; !strings.Contains(text, "/queue/resume") {
 			t.Errorf("the alert says %q", text)
 		}
-		check(t, w.queue.Resume())
+		testenv.Check(t, w.queue.Resume())
 		w.expect(time.Hour, "The mail queue has room again", "The mail queue is moving again")
 	})
 }
 
 func TestTestMailDoesNotHideAStuckQueue(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 1000)
 		w.startNode()
@@ -230,15 +239,21 @@ func TestTestMailDoesNotHideAStuckQueue(t *testing.T) {
 }
 
 func TestMailThatBacksOffIsNoStuckQueue(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 100)
 		w.startNode()
 		enqueue(t, w.queue, 1, mailThat("backs off"))
 		w.expect(3 * time.Hour)
+		totals, err := w.queue.Totals(t.Context(), queue.Mail)
+		if testenv.Check(t, err); totals.Unsent != 1 {
+			t.Errorf("%+v, want the mail still waiting", totals)
+		}
 	})
 }
 
 func TestIdleWatcherLeavesTheDatabaseAlone(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 100)
 		n := w.startNode()
@@ -260,22 +275,23 @@ func TestIdleWatcherLeavesTheDatabaseAlone(t *testing.T) {
 func TestOnlyTheFirstToMoveAMarkIsHeard(t *testing.T) {
 	testenv.Databases(t, func(t *testing.T, database string) {
 		db, err := store.Open(t.Context(), store.Options{Database: database})
-		check(t, err)
+		testenv.Check(t, err)
 		defer db.Close()
 		q := queue.New(db, queue.Config{}, slog.New(slog.DiscardHandler))
 		for _, move := range [][2]int64{{0, 1 << 50}, {0, 7}, {1 << 50, -1 << 51}, {1 << 50, 9}} {
-			check(t, q.MoveMark(t.Context(), "test", move[0], move[1], []queue.Draft{webhookSaying("hello")}))
+			testenv.Check(t, q.MoveMark(t.Context(), "test", move[0], move[1], []queue.Draft{webhookSaying("hello")}))
 		}
 		mark, err := q.Mark(t.Context(), "test")
-		check(t, err)
+		testenv.Check(t, err)
 		totals, err := q.Totals(t.Context(), webhookLane)
-		if check(t, err); mark != -1<<51 || totals.Unsent != 2 {
+		if testenv.Check(t, err); mark != -1<<51 || totals.Unsent != 2 {
 			t.Errorf("the mark is %d, with %d jobs", mark, totals.Unsent)
 		}
 	})
 }
 
 func TestPauseOfSomeMailIsToldWithItsAdviceAndNoRecipient(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 100)
 		n := w.startNode()
@@ -298,6 +314,7 @@ func TestPauseOfSomeMailIsToldWithItsAdviceAndNoRecipient(t *testing.T) {
 }
 
 func TestFillingDiskIsToldOnceForEachStepAndThenLeftAsleep(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 100)
 		n := w.startNode()

@@ -4,12 +4,9 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync/atomic"
-	"time"
 
 	"mailq/internal/apps"
-	"mailq/internal/breaker"
 	"mailq/internal/queue"
 	"mailq/internal/store"
 )
@@ -34,7 +31,8 @@ type openEndpoints struct {
 	byApp   map[string][]Endpoint // those that are enabled
 }
 
-// eventsForAMail counts the apps' own endpoints as one, or an app with many would take the room of all the others' mail.
+// eventsForAMail is how many events the store keeps disk space for, for each unsent mail. The apps' own endpoints count
+// as one, or an app with many would use up the space of all the others.
 func (o *openEndpoints) eventsForAMail() int {
 	shared := len(o.byApp[everyApp])
 	if len(o.byApp) > min(shared, 1) {
@@ -46,13 +44,6 @@ func (o *openEndpoints) eventsForAMail() int {
 type openEndpoint struct {
 	Endpoint
 	last *atomic.Pointer[Answer]
-}
-
-// An Answer is how a post ended.
-type Answer struct {
-	At    time.Time
-	Words string
-	Taken bool
 }
 
 // NewWebhooks returns Webhooks without endpoints, and gives a queue's config its lane. Follow starts them.
@@ -72,7 +63,7 @@ func (w *Webhooks) Follow(directory *apps.Directory, q *queue.EmailQueue) {
 
 // endpointsIn lists the stored endpoints, newest first, and then the setting's.
 func (w *Webhooks) endpointsIn(now *apps.Snapshot) (endpoints []Endpoint) {
-	var ofSetting store.Endpoint
+	var ofSetting store.Endpoint // its row has no URL, and holds only its status
 	for _, row := range now.Endpoints() {
 		if row.URL != "" {
 			endpoints = append(endpoints, Endpoint{Endpoint: row})
@@ -92,7 +83,7 @@ func (w *Webhooks) apply(now *apps.Snapshot) {
 	old, next := w.current.Load(), &openEndpoints{map[string]openEndpoint{}, map[string][]Endpoint{}}
 	for _, e := range w.endpointsIn(now) {
 		open, known := old.byRoute[e.route()]
-		// A new outlet has a new breaker, so a mended URL is not held for the old one's faults.
+		// A new outlet has a new breaker, so a corrected URL is not held for the old one's faults.
 		if !known || e.URL != open.URL || e.Secret != open.Secret || !e.DisabledAt.Equal(open.DisabledAt) {
 			open = w.open(e)
 		}
@@ -115,7 +106,7 @@ func (w *Webhooks) apply(now *apps.Snapshot) {
 
 func (w *Webhooks) open(e Endpoint) openEndpoint {
 	open, d := openEndpoint{e, new(atomic.Pointer[Answer])}, e.destination()
-	d.heard, d.onGone = open.last.Store, func(ctx context.Context) { w.disableGone(ctx, e) }
+	d.onAnswer, d.onGone = open.last.Store, func(ctx context.Context) { w.disableGone(ctx, e) }
 	outlet := d.outlet(w.client, w.sockets.share())
 	if !e.IsSetting {
 		outlet.Name += " " + e.ID
@@ -148,33 +139,4 @@ func (w *Webhooks) Run(ctx context.Context) {
 			return
 		}
 	}
-}
-
-// Health is an endpoint, and how it is doing. Last and Pause are as this node sees it.
-type Health struct {
-	Endpoint
-	store.EventBacklog
-	Last  *Answer        // nil before the first post
-	Pause *breaker.Pause // set while its events are held
-}
-
-// Health is List, with how each endpoint is doing.
-func (w *Webhooks) Health(ctx context.Context, caller apps.Caller) ([]Health, error) {
-	endpoints, err := w.List(ctx, caller)
-	if err != nil || len(endpoints) == 0 {
-		return nil, err
-	}
-	backlogs, err := w.store.EventBacklogs(ctx)
-	all := make([]Health, len(endpoints))
-	for i, e := range endpoints {
-		all[i] = Health{Endpoint: e, EventBacklog: backlogs[e.route()]}
-		if open, known := w.current.Load().byRoute[e.route()]; known {
-			all[i].Last = open.last.Load()
-		}
-		pauses := w.queue.RouteStatus(webhookLane, e.route()).All()
-		if pauses = slices.DeleteFunc(pauses, func(p breaker.Pause) bool { return p.Group.Level() == breaker.OneAddress }); len(pauses) > 0 {
-			all[i].Pause = &pauses[0]
-		}
-	}
-	return all, err
 }

@@ -15,6 +15,7 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/queue"
+	"mailq/internal/testenv"
 )
 
 // A fakeApp answers without a network, so that the clock can be fake.
@@ -54,7 +55,7 @@ func startWebhooks(t *testing.T, setting *Endpoint) *webhookRig {
 	db, _ := openStore(t)
 	log := slog.New(slog.DiscardHandler)
 	directory, err := apps.Open(t.Context(), db, apps.Environment{}, log)
-	check(t, err)
+	testenv.Check(t, err)
 	send := queue.Each(func(context.Context, *queue.Job, []byte) (queue.Outcome, time.Duration) { return queue.Outcome{}, 0 })
 	config := queue.Config{Outlets: []queue.Outlet{{Lane: queue.Mail, Senders: 4, Send: send}}}
 	r := &webhookRig{Webhooks: NewWebhooks(setting, db, &config, log), t: t}
@@ -72,9 +73,9 @@ func (r *webhookRig) listen(host string, answer func(string) (int, string)) *fak
 
 // add gives an app, which it makes, an endpoint at a host of the app's name.
 func (r *webhookRig) add(app string) (id string) {
-	check(r.t, r.directory.AddApp(r.t.Context(), apps.Admin(), app, apps.Settings{}))
+	testenv.Check(r.t, r.directory.AddApp(r.t.Context(), apps.Admin(), app, apps.Settings{}))
 	e, err := r.Add(r.t.Context(), apps.Admin().For(app), Settings{Endpoint: new("http://" + app), Events: new(EventTypes())})
-	check(r.t, err)
+	testenv.Check(r.t, err)
 	return e.ID
 }
 
@@ -86,13 +87,13 @@ func (r *webhookRig) send(app string, n int) {
 
 func (r *webhookRig) set(id string, s Settings) {
 	_, err := r.Change(r.t.Context(), apps.Admin(), id, s)
-	check(r.t, err)
+	testenv.Check(r.t, err)
 	synctest.Wait()
 }
 
 func (r *webhookRig) health() Health {
 	all, err := r.Health(r.t.Context(), apps.Admin())
-	check(r.t, err)
+	testenv.Check(r.t, err)
 	return all[0]
 }
 
@@ -104,6 +105,7 @@ func expectPosts(t *testing.T, app *fakeApp, want int64) {
 }
 
 func TestDeadAndHangingEndpointsDelayNoOther(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := startWebhooks(t, Setting(url.URL{Scheme: "http", Host: "all"}, newSecret()))
 		r.listen("all", always(0))
@@ -124,6 +126,7 @@ func TestDeadAndHangingEndpointsDelayNoOther(t *testing.T) {
 }
 
 func TestGoneDisablesAnEndpointUntilItIsEnabled(t *testing.T) {
+	t.Parallel()
 	for _, setting := range []*Endpoint{nil, Setting(url.URL{Scheme: "http", Host: "shop"}, newSecret())} {
 		synctest.Test(t, func(t *testing.T) {
 			r := startWebhooks(t, setting)
@@ -145,7 +148,7 @@ func TestGoneDisablesAnEndpointUntilItIsEnabled(t *testing.T) {
 			back := r.listen("shop", always(200))
 			r.set(h.ID, Settings{Status: new(Enabled)})
 			_, _, err := r.queue.RetryDead(t.Context(), queue.Filter{Lane: webhookLane})
-			check(t, err)
+			testenv.Check(t, err)
 			r.send("shop", 1)
 			expectPosts(t, back, 3)
 		})
@@ -153,6 +156,7 @@ func TestGoneDisablesAnEndpointUntilItIsEnabled(t *testing.T) {
 }
 
 func TestWaitingEventsFollowANewURLAndGoWithTheirEndpoint(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := startWebhooks(t, nil)
 		ids := map[string]string{}
@@ -167,10 +171,10 @@ func TestWaitingEventsFollowANewURLAndGoWithTheirEndpoint(t *testing.T) {
 		}
 		r.set(ids["deleted"], Settings{Status: new(Disabled)}) // so that it has dead letters too
 		_, err := r.Delete(t.Context(), apps.Admin(), ids["deleted"])
-		check(t, err)
-		check(t, r.directory.DeleteApp(t.Context(), apps.Admin(), "closed", r.queue))
+		testenv.Check(t, err)
+		testenv.Check(t, r.directory.DeleteApp(t.Context(), apps.Admin(), "closed", r.queue))
 		r.send("deleted", 1)
-		if totals, _ := r.queue.Totals(t.Context(), webhookLane); totals.Unsent != 70 || totals.Failed != 0 {
+		if totals, err := r.queue.Totals(t.Context(), webhookLane); err != nil || totals.Unsent != 70 || totals.Failed != 0 {
 			t.Errorf("%+v, want only the 70 of the endpoint that is left", totals)
 		}
 
@@ -182,9 +186,10 @@ func TestWaitingEventsFollowANewURLAndGoWithTheirEndpoint(t *testing.T) {
 }
 
 func TestRoomIsKeptForTheEventsOfUnsentMail(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := startWebhooks(t, nil)
-		check(t, r.queue.Pause())
+		testenv.Check(t, r.queue.Pause())
 		r.send("shop", 10)
 		time.Sleep(time.Minute) // for the space to be measured
 		without := r.store.Space().Room
@@ -224,7 +229,7 @@ func TestHangingEndpointsHaveALimitedNumberOfSocketsAndLeaveOthersOne(t *testing
 			t.Errorf("%d posts hang, want %d", open, hanging+spare+1)
 		}
 		records, _, err := r.queue.List(t.Context(), queue.Filter{Lane: webhookLane}, 1)
-		if check(t, err); records[0].Status != queue.Queued || records[0].Reply() != "" {
+		if testenv.Check(t, err); records[0].Status != queue.Queued || records[0].Reply() != "" {
 			t.Errorf("waiting for a socket has cost an event something: %+v", records[0])
 		}
 		r.hosts.Range(func(host, _ any) bool { r.listen(host.(string), always(200)); return true })

@@ -26,7 +26,7 @@ func (s *session) signIn(password string) error {
 		return errTooManyTries
 	}
 	caller := s.Keys.Caller(password)
-	if s.Brake.Wait(s.conn.unwanted, s.conn.client, caller) != nil {
+	if s.Brake.Wait(s.conn.closing, s.conn.client, caller) != nil {
 		s.conn.hangUp()
 		return errNotNow
 	}

@@ -19,12 +19,12 @@ import (
 )
 
 const (
-	// maxUnused is how much may be read that neither draws a reply nor goes into a message. That bounds a command line.
+	// maxUnused is how many bytes may be read without a reply being sent or a message taking them. It bounds a command line.
 	maxUnused = 256 << 10
-	// maxUnusedOfStranger holds until the client has signed in. It fits a TLS handshake, and AUTH (RFC 4954, 4).
-	maxUnusedOfStranger = 16 << 10
-	// farewell is how long an evicted connection has to take its 421.
-	farewell = time.Second
+	// maxUnusedBeforeAuth holds until the client has signed in. It fits a TLS handshake, and AUTH (RFC 4954, 4).
+	maxUnusedBeforeAuth = 16 << 10
+	// evictionGrace is how long an evicted connection has to take its 421.
+	evictionGrace = time.Second
 	// maxSkipped is how much of a refused message is read, since its client will not listen before it has sent it all.
 	maxSkipped = 4 * mail.MaxSize
 )
@@ -39,8 +39,8 @@ type conn struct {
 	release func()
 	client  netip.Prefix
 	place   *budget.Connection
-	// unwanted ends when the server is stopping, or needs the place for another connection.
-	unwanted context.Context
+	// closing ends when the server is stopping, or needs the place for another connection.
+	closing context.Context
 
 	failedSignIns int
 	// broken fails every later read, or else the rest of a message that timed out would be taken for commands.
@@ -56,20 +56,20 @@ type conn struct {
 func newConn(s *server, socket net.Conn) *conn {
 	c := &conn{
 		Conn: socket, server: s, until: time.Now().Add(signInTimeout),
-		in: bufio.NewReaderSize(socket, 32<<10), out: bufio.NewWriter(patientWriter{socket}),
+		in: bufio.NewReaderSize(socket, 32<<10), out: bufio.NewWriter(deadlineWriter{socket}),
 	}
-	unwanted, dismiss := context.WithCancel(s.stopping)
-	c.client, c.unwanted = apps.Client(socket.RemoteAddr().String()), unwanted
+	closing, startClosing := context.WithCancel(s.stopping)
+	c.client, c.closing = apps.Client(socket.RemoteAddr().String()), closing
 	c.place = s.connections.Admit(c.client, func() {
-		dismiss()
-		time.AfterFunc(farewell, func() { _ = socket.Close() })
+		startClosing()
+		time.AfterFunc(evictionGrace, func() { _ = socket.Close() })
 	})
-	forgetStop := context.AfterFunc(unwanted, c.setReadDeadline)
+	forgetStop := context.AfterFunc(closing, c.setReadDeadline)
 	forgetCutOff := context.AfterFunc(s.cutOff, func() { _ = socket.Close() })
 	c.release = sync.OnceFunc(func() {
 		forgetStop()
 		forgetCutOff()
-		dismiss()
+		startClosing()
 		c.place.Close()
 	})
 	return c
@@ -86,7 +86,7 @@ func (c *conn) Read(p []byte) (n int, err error) {
 	n, c.broken = c.in.Read(p)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.unused += n; c.unused > maxUnused || !c.signedIn && c.unused > maxUnusedOfStranger {
+	if c.unused += n; c.unused > maxUnused || !c.signedIn && c.unused > maxUnusedBeforeAuth {
 		n, c.broken = 0, smtp.ErrTooLongLine
 	}
 	return n, c.broken
@@ -121,7 +121,7 @@ func (c *conn) beginMessage(app string) error {
 	return nil
 }
 
-// rest follows the sign-in, and each message.
+// rest marks the connection idle, after the sign-in and after each message.
 func (c *conn) rest() {
 	c.place.Rest()
 	c.enter(false, time.Time{})
@@ -133,12 +133,12 @@ func (c *conn) enter(inMessage bool, until time.Time) {
 	c.signedIn, c.inMessage, c.until = true, inMessage, until
 }
 
-// setReadDeadline also ends a read that is under way, if the connection is unwanted and no message is.
+// setReadDeadline also ends a read that is under way, if the connection is closing and no message is under way.
 func (c *conn) setReadDeadline() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	deadline := time.Now().Add(idleTimeout)
-	if !c.inMessage && c.unwanted.Err() != nil {
+	if !c.inMessage && c.closing.Err() != nil {
 		deadline = time.Now()
 	} else if !c.until.IsZero() && c.until.Before(deadline) {
 		deadline = c.until
@@ -146,15 +146,15 @@ func (c *conn) setReadDeadline() {
 	_ = c.SetReadDeadline(deadline)
 }
 
-// A patientWriter gives each write its own time.
-type patientWriter struct{ socket net.Conn }
+// A deadlineWriter sets a new deadline for each write.
+type deadlineWriter struct{ socket net.Conn }
 
-func (w patientWriter) Write(p []byte) (int, error) {
+func (w deadlineWriter) Write(p []byte) (int, error) {
 	_ = w.socket.SetWriteDeadline(time.Now().Add(writeTimeout))
 	return w.socket.Write(p)
 }
 
-// A messageReader tells its connection that what it reads is put to use.
+// A messageReader keeps the bytes of a message from counting towards maxUnused.
 type messageReader struct {
 	io.Reader
 	conn *conn

@@ -7,24 +7,25 @@ import (
 	"reflect"
 )
 
-// mendLineEnds lets go-smtp's reader of DATA see the lines that the client meant. A reader of BDAT is left alone.
-// go-smtp has no hook between TLS and that reader. TestOddLineEndsNeitherHangNorChangeTheMail fails if its private field changes.
-func mendLineEnds(data io.Reader) {
+// repairLineEnds puts a lineRepairer under go-smtp's reader of DATA, which mishandles a bare LF and a doubled CR. A reader
+// of BDAT is left alone. go-smtp has no hook there, so this sets a private field.
+// TestOddLineEndsNeitherHangNorChangeTheMail fails if that changes.
+func repairLineEnds(data io.Reader) {
 	if field := reflect.ValueOf(data).Elem().FieldByName("r"); field.IsValid() && field.Type() == reflect.TypeFor[*bufio.Reader]() {
 		wire := (**bufio.Reader)(field.Addr().UnsafePointer())
-		*wire = bufio.NewReader(&lineMender{wire: *wire})
+		*wire = bufio.NewReader(&lineRepairer{wire: *wire})
 	}
 }
 
-// A lineMender reads no further than a line's end, so what follows the message stays in wire.
-// Only CRLF . CRLF ends a message, as before it.
-type lineMender struct {
+// A lineRepairer reads no further than a line's end, so what follows the message stays in wire.
+// It adds no way to end a message: that still takes CRLF . CRLF.
+type lineRepairer struct {
 	wire        *bufio.Reader
 	returns     int // the CRs that were read last
 	afterBareLF bool
 }
 
-func (m *lineMender) Read(p []byte) (int, error) {
+func (m *lineRepairer) Read(p []byte) (int, error) {
 	// Clients such as Python's smtplib double a dot after a bare LF too. Others, such as curl, leave it single.
 	if m.afterBareLF {
 		if next, _ := m.wire.Peek(2); string(next) == ".." {

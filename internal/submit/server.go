@@ -74,12 +74,12 @@ func Serve(ctx context.Context, l net.Listener, config Config) error {
 	protocol.MaxLineLength = 0
 	protocol.ErrorLog = slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug)
 
-	var door net.Listener = &listener{Listener: l, server: s}
+	var incoming net.Listener = &listener{Listener: l, server: s}
 	if s.ImplicitTLS {
-		door = tls.NewListener(door, s.TLS)
+		incoming = tls.NewListener(incoming, s.TLS)
 	}
 	context.AfterFunc(stopping, func() { _ = l.Close() })
-	err := protocol.Serve(door)
+	err := protocol.Serve(incoming)
 
 	stop()
 	defer time.AfterFunc(s.Grace, cut).Stop()

@@ -102,7 +102,7 @@ func (s *session) Data(source io.Reader) error {
 	s.mu.Lock()
 	e := s.envelope
 	s.mu.Unlock()
-	mendLineEnds(source)
+	repairLineEnds(source)
 	id, err := s.receive(e, source)
 	if errors.Is(err, smtp.ErrDataTooLarge) || budget.IsRefusal(err) {
 		s.conn.allow(maxSkipped)

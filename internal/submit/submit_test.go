@@ -45,14 +45,14 @@ func (p *pipes) Accept() (net.Conn, error) {
 }
 
 type fixture struct {
-	t    *testing.T
-	door *pipes
-	stop func() // returns when Serve has
+	t        *testing.T
+	incoming *pipes
+	stop     func() // returns when Serve has
 }
 
 func start(t *testing.T, ip string, config Config) *fixture {
-	open, closeDoor := context.WithCancel(context.Background())
-	door := &pipes{net.ParseIP(ip), make(chan net.Conn), open.Done(), closeDoor}
+	open, closeListener := context.WithCancel(context.Background())
+	incoming := &pipes{net.ParseIP(ip), make(chan net.Conn), open.Done(), closeListener}
 	config.Keys = new(apps.Keys)
 	config.Keys.Set(apps.Secrets{Sending: []apps.SendingKey{{App: "app", Secret: key}, {App: "other", Secret: otherKey}}})
 	config.Grace, config.Log = 25*time.Second, slog.New(slog.DiscardHandler)
@@ -60,11 +60,11 @@ func start(t *testing.T, ip string, config Config) *fixture {
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := Serve(ctx, door, config); err != nil {
+		if err := Serve(ctx, incoming, config); err != nil {
 			t.Error(err)
 		}
 	})
-	f := &fixture{t, door, func() { cancel(); serving.Wait() }}
+	f := &fixture{t, incoming, func() { cancel(); serving.Wait() }}
 	t.Cleanup(f.stop)
 	return f
 }
@@ -82,7 +82,7 @@ type client struct {
 func (f *fixture) dial() *client {
 	ours, theirs := net.Pipe()
 	f.t.Cleanup(func() { ours.Close() })
-	f.door.dialed <- theirs
+	f.incoming.dialed <- theirs
 	return &client{f.t, ours, textproto.NewConn(ours)}
 }
 
@@ -230,7 +230,7 @@ func TestIdleConnectionsMakeWayButMessagesUnderWayDoNot(t *testing.T) {
 		}
 		f.dial().signedIn().addressed()
 		sending.say("DATA", 354)
-		time.Sleep(farewell)
+		time.Sleep(evictionGrace)
 	})
 }
 
@@ -264,9 +264,9 @@ func TestWrongPasswordsAreBrakedAcrossConnections(t *testing.T) {
 
 func TestAnEndlessCommandLineIsCutOff(t *testing.T) {
 	onLoopback(t, func(t *testing.T, f *fixture) {
-		for limit, c := range map[int]*client{maxUnusedOfStranger: f.dial().greeted(), maxUnused: f.dial().signedIn()} {
+		for limit, c := range map[int]*client{maxUnusedBeforeAuth: f.dial().greeted(), maxUnused: f.dial().signedIn()} {
 			go func() { _, _ = io.Copy(io.Discard, c) }()
-			if n, err := io.WriteString(c, strings.Repeat("x", 4*limit)); err == nil || n > 2*limit {
+			if n, err := io.WriteString(c, strings.Repeat("x", 4*limit)); err == nil || n < limit/2 || n > 2*limit {
 				t.Errorf("%d bytes of one line were read", n)
 			}
 		}

@@ -6,9 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
 	"mailq/internal/queue"
 )
 
@@ -28,7 +25,7 @@ type digest struct {
 	notBefore time.Time
 }
 
-func (w *Watcher) lookAtDeadLetters(ctx context.Context, d *digest) error {
+func (w *Watcher) checkDeadLetters(ctx context.Context, d *digest) error {
 	until := w.queue.Now().Add(-commitLag)
 	if !w.queue.LocalState(d.lane).LastDeath.After(d.seenUntil) || until.Before(d.notBefore) {
 		return nil
@@ -50,7 +47,7 @@ func (w *Watcher) lookAtDeadLetters(ctx context.Context, d *digest) error {
 		d.seenUntil = until
 		return nil
 	}
-	// The next look reads how far the mark has got, whichever node moved it.
+	// The next check reads how far the mark has got, whichever node moved it.
 	return w.announce(ctx, name, mark, until.UnixMicro(), d.alert(problems))
 }
 
@@ -67,13 +64,4 @@ func (d *digest) alert(problems []queue.Problem) Alert {
 	}
 	lines.WriteString("\nThe admin page lists dead letters, and can retry them.")
 	return Alert{Level: Warning, Title: counted(total, d.noun) + " could not be sent", Message: lines.String()}
-}
-
-func number(n int) string { return message.NewPrinter(language.English).Sprint(n) }
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
 }

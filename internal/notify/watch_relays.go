@@ -20,27 +20,27 @@ func (w *Watcher) incident(name string) *incident {
 	return w.pauses[name]
 }
 
-// lookAtRelay tells of a relay that takes no mail at all.
-func (w *Watcher) lookAtRelay(ctx context.Context, r queue.RelayHealth) error {
+// checkRelay tells of a relay that takes no mail at all.
+func (w *Watcher) checkRelay(ctx context.Context, r queue.RelayHealth) error {
 	outage := w.incident("relay " + r.Name)
 	switch {
 	case r.Up() && (outage.reported || r.Proven): // that a relay answers after a restart does not show that it takes mail
 		return w.close(ctx, outage, "Relay "+r.Name+" is back", "Mail goes through it again.")
-	case r.Stopped == nil || time.Since(r.Stopped.Since) <= patience:
+	case r.Stopped == nil || time.Since(r.Stopped.Since) <= alertAfter:
 		return nil
 	}
 	message := cause(r.Stopped.Fault) + " Its mail waits in the queue, unless another relay can take it.\n" + r.Stopped.Fault.Advice
 	return w.open(ctx, outage, w.began(*r.Stopped), Alert{Level: Error, Title: "Relay " + r.Name + " is paused", Message: message})
 }
 
-// lookAtPauses tells of mail that a relay refuses while it takes the rest. One address is not worth an alert.
-func (w *Watcher) lookAtPauses(ctx context.Context, r queue.RelayHealth) error {
+// checkPauses tells of mail that a relay refuses while it takes the rest. One address is not worth an alert.
+func (w *Watcher) checkPauses(ctx context.Context, r queue.RelayHealth) error {
 	trouble := w.incident("pauses " + r.Name)
 	pauses := slices.DeleteFunc(slices.Clone(r.Pauses), func(p breaker.Pause) bool { return p.Group.Level() == breaker.OneAddress })
 	if len(pauses) == 0 && r.Up() && r.Proven {
 		return w.close(ctx, trouble, "Relay "+r.Name+" holds no more mail back", "The mail that was paused has gone, or ended.")
 	}
-	pauses = slices.DeleteFunc(pauses, func(p breaker.Pause) bool { return time.Since(p.Since) <= patience })
+	pauses = slices.DeleteFunc(pauses, func(p breaker.Pause) bool { return time.Since(p.Since) <= alertAfter })
 	if len(pauses) == 0 || !r.Up() {
 		return nil
 	}

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"mailq/internal/queue"
+	"mailq/internal/testenv"
 )
 
 func TestAlertsWhenAnAppNearsTheRatesAtWhichProvidersSuspend(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatched(t, 10_000)
 		w.startNode()
@@ -19,7 +21,7 @@ func TestAlertsWhenAnAppNearsTheRatesAtWhichProvidersSuspend(t *testing.T) {
 			d := mailThat("goes")
 			d.Owner = app
 			receipt, err := w.queue.Enqueue(t.Context(), queue.Request{Drafts: slices.Repeat([]queue.Draft{d}, n)})
-			check(t, err)
+			testenv.Check(t, err)
 			synctest.Wait()
 			return receipt.IDs
 		}
@@ -28,7 +30,7 @@ func TestAlertsWhenAnAppNearsTheRatesAtWhichProvidersSuspend(t *testing.T) {
 			for _, id := range ids {
 				events = append(events, queue.Feedback{Kind: kind, Message: id, At: time.Now()})
 			}
-			check(t, w.queue.RecordFeedback(t.Context(), events))
+			testenv.Check(t, w.queue.RecordFeedback(t.Context(), events))
 		}
 		small, shop := send("small", 20), send("shop", 200)
 		report(queue.Bounced, small[:10])
