@@ -69,6 +69,7 @@ func newLayout(bodies bodyEncodings, inline, attached []*gomail.File, options ..
 	if _, err := msg.WriteTo(&written); err != nil {
 		return nil, err
 	}
-	l[0] = l[0][strings.Index(l[0], "Content-"):]
+	_, rest, _ := strings.Cut(l[0], "Content-")
+	l[0] = "Content-" + rest
 	return append(l, written.String()), nil
 }
