@@ -14,8 +14,8 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/labstack/echo/v4"
 
-	api "mailq/internal/http"
 	"mailq/internal/http/admin"
+	"mailq/internal/http/backend"
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/smtptest"
 )
@@ -30,7 +30,7 @@ func TestTheTableOfRightsHasEveryRoute(t *testing.T) {
 		}
 	}
 	pages := echo.New()
-	admin.Mount(pages, admin.Services{}, api.Gate{})
+	admin.Mount(pages, backend.Services{})
 	for _, route := range pages.Routes() {
 		if route.Method != echo.RouteNotFound {
 			routed = append(routed, route.Method+" "+route.Path)

@@ -19,6 +19,7 @@ import (
 	"mailq/internal/bulk"
 	"mailq/internal/feedback"
 	api "mailq/internal/http"
+	"mailq/internal/http/gate"
 	"mailq/internal/intake"
 	"mailq/internal/library"
 	"mailq/internal/mail/relay"
@@ -66,7 +67,7 @@ type service struct {
 	running  []*relay.Relay // in the order of config.relays
 	apps     *apps.Directory
 	library  *library.Library
-	gate     api.Gate
+	gate     gate.Gate
 	server   *api.Server
 	listener net.Listener
 	served   chan error // why the server has ended

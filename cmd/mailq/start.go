@@ -16,7 +16,8 @@ import (
 	"mailq/internal/budget"
 	"mailq/internal/bulk"
 	api "mailq/internal/http"
-	"mailq/internal/http/admin"
+	"mailq/internal/http/backend"
+	"mailq/internal/http/gate"
 	"mailq/internal/intake"
 	"mailq/internal/library"
 	"mailq/internal/mail/inbox"
@@ -34,8 +35,8 @@ func listen(ctx context.Context, c *config) (s *service, err error) {
 	if s.listener, err = net.Listen("tcp", string(c.Listen)); err != nil {
 		return nil, fmt.Errorf("MAILQ_LISTEN: %w", err)
 	}
-	s.gate = api.Gate{Brake: apps.NewBrake(c.log), Proxies: apps.Proxies(c.TrustedProxies), Buffers: budget.NewBuffers()}
-	s.server = api.NewServer(ctx, s.gate, c.log)
+	s.gate = gate.Gate{Brake: apps.NewBrake(c.log), Proxies: apps.Proxies(c.TrustedProxies), Buffers: budget.NewBuffers()}
+	s.server = api.NewServer(ctx, c.log)
 	s.secure = s.httpsCertificate.serve(c.https)
 	go func() {
 		if err := s.server.Serve(s.listener, s.secure); !errors.Is(err, http.ErrServerClosed) {
@@ -93,14 +94,13 @@ func (s *service) open(ctx context.Context, testInbox *inbox.Inbox) (err error) 
 	s.intake = intake.New(s.queue, c.composer, s.apps)
 	s.bulk = bulk.New(s.store, s.queue, s.intake, c.composer, c.log)
 	sent := outbox.New(s.queue, c.composer)
-	services := api.Services{Chats: c.notify.chats, Services: admin.Services{
+	services := backend.Services{
 		Queue: s.queue, Intake: s.intake, Outbox: sent, Bulk: s.bulk, Composer: c.composer, Library: s.library,
 		Apps: s.apps, DNS: c.dnsChecker(), Sessions: apps.Sessions{Keys: s.apps.Keys, Store: s.store, Now: s.queue.Now}, Log: c.log,
 		Inbox: outbox.NewInbox(sent, s.store, s.apps, testInbox), Dev: c.dev, Webhooks: s.webhooks, ReloadFailure: s.reloadFailure,
-	}}
-	services.Feedback = s.feedback
-	services.PublicURL, services.Suppressions = publicURL, suppress.New(s.store, s.queue, s.apps, s.bulk)
-	services.Links = &apps.Links{Store: s.store, Now: s.queue.Now}
+		Gate: s.gate, Chats: c.notify.chats, Feedback: s.feedback, PublicURL: publicURL,
+		Suppressions: suppress.New(s.store, s.queue, s.apps, s.bulk), Links: &apps.Links{Store: s.store, Now: s.queue.Now},
+	}
 	if c.dev && c.Templates != "" {
 		services.BeforeRequest = s.editReloader()
 	}

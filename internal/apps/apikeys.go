@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -50,7 +48,7 @@ func (s *Snapshot) keysWith(stored []store.APIKey, caller Caller) (keys []APIKey
 // AddAPIKey makes a key for the app that the caller acts for. For the whole server, name is the app's too, which is
 // made if it is new. Nothing else ever returns the token.
 func (d *Directory) AddAPIKey(ctx context.Context, caller Caller, name string) (key store.APIKey, token string, err error) {
-	if name, err = parseKeyName(name); err != nil {
+	if name, err = input.Name(name, maxKeyName); err != nil {
 		return key, "", err
 	}
 	token = tokenPrefix + rand.Text()
@@ -71,19 +69,9 @@ func (d *Directory) AddAPIKey(ctx context.Context, caller Caller, name string) (
 // keyTarget leaves out the key's name, which may be somebody's address.
 func keyTarget(key store.APIKey) string { return Of(key.Hint+"…", key.App) }
 
-func parseKeyName(name string) (string, error) {
-	switch name = strings.TrimSpace(name); {
-	case name == "":
-		return "", input.Required("name")
-	case utf8.RuneCountInString(name) > maxKeyName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return "", input.Invalidf("name must be one line of at most %d characters", maxKeyName)
-	}
-	return name, nil
-}
-
 // RenameAPIKey changes a key's name, and not its app.
 func (d *Directory) RenameAPIKey(ctx context.Context, caller Caller, id, name string) (store.APIKey, error) {
-	name, err := parseKeyName(name)
+	name, err := input.Name(name, maxKeyName)
 	if err != nil {
 		return store.APIKey{}, err
 	}

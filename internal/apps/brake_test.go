@@ -76,7 +76,7 @@ func TestNeitherManyConnectionsNorImpatienceBuyManyGuesses(t *testing.T) {
 		most        int
 	}{{50, time.Hour, 750}, {500, time.Hour, 6600}, {50, 900 * time.Millisecond, 30}} {
 		synctest.Test(t, func(t *testing.T) {
-			if got := guessesIn(t, quietBrake(), time.Minute, c.patience, c.connections); got > c.most {
+			if got := guessesIn(t, quietBrake(), time.Minute, c.patience, c.connections); got < freeForClient || got > c.most {
 				t.Errorf("%+v: %d guesses in a minute", c, got)
 			}
 		})

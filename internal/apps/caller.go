@@ -46,6 +46,10 @@ type Caller struct {
 // AdminKeyName stands for the admin key's holder, and for the app of the mail that it sends.
 const AdminKeyName = "admin key"
 
+// AdminApp stands in a URL or a sheet for the admin key's own mail, since an empty value there means every app. No app's
+// name has a colon.
+const AdminApp = ":admin"
+
 // Admin is the holder of the admin key.
 func Admin() Caller { return Caller{name: AdminKeyName, rights: allRights} }
 

@@ -25,7 +25,7 @@ func (j *Jobs) Erase(ctx context.Context, address string) (remaining []queue.ID,
 	err = j.store.ReviseBulkFiles(ctx, func(stored *store.StoredBulk) error {
 		remaining = slices.DeleteFunc(remaining, func(id queue.ID) bool { return id == stored.ID }) // from an earlier visit
 		named, err := j.eraseRows(ctx, stored, erased)
-		if errors.Is(err, queue.ErrDiskFull) || errors.Is(err, budget.ErrNoTempSpace) || errors.As(err, new(*input.Error)) {
+		if errors.Is(err, queue.ErrDiskFull) || errors.Is(err, budget.ErrNoTempSpace) || input.IsError(err) {
 			named, err = true, nil
 		}
 		if named && err == nil {

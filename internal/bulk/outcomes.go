@@ -6,16 +6,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"time"
 
 	"mailq/internal/apps"
 	"mailq/internal/queue"
 	"mailq/internal/sheet"
+	"mailq/internal/sheetsafe"
 )
 
-// An Outcome is what has become of a row. Its Status is the name of one of a job's counts.
-type Outcome struct {
+// An outcome is what has become of a row. Its Status is the name of one of a job's counts.
+type outcome struct {
 	Row, Address, Status, Cause string
 	Email                       queue.ID // zero unless the row was queued
 	At                          time.Time
@@ -32,8 +34,27 @@ func rowOf(summary []byte) int {
 	return s.Row
 }
 
-// EachOutcome visits, in order, each of a job's rows that retention and erasure have left.
-func (j *Jobs) EachOutcome(ctx context.Context, id queue.ID, visit func(Outcome) error) error {
+// WriteOutcomes writes as CSV what has become of each of a job's rows.
+func (j *Jobs) WriteOutcomes(ctx context.Context, id queue.ID, w io.Writer) error {
+	file := sheetsafe.NewWriter(w, "row", "address", "status", "cause", "email_id", "at")
+	err := j.eachOutcome(ctx, id, func(o outcome) error {
+		var email, at string
+		if o.Email != 0 {
+			email = o.Email.String()
+		}
+		if !o.At.IsZero() {
+			at = o.At.UTC().Format(time.RFC3339)
+		}
+		return file.Write(o.Row, o.Address, o.Status, o.Cause, email, at)
+	})
+	if err != nil {
+		return err
+	}
+	return file.Flush()
+}
+
+// eachOutcome visits, in order, each of a job's rows that retention and erasure have left.
+func (j *Jobs) eachOutcome(ctx context.Context, id queue.ID, visit func(outcome) error) error {
 	job, unread, err := j.unreadRows(ctx, id)
 	if err != nil {
 		return err
@@ -48,7 +69,7 @@ func (j *Jobs) EachOutcome(ctx context.Context, id queue.ID, visit func(Outcome)
 		} else if err := mail.upTo(ctx, r.Row); err != nil {
 			return err
 		}
-		return visit(Outcome{Row: rowName(job.Sheets, r.Row), Address: r.Address, Status: "rejected", Cause: r.Cause})
+		return visit(outcome{Row: rowName(job.Sheets, r.Row), Address: r.Address, Status: "rejected", Cause: r.Cause})
 	})
 	if err == nil {
 		err = mail.upTo(ctx, job.LastRow)
@@ -63,7 +84,7 @@ func (j *Jobs) EachOutcome(ctx context.Context, id queue.ID, visit func(Outcome)
 type mailCursor struct {
 	*Jobs
 	job   Job
-	visit func(Outcome) error
+	visit func(outcome) error
 	page  []Mail
 	after queue.ID
 	ended bool
@@ -85,7 +106,7 @@ func (c *mailCursor) upTo(ctx context.Context, lastRow int) (err error) {
 		if c.page, c.after = c.page[1:], m.ID; number > c.job.LastRow { // queued since the job was read
 			continue
 		}
-		o := Outcome{Address: m.Address, Status: "waiting", Cause: m.Cause, Email: m.ID, At: m.At}
+		o := outcome{Address: m.Address, Status: "waiting", Cause: m.Cause, Email: m.ID, At: m.At}
 		if m.Status.Final() {
 			o.Status = string(m.Status)
 		}
@@ -134,8 +155,8 @@ func (j *Jobs) unreadRows(ctx context.Context, id queue.ID) (Job, *sheet.RowWrit
 	}
 }
 
-func eachUnread(ctx context.Context, job Job, unread *sheet.RowWriter, visit func(Outcome) error) error {
-	o := Outcome{Status: "waiting", Cause: job.Cause}
+func eachUnread(ctx context.Context, job Job, unread *sheet.RowWriter, visit func(outcome) error) error {
+	o := outcome{Status: "waiting", Cause: job.Cause}
 	if job.Status == Canceled || job.Status == Failed {
 		o.Status = string(job.Status)
 	}

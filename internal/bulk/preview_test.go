@@ -227,7 +227,7 @@ func FuzzAMessageIsFilledOrRefusedWithAReason(f *testing.F) {
 	preview := previewer(f)
 	f.Fuzz(func(t *testing.T, body string) {
 		_, err := preview("Email,Name\nada@example.org,Ada\n", Options{Email: []byte(`{"subject": "s"}`), Markdown: body})
-		if err != nil && !errors.As(err, new(*input.Error)) {
+		if err != nil && !input.IsError(err) {
 			t.Fatalf("an error that is not fit to show: %v", err)
 		}
 	})

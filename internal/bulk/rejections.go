@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"mailq/internal/budget"
 	"mailq/internal/mail"
@@ -23,9 +24,14 @@ func (j *Jobs) Rejections(ctx context.Context, job Job, limit int) ([]Rejection,
 	return first, err
 }
 
-// EachRejection visits all of a job's rejected rows, in order.
-func (j *Jobs) EachRejection(ctx context.Context, job Job, visit func(Rejection) error) error {
-	return j.eachRejection(ctx, job.ID, func(r Rejection) error { return visit(placed(job.Sheets, r)) })
+// WriteRejections writes all of a job's rejected rows as CSV.
+func (j *Jobs) WriteRejections(ctx context.Context, job Job, w io.Writer) error {
+	file := sheetsafe.NewWriter(w, "row", "address", "cause")
+	err := j.eachRejection(ctx, job.ID, func(r Rejection) error { return file.Write(rowName(job.Sheets, r.Row), r.Address, r.Cause) })
+	if err != nil {
+		return err
+	}
+	return file.Flush()
 }
 
 // pageSize is how many rows are read from the database at a time.
@@ -46,36 +52,38 @@ func (j *Jobs) eachRejection(ctx context.Context, id queue.ID, visit func(Reject
 	}
 }
 
-// LeftOut gives take a CSV file of the rows that would get no mail, with all their cells, to be mended and uploaded again.
-func (j *Jobs) LeftOut(ctx context.Context, u Upload, take func(io.Reader) error) error {
-	return j.leftOut(ctx, j.uploaded(u), take)
+// WriteLeftOut writes as CSV the rows of an upload that would get no mail, with all their cells, to be mended and
+// uploaded again.
+func (j *Jobs) WriteLeftOut(ctx context.Context, u Upload, w io.Writer) error {
+	return j.writeLeftOut(ctx, j.uploaded(u), w)
 }
 
-// leftOut makes the whole file first, so that a slow client holds up no other upload.
-func (j *Jobs) leftOut(ctx context.Context, file source, take func(io.Reader) error) error {
+// writeLeftOut makes the whole file first, so that a slow client holds up no other upload.
+func (j *Jobs) writeLeftOut(ctx context.Context, file source, w io.Writer) error {
 	spool, err := budget.NewTempFile()
 	if err != nil {
 		return err
 	}
 	defer spool.Close()
 	var out *sheetsafe.Writer
-	_, err = j.preview(ctx, file, func(m *merge, o checkedRow) (err error) {
+	_, err = j.preview(ctx, file, func(m *merge, o checkedRow) error {
 		if out == nil {
-			out, err = sheetsafe.NewWriter(spool, append([]string{"Left out because", "Original row"}, m.Header...)...)
+			out = sheetsafe.NewWriter(spool, append([]string{"Left out because", "Original row"}, m.Header...)...)
 		}
-		if err != nil || o.rejection == nil {
-			return err
+		if o.rejection == nil {
+			return nil
 		}
 		padding := make([]string, max(len(m.Header)-len(o.Cells), 0))
-		return out.Write(append(append([]string{o.rejection.Cause, rowName(m.Parts, o.Number)}, o.Cells...), padding...)...)
+		return out.Write(slices.Concat([]string{o.rejection.Cause, rowName(m.Parts, o.Number)}, o.Cells, padding)...)
 	})
-	if err == nil {
-		err = out.Flush()
-	}
 	if err != nil {
 		return err
 	}
-	return take(io.NewSectionReader(spool, 0, math.MaxInt64))
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	_, err = io.Copy(w, io.NewSectionReader(spool, 0, math.MaxInt64))
+	return err
 }
 
 func rowName(sheets []string, number int) string {

@@ -39,7 +39,7 @@ func (j *Jobs) runClaimed(ctx context.Context, claim *store.BulkClaim) error {
 	j.leases.Forget(claim)
 
 	// The cause of a failure may quote the file, so it stays out of the log.
-	if err == nil || errors.As(err, new(*input.Error)) {
+	if err == nil || input.IsError(err) {
 		cause := ""
 		if err != nil {
 			cause = err.Error()

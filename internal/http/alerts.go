@@ -9,6 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/http/gate"
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
 	"mailq/internal/notify"
@@ -34,7 +35,7 @@ func (s *server) sendAlert(c echo.Context) error {
 		return err
 	}
 	defer body.Release()
-	receipt, err := s.enqueueAlert(c.Request().Context(), callerOf(c).App(), body.Bytes, once)
+	receipt, err := s.enqueueAlert(c.Request().Context(), gate.Caller(c).App(), body.Bytes, once)
 	switch {
 	case err != nil:
 		return err

@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 )
 
 type keyRequest struct {
@@ -40,7 +41,7 @@ func (s *server) addKey(c echo.Context) error {
 	if request.DomainID != "" {
 		return invalid("domain_id: leave it out, and give the domain to the key's app, which then sends from no other")
 	}
-	key, token, err := s.Apps.AddAPIKey(c.Request().Context(), callerOf(c), request.Name)
+	key, token, err := s.Apps.AddAPIKey(c.Request().Context(), gate.Caller(c), request.Name)
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (s *server) addKey(c echo.Context) error {
 }
 
 func (s *server) listKeys(c echo.Context) error {
-	keys, err := s.Apps.APIKeys(c.Request().Context(), callerOf(c))
+	keys, err := s.Apps.APIKeys(c.Request().Context(), gate.Caller(c))
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (s *server) renameKey(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	key, err := s.Apps.RenameAPIKey(c.Request().Context(), callerOf(c), c.Param("id"), request.Name)
+	key, err := s.Apps.RenameAPIKey(c.Request().Context(), gate.Caller(c), c.Param("id"), request.Name)
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (s *server) renameKey(c echo.Context) error {
 }
 
 func (s *server) deleteKey(c echo.Context) error {
-	key, err := s.Apps.DeleteAPIKey(c.Request().Context(), callerOf(c), c.Param("id"))
+	key, err := s.Apps.DeleteAPIKey(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	if err != nil {
 		return err
 	}

@@ -3,12 +3,12 @@ package http
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 	"mailq/internal/strictjson"
 )
 
@@ -45,7 +45,7 @@ func showApp(a apps.App) shownApp {
 }
 
 func (s *server) answerApp(c echo.Context, status int, name string) error {
-	app, err := s.Apps.FindApp(c.Request().Context(), callerOf(c), name)
+	app, err := s.Apps.FindApp(c.Request().Context(), gate.Caller(c), name)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (s *server) addApp(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Apps.AddApp(c.Request().Context(), callerOf(c), request.Name, request.settings()); err != nil {
+	if err := s.Apps.AddApp(c.Request().Context(), gate.Caller(c), request.Name, request.settings()); err != nil {
 		return err
 	}
 	return s.answerApp(c, http.StatusCreated, request.Name)
@@ -68,43 +68,37 @@ func (s *server) listApps(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return answerList(c, now.Apps(callerOf(c)), func(a apps.App) string { return a.Name }, showApp)
+	return answerList(c, now.Apps(gate.Caller(c)), func(a apps.App) string { return a.Name }, showApp)
 }
 
-func (s *server) getApp(c echo.Context) error { return s.answerApp(c, http.StatusOK, appNameOf(c)) }
+func (s *server) getApp(c echo.Context) error {
+	return s.answerApp(c, http.StatusOK, pathParam(c, "name"))
+}
 
 func (s *server) changeApp(c echo.Context) error {
 	request, err := decode[appRequest](c)
 	if err != nil {
 		return err
 	}
-	if request.Name != "" && request.Name != appNameOf(c) {
+	if request.Name != "" && request.Name != pathParam(c, "name") {
 		return invalid("name: an app cannot be renamed, since its mail is kept under its name")
 	}
-	if err := s.Apps.ChangeApp(c.Request().Context(), callerOf(c), appNameOf(c), request.settings()); err != nil {
+	if err := s.Apps.ChangeApp(c.Request().Context(), gate.Caller(c), pathParam(c, "name"), request.settings()); err != nil {
 		return err
 	}
 	return s.getApp(c)
 }
 
-// appNameOf is the name in a request's path. Echo routes by the escaped path, if that is not the plain one's usual form.
-func appNameOf(c echo.Context) string {
-	if name, err := url.PathUnescape(c.Param("name")); err == nil && c.Request().URL.RawPath != "" {
-		return name
-	}
-	return c.Param("name")
-}
-
 func (s *server) deleteApp(c echo.Context) error {
-	name := appNameOf(c)
-	if err := s.Apps.DeleteApp(c.Request().Context(), callerOf(c), name, s.Queue); err != nil {
+	name := pathParam(c, "name")
+	if err := s.Apps.DeleteApp(c.Request().Context(), gate.Caller(c), name, s.Queue); err != nil {
 		return err
 	}
 	return answer(c, http.StatusOK, deleted{"app", name, true})
 }
 
 func (s *server) cancelAppMail(c echo.Context) error {
-	count, err := s.Apps.CancelMail(c.Request().Context(), callerOf(c), appNameOf(c), s.Queue)
+	count, err := s.Apps.CancelMail(c.Request().Context(), gate.Caller(c), pathParam(c, "name"), s.Queue)
 	if err != nil {
 		return err
 	}
@@ -122,15 +116,15 @@ type usageDay struct {
 
 func (s *server) getUsage(c echo.Context) error {
 	ctx := c.Request().Context()
-	app, err := s.Apps.FindApp(ctx, callerOf(c), appNameOf(c))
+	app, err := s.Apps.FindApp(ctx, gate.Caller(c), pathParam(c, "name"))
 	if err != nil {
 		return err
 	}
 	const usualDays = 30
 	until := s.Queue.Now()
-	untilErr := readMoment(c, "until", &until)
+	untilErr := readTime(c, "until", &until)
 	since := until.AddDate(0, 0, 1-usualDays)
-	if err := cmp.Or(untilErr, readMoment(c, "since", &since)); err != nil {
+	if err := cmp.Or(untilErr, readTime(c, "since", &since)); err != nil {
 		return err
 	}
 	days, err := s.Queue.Usage(ctx, app.Name, since, until)

@@ -3,7 +3,6 @@ package http
 import (
 	"cmp"
 	"fmt"
-	"mime"
 	"net/http"
 	"regexp"
 	"strings"
@@ -13,8 +12,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/backend"
+	"mailq/internal/http/gate"
 	"mailq/internal/mail"
-	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
@@ -36,33 +36,43 @@ type attachments struct {
 	email   queue.ID
 }
 
-// id needs no storage, and is the same on every node.
+// id is derived, so it needs no storage and is the same on every node.
 func (a attachments) id(index int) string {
 	return uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "mailq:%s/%d", a.email, index)).String()
 }
 
-func (a attachments) index(id string) (int, error) {
-	for i := range a.content.Attachments {
-		if strings.EqualFold(a.id(i), id) {
-			return i, nil
+// attachmentsOf reads those of the email that a request's path names.
+func (s *server) attachmentsOf(c echo.Context) (attachments, error) {
+	record, err := s.FindEmail(c)
+	if err != nil {
+		return attachments{}, err
+	}
+	message, err := s.Outbox.Message(c.Request().Context(), record)
+	if err != nil {
+		return attachments{}, err
+	}
+	content, _ := message.Content() // a template that does not render still has its attachments
+	return attachments{content, record.ID}, nil
+}
+
+// findAttachment also returns the index of the one that the path names.
+func (s *server) findAttachment(c echo.Context) (all attachments, index int, err error) {
+	if all, err = s.attachmentsOf(c); err != nil {
+		return all, 0, err
+	}
+	for i := range all.content.Attachments {
+		if strings.EqualFold(all.id(i), c.Param("attachment")) {
+			return all, i, nil
 		}
 	}
-	return 0, queue.ErrNotFound
+	return all, 0, queue.ErrNotFound
 }
 
-// withAttachments makes a handler for the email that a request's path names.
-func (s *server) withAttachments(handle func(echo.Context, attachments) error) echo.HandlerFunc {
-	return s.withRoomForEmail(func(c echo.Context, record outbox.Record) error {
-		message, err := s.Outbox.Message(c.Request().Context(), record)
-		if err != nil {
-			return err
-		}
-		content, _ := message.Content() // a template that does not render still has its attachments
-		return handle(c, attachments{content, record.ID})
-	})
-}
-
-func (s *server) listAttachments(c echo.Context, all attachments) (err error) {
+func (s *server) listAttachments(c echo.Context) error {
+	all, err := s.attachmentsOf(c)
+	if err != nil {
+		return err
+	}
 	described := make([]attachment, len(all.content.Attachments))
 	for i := range described {
 		if described[i], err = s.describeAttachment(c, all, i); err != nil {
@@ -72,8 +82,8 @@ func (s *server) listAttachments(c echo.Context, all attachments) (err error) {
 	return answerList(c, described, func(a attachment) string { return a.ID }, func(a attachment) attachment { return a })
 }
 
-func (s *server) getAttachment(c echo.Context, all attachments) error {
-	i, err := all.index(c.Param("attachment"))
+func (s *server) getAttachment(c echo.Context) error {
+	all, i, err := s.findAttachment(c)
 	if err != nil {
 		return err
 	}
@@ -90,7 +100,7 @@ func (s *server) describeAttachment(c echo.Context, all attachments, index int) 
 	return attachment{
 		Object: "attachment", ID: all.id(index), Filename: orNull(file.Filename), Size: len(file.Content),
 		ContentType: cmp.Or(file.ContentType, echo.MIMEOctetStream), ContentDisposition: all.content.Disposition(file), ContentID: orNull(file.ContentID),
-		DownloadURL: c.Scheme() + "://" + c.Request().Host + path + "?token=" + token, ExpiresAt: expires.UTC(),
+		DownloadURL: backend.Origin(c) + path + "?token=" + token, ExpiresAt: expires.UTC(),
 	}, err
 }
 
@@ -105,10 +115,10 @@ func (s *server) requireLink(next echo.HandlerFunc) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
-		if err := s.gate.charge(c, record.Owner); err != nil {
+		if err := s.Gate.Charge(c, record.Owner); err != nil {
 			return err
 		}
-		c.Set(callerField, apps.Sender(record.Owner))
+		gate.SetCaller(c, apps.Sender(record.Owner))
 		return next(c)
 	}
 }
@@ -116,8 +126,8 @@ func (s *server) requireLink(next echo.HandlerFunc) echo.HandlerFunc {
 var runsInABrowser = regexp.MustCompile(`(?i)script|css|html|[/+]xml`)
 
 // downloadAttachment shares its origin with the admin pages, so the file must not become a page, script or style of theirs.
-func downloadAttachment(c echo.Context, all attachments) error {
-	i, err := all.index(c.Param("attachment"))
+func (s *server) downloadAttachment(c echo.Context) error {
+	all, i, err := s.findAttachment(c)
 	if err != nil {
 		return err
 	}
@@ -125,10 +135,9 @@ func downloadAttachment(c echo.Context, all attachments) error {
 	if file.ContentType == "" || runsInABrowser.MatchString(file.ContentType) {
 		file.ContentType = echo.MIMEOctetStream
 	}
+	backend.OfferDownload(c, cmp.Or(file.Filename, "attachment"), file.ContentType)
 	header := c.Response().Header()
-	header.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": cmp.Or(file.Filename, "attachment")}))
 	header.Set(echo.HeaderContentSecurityPolicy, "sandbox; default-src 'none'")
-	header.Set(echo.HeaderXContentTypeOptions, "nosniff")
 	header.Set(echo.HeaderCacheControl, "no-store")
 	return c.Blob(http.StatusOK, file.ContentType, file.Content)
 }

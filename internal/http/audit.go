@@ -8,11 +8,6 @@ import (
 	"mailq/internal/apps"
 )
 
-// audit records what the caller of a request has just done.
-func (s *server) audit(c echo.Context, action apps.Action, target string) {
-	s.Apps.Audit(callerOf(c), action, target)
-}
-
 func (s *server) listAudit(c echo.Context) error {
 	page, err := pageOf(c)
 	if err != nil {

@@ -9,15 +9,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 )
-
-const callerField = "caller"
-
-// callerOf is the zero Caller on a route that requires no key.
-func callerOf(c echo.Context) apps.Caller {
-	caller, _ := c.Get(callerField).(apps.Caller)
-	return caller
-}
 
 const appHeader = "X-Mailq-App"
 
@@ -28,7 +21,7 @@ func (s *server) require(right apps.Right) echo.MiddlewareFunc {
 			request := c.Request()
 			holder, err := s.Apps.Keys.Bearer(request.Header.Get(echo.HeaderAuthorization))
 			if !errors.Is(err, apps.ErrNoKey) {
-				err = cmp.Or(s.gate.Admit(c, holder), err)
+				err = cmp.Or(s.Gate.Admit(c, holder), err)
 			}
 			if err != nil {
 				return err
@@ -47,7 +40,7 @@ func (s *server) require(right apps.Right) echo.MiddlewareFunc {
 			if !caller.May(right) {
 				return restricted(c.Path() + " is for the whole server: leave out " + appHeader)
 			}
-			c.Set(callerField, caller)
+			gate.SetCaller(c, caller)
 			return next(c)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"mailq/internal/budget"
+	"mailq/internal/http/gate"
 	"mailq/internal/input"
 	"mailq/internal/strictjson"
 
@@ -21,9 +22,8 @@ func readBody(c echo.Context) (*budget.Upload, error) {
 	if request.ContentLength > maxBody {
 		return nil, errBodyTooLarge
 	}
-	ctx, w := request.Context(), c.Response().Writer
-	source := budget.Paced(http.MaxBytesReader(w, request.Body, maxBody), http.NewResponseController(w).SetReadDeadline)
-	body, err := budget.AccountOf(ctx).Read(ctx, source, budget.Length{Announced: request.ContentLength, Limit: maxBody})
+	ctx := request.Context()
+	body, err := budget.AccountOf(ctx).Read(ctx, gate.Body(c, maxBody), budget.Length{Announced: request.ContentLength, Limit: maxBody})
 	switch {
 	case err == nil, budget.IsRefusal(err):
 		return body, err

@@ -2,6 +2,7 @@ package http
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -11,7 +12,7 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/bulk"
-	"mailq/internal/http/bulkfiles"
+	"mailq/internal/http/backend"
 	"mailq/internal/queue"
 )
 
@@ -32,12 +33,11 @@ type bulkJob struct {
 }
 
 func (s *server) submitBulk(c echo.Context) error {
-	form, err := bulkfiles.ReadForm(c.Response().Writer, c.Request(), "dry_run")
+	form, err := backend.ReadForm(c, "dry_run")
 	if err != nil {
 		return err
 	}
 	defer form.Close()
-	form.Caller = callerOf(c)
 	if len(form.Email) == 0 {
 		return missing(`email is required: JSON as for /emails, without "to"`)
 	}
@@ -62,13 +62,13 @@ func (s *server) submitBulk(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	s.audit(c, apps.StartedBulk, apps.Of(id.String(), form.Caller.App()))
+	s.Audit(c, apps.StartedBulk, apps.Of(id.String(), form.Caller.App()))
 	return answer(c, http.StatusAccepted, accepted{id})
 }
 
 func (s *server) previewBulk(c echo.Context, upload bulk.Upload) error {
 	if strings.HasPrefix(c.Request().Header.Get(echo.HeaderAccept), "text/csv") {
-		return s.Bulk.LeftOut(c.Request().Context(), upload, bulkfiles.ServeLeftOut(c.Response()))
+		return backend.ServeCSV(c, "left-out.csv", func(w io.Writer) error { return s.Bulk.WriteLeftOut(c.Request().Context(), upload, w) })
 	}
 	preview, err := s.Bulk.Preview(c.Request().Context(), upload)
 	if err != nil {
@@ -77,17 +77,8 @@ func (s *server) previewBulk(c echo.Context, upload bulk.Upload) error {
 	return answer(c, http.StatusOK, preview)
 }
 
-// bulkOf finds the job that a request's path names, among those that its key may see.
-func (s *server) bulkOf(c echo.Context) (bulk.Job, error) {
-	id, err := queue.ParseID(c.Param("id"))
-	if err != nil {
-		return bulk.Job{}, err
-	}
-	return s.Bulk.Get(c.Request().Context(), callerOf(c), id)
-}
-
 func (s *server) getBulk(c echo.Context) error {
-	job, err := s.bulkOf(c)
+	job, err := s.FindBulk(c)
 	if err != nil {
 		return err
 	}
@@ -101,32 +92,9 @@ func (s *server) getBulk(c echo.Context) error {
 // changeBulk makes a handler that answers with the job as the change has left it.
 func (s *server) changeBulk(action apps.Action, change func(context.Context, bulk.Job) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		job, err := s.bulkOf(c)
-		if err != nil {
+		if _, err := s.ChangeBulk(c, action, change); err != nil {
 			return err
 		}
-		if err := change(c.Request().Context(), job); err != nil {
-			return err
-		}
-		s.audit(c, action, apps.Of(job.ID.String(), job.Owner))
 		return s.getBulk(c)
 	}
-}
-
-func (s *server) getBulkRejections(c echo.Context) error {
-	job, err := s.bulkOf(c)
-	if err != nil {
-		return err
-	}
-	s.audit(c, apps.Exported, "rejected rows of "+job.ID.String())
-	return bulkfiles.ServeRejections(c.Request().Context(), c.Response(), s.Bulk, job)
-}
-
-func (s *server) getBulkRows(c echo.Context) error {
-	job, err := s.bulkOf(c)
-	if err != nil {
-		return err
-	}
-	s.audit(c, apps.Exported, "rows of "+job.ID.String())
-	return bulkfiles.ServeRows(c.Request().Context(), c.Response(), s.Bulk, job)
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 	"mailq/internal/queue"
 )
 
-// deadLetterChoice names dead letters by id, or all that match the filters.
-type deadLetterChoice struct {
+// deadLetterSelection names dead letters by id, or all that match the filters.
+type deadLetterSelection struct {
 	IDs    []string `json:"ids" max:"1000"`
 	All    bool     `json:"all"`
 	Q      string   `json:"q"`
@@ -27,17 +28,13 @@ type deadLetterChoice struct {
 	Lane   string   `json:"lane"`
 }
 
-type counted struct {
-	Count int `json:"count"`
-}
-
 type retried struct {
 	Count   int `json:"count"`
 	Skipped int `json:"skipped"`
 }
 
 // addTo puts the body's filters beside the query's, so that neither place is silently ignored.
-func (choice deadLetterChoice) addTo(query url.Values) error {
+func (choice deadLetterSelection) addTo(query url.Values) error {
 	given := map[string]string{
 		"q": choice.Q, "bulk": choice.Bulk, "from": choice.From, "tag": choice.Tag, "since": choice.Since, "until": choice.Until,
 		"reason": choice.Reason, "lane": choice.Lane,
@@ -72,7 +69,7 @@ func (s *server) listDeadLetters(c echo.Context) error {
 }
 
 func (s *server) chosenDeadLetters(c echo.Context) (filter queue.Filter, err error) {
-	choice, err := decode[deadLetterChoice](c)
+	choice, err := decode[deadLetterSelection](c)
 	if err == nil {
 		err = choice.addTo(c.QueryParams())
 	}
@@ -106,11 +103,11 @@ func (s *server) retryDeadLetters(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	count, skipped, err := s.Outbox.RetryDead(c.Request().Context(), callerOf(c), filter)
+	count, skipped, err := s.Outbox.RetryDead(c.Request().Context(), gate.Caller(c), filter)
 	if err != nil {
 		return err
 	}
-	s.audit(c, apps.RetriedDeadLetters, apps.Of(apps.Messages(count), callerOf(c).App()))
+	s.Audit(c, apps.RetriedDeadLetters, apps.Of(apps.Messages(count), gate.Caller(c).App()))
 	return answer(c, http.StatusOK, retried{count, skipped})
 }
 
@@ -119,10 +116,10 @@ func (s *server) deleteDeadLetters(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	count, err := s.Outbox.DeleteDead(c.Request().Context(), callerOf(c), filter)
+	count, err := s.Outbox.DeleteDead(c.Request().Context(), gate.Caller(c), filter)
 	if err != nil {
 		return err
 	}
-	s.audit(c, apps.DeletedDeadLetters, apps.Of(apps.Messages(count), callerOf(c).App()))
+	s.Audit(c, apps.DeletedDeadLetters, apps.Of(apps.Messages(count), gate.Caller(c).App()))
 	return answer(c, http.StatusOK, counted{count})
 }

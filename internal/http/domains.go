@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 	"mailq/internal/mail/dnscheck"
 )
 
@@ -90,7 +91,7 @@ func (s *server) addDomain(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	domain, err := s.Apps.AddDomain(c.Request().Context(), callerOf(c), request.Name)
+	domain, err := s.Apps.AddDomain(c.Request().Context(), gate.Caller(c), request.Name)
 	if err != nil {
 		return err
 	}
@@ -102,11 +103,11 @@ func (s *server) listDomains(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return answerList(c, now.Domains(callerOf(c)), func(d apps.Domain) string { return d.ID }, showDomain)
+	return answerList(c, now.Domains(gate.Caller(c)), func(d apps.Domain) string { return d.ID }, showDomain)
 }
 
 func (s *server) getDomain(c echo.Context) error {
-	domain, err := s.Apps.FindDomain(c.Request().Context(), callerOf(c), c.Param("id"))
+	domain, err := s.Apps.FindDomain(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func (s *server) updateDomain(c echo.Context) error {
 }
 
 func (s *server) verifyDomain(c echo.Context) error {
-	domain, findings, err := s.Apps.VerifyDomain(c.Request().Context(), callerOf(c), c.Param("id"), s.DNS)
+	domain, findings, err := s.Apps.VerifyDomain(c.Request().Context(), gate.Caller(c), c.Param("id"), s.DNS)
 	if err != nil {
 		return err
 	}
@@ -135,7 +136,7 @@ func (s *server) verifyDomain(c echo.Context) error {
 }
 
 func (s *server) deleteDomain(c echo.Context) error {
-	domain, err := s.Apps.DeleteDomain(c.Request().Context(), callerOf(c), c.Param("id"))
+	domain, err := s.Apps.DeleteDomain(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	if err != nil {
 		return err
 	}

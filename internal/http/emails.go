@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
-	"mailq/internal/budget"
+	"mailq/internal/http/gate"
 	"mailq/internal/mail"
 	"mailq/internal/mail/schedule"
 	"mailq/internal/outbox"
@@ -51,11 +50,6 @@ type wholeEmail struct {
 	Text *string `json:"text"`
 }
 
-type changedEmail struct {
-	Object string   `json:"object"`
-	ID     queue.ID `json:"id"`
-}
-
 func listed(r outbox.Record) listedEmail {
 	e := listedEmail{
 		ID: r.ID, Summary: r.Summary, App: r.Owner, CreatedAt: r.CreatedAt.UTC(), ScheduledAt: orNull(r.ScheduledAt.UTC()), LastEvent: r.Status,
@@ -72,44 +66,13 @@ func listed(r outbox.Record) listedEmail {
 	return e
 }
 
-func orNull[T comparable](value T) *T {
-	if value == *new(T) {
-		return nil
+func (s *server) getEmail(c echo.Context) error {
+	record, err := s.FindEmail(c)
+	if err != nil {
+		return err
 	}
-	return &value
-}
-
-func orEmpty[T any](list []T) []T {
-	if list == nil {
-		return []T{}
-	}
-	return list
-}
-
-// emailOf finds the email that a request's path names, among those that its key may see.
-func (s *server) emailOf(c echo.Context) (outbox.Record, error) {
-	return s.Outbox.GetMail(c.Request().Context(), callerOf(c), c.Param("id"))
-}
-
-// withRoomForEmail makes a handler that may read the content of the email that a request's path names.
-func (s *server) withRoomForEmail(handle func(echo.Context, outbox.Record) error) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		record, err := s.emailOf(c)
-		if err != nil {
-			return err
-		}
-		release, err := budget.AccountOf(c.Request().Context()).Reserve(c.Request().Context(), int64(record.Size))
-		if err != nil {
-			return err
-		}
-		defer release()
-		return handle(c, record)
-	}
-}
-
-func (s *server) getEmail(c echo.Context, record outbox.Record) error {
 	email := wholeEmail{Object: "email", listedEmail: listed(record)}
-	// Content that is gone, does not render or is not for this caller leaves the bodies null: the rest of the answer is what explains it.
+	// The bodies stay null if the content is gone, does not render, or is not for this caller.
 	switch message, err := s.Outbox.Message(c.Request().Context(), record); {
 	case err == nil:
 		content, _ := message.Content()
@@ -132,14 +95,6 @@ func (s *server) listEmails(c echo.Context) error {
 	return s.list(c, filter, s.Outbox.List)
 }
 
-// oneOf lets an empty value pass.
-func oneOf[T ~string](field string, value T, allowed []T) error {
-	if value != "" && !slices.Contains(allowed, value) {
-		return invalid("%s: %q is not one of %q", field, value, allowed)
-	}
-	return nil
-}
-
 type lister func(context.Context, apps.Caller, queue.Filter, int) ([]outbox.Record, bool, error)
 
 // list answers with the page that limit, after and before ask for.
@@ -149,7 +104,7 @@ func (s *server) list(c echo.Context, filter queue.Filter, find lister) error {
 		return err
 	}
 	filter.After, filter.Before = page.after, page.before
-	records, more, err := find(c.Request().Context(), callerOf(c), filter, page.limit)
+	records, more, err := find(c.Request().Context(), gate.Caller(c), filter, page.limit)
 	if err != nil {
 		return err
 	}
@@ -177,21 +132,17 @@ func (s *server) rescheduleEmail(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.change(c, apps.RescheduledEmail, func(ctx context.Context, id queue.ID) error { return s.Queue.Reschedule(ctx, id, at) })
-}
-
-func (s *server) cancelEmail(c echo.Context) error {
-	return s.change(c, apps.CanceledEmail, s.Queue.Cancel)
-}
-
-func (s *server) change(c echo.Context, action apps.Action, apply func(context.Context, queue.ID) error) error {
-	record, err := s.emailOf(c)
+	id, err := s.Reschedule(c, at)
 	if err != nil {
 		return err
 	}
-	if err := apply(c.Request().Context(), record.ID); err != nil {
+	return answer(c, http.StatusOK, reference{"email", id})
+}
+
+func (s *server) cancelEmail(c echo.Context) error {
+	id, err := s.ChangeEmail(c, apps.CanceledEmail, s.Queue.Cancel)
+	if err != nil {
 		return err
 	}
-	s.audit(c, action, apps.Of(record.ID.String(), record.Owner))
-	return answer(c, http.StatusOK, changedEmail{"email", record.ID})
+	return answer(c, http.StatusOK, reference{"email", id})
 }

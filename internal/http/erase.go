@@ -44,7 +44,7 @@ func (s *server) erase(c echo.Context) error {
 	ctx := c.Request().Context()
 	var result erased
 	result.Count, err = s.Queue.Erase(ctx, address.Spec)
-	s.audit(c, apps.Erased, apps.Messages(result.Count)) // one that failed may have deleted some
+	s.Audit(c, apps.Erased, apps.Messages(result.Count)) // one that failed may have deleted some
 	if err != nil {
 		return err
 	}

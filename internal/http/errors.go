@@ -101,7 +101,7 @@ func describe(err error) *apiError {
 		return &apiError{http.StatusForbidden, "invalid_api_key", err.Error()}
 	case errors.Is(err, apps.ErrForbidden):
 		return restricted(err.Error())
-	case errors.Is(err, apps.ErrNoSuchApp):
+	case errors.Is(err, apps.ErrNoSuchApp), errors.Is(err, apps.ErrBadLink):
 		return &apiError{http.StatusNotFound, "not_found", err.Error()}
 	case errors.Is(err, budget.ErrBusy):
 		return &apiError{http.StatusServiceUnavailable, "queue_full", "too many or too large requests of this app are under way: try again later"}
@@ -117,8 +117,6 @@ func describe(err error) *apiError {
 		return &apiError{http.StatusTooManyRequests, "daily_limit", err.Error()}
 	case errors.Is(err, outbox.ErrRemoved):
 		return &apiError{http.StatusNotFound, "not_found", "the email's content has been removed, by retention or an erasure"}
-	case errors.Is(err, apps.ErrBadLink):
-		return &apiError{http.StatusNotFound, "not_found", err.Error()}
 	case errors.Is(err, queue.ErrFull):
 		return &apiError{http.StatusServiceUnavailable, "queue_full", "the queue is full: try again later"}
 	case errors.Is(err, context.Canceled): // or the caller has left, and reads no answer
@@ -132,8 +130,19 @@ func describe(err error) *apiError {
 	}
 }
 
+// logOutage logs now and then, so that an outage under load does not flood the log.
+func (s *server) logOutage(c echo.Context, err error) {
+	s.outageLog.Do(func() { s.Log.Error("refusing requests", "path", c.Path(), "error", err) })
+}
+
 func (s *server) answerError(err error, c echo.Context) {
-	described := cmp.Or(lacking(c.Request(), err), describe(err))
+	if c.Response().Committed {
+		if c.Request().Context().Err() == nil { // else the client has left
+			s.Log.Error("request failed", "path", c.Path(), "error", err)
+		}
+		panic(http.ErrAbortHandler) // so that half a download does not pass for a whole one
+	}
+	described := cmp.Or(unsupported(c.Request(), err), describe(err))
 	if limit, ok := errors.AsType[*queue.DailyLimitError](err); ok {
 		c.Response().Header().Set(echo.HeaderRetryAfter, fmt.Sprint(int(limit.ResetsIn.Seconds())+1))
 	}
@@ -144,14 +153,12 @@ func (s *server) answerError(err error, c echo.Context) {
 	case http.StatusServiceUnavailable:
 		c.Response().Header().Set(echo.HeaderRetryAfter, retryAfter)
 		if !errors.Is(err, context.Canceled) {
-			s.outageLog.Do(func() { s.Log.Error("refusing requests", "path", c.Path(), "error", err) })
+			s.logOutage(c, err)
 		}
 	case http.StatusInternalServerError:
 		s.Log.Error("request failed", "path", c.Path(), "error", err)
 	}
-	if !c.Response().Committed {
-		described.answer(c)
-	}
+	described.answer(c)
 }
 
 func (s *server) logPanic(c echo.Context, err error, stack []byte) error {

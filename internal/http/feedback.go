@@ -11,10 +11,6 @@ import (
 	"mailq/internal/feedback"
 )
 
-func (s *server) mountFeedback(e *echo.Echo) {
-	e.POST("/feedback/:relay", s.receiveFeedback, s.requireFeedbackSecret)
-}
-
 func (s *server) requireFeedbackSecret(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		_, password, _ := c.Request().BasicAuth()
@@ -29,7 +25,7 @@ func (s *server) requireFeedbackSecret(next echo.HandlerFunc) echo.HandlerFunc {
 		// SNS shows its password only after a challenge, so a post with none is no guess.
 		code := "missing_api_key"
 		if secret != "" {
-			if err := s.gate.Admit(c, reporter); err != nil {
+			if err := s.Gate.Admit(c, reporter); err != nil {
 				return err
 			}
 			code = "invalid_api_key"

@@ -3,11 +3,10 @@ package http
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/http/gate"
 	"mailq/internal/input"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
@@ -37,24 +36,8 @@ func (s *server) filtered(c echo.Context, f queue.Filter) (_ queue.Filter, err e
 		}
 	}
 	search, err := outbox.ParseSearch(query.Get("q"))
-	if err = cmp.Or(err, readMoment(c, "since", &f.Since), readMoment(c, "until", &f.Until)); err != nil {
+	if err = cmp.Or(err, readTime(c, "since", &f.Since), readTime(c, "until", &f.Until)); err != nil {
 		return f, err
 	}
-	return s.Outbox.Find(c.Request().Context(), callerOf(c), f, search)
-}
-
-// readMoment takes an RFC 3339 time, or a day for its start in UTC.
-func readMoment(c echo.Context, name string, into *time.Time) error {
-	text := c.QueryParam(name)
-	if text == "" {
-		return nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		// A zone's + arrives as a space unless it was escaped.
-		if at, err := time.Parse(layout, strings.ReplaceAll(text, " ", "+")); err == nil {
-			*into = time.UnixMicro(max(at.UnixMicro(), 1)) // a zero time would be no bound at all
-			return nil
-		}
-	}
-	return invalid(`%s: %s is neither a time with its zone, such as "2030-01-31T09:00:00Z", nor a day, such as "2030-01-31"`, name, input.Excerpt(text))
+	return s.Outbox.Find(c.Request().Context(), gate.Caller(c), f, search)
 }

@@ -52,12 +52,6 @@ func (s *server) queueHealth(c echo.Context) error {
 	return answer(c, status, queueHealth{h.Pending, h.Scheduled, h.Dead, int(h.OldestPending.Seconds()), h.Paused, h.RelaysUp(), h.Space.Accepting()})
 }
 
-// durationParam is zero if the query lacks it.
-func durationParam(c echo.Context, name string) (time.Duration, error) {
-	text := c.QueryParam(name)
-	duration, err := time.ParseDuration(text)
-	if text != "" && (err != nil || duration < 0) {
-		return 0, invalid("%s: %q is not a duration such as 5s or 10m", name, text)
-	}
-	return duration, nil
-}
+const livePath = "/health/live"
+
+func live(c echo.Context) error { return answer(c, http.StatusOK, liveness{"ok"}) }

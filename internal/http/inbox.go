@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/outbox"
@@ -42,7 +43,7 @@ func (s *server) waitForMail(c echo.Context) error {
 		}
 		search.To = address.Spec
 	}
-	found, more, err := s.Inbox.Wait(c.Request().Context(), callerOf(c), search, inboxMails, wait)
+	found, more, err := s.Inbox.Wait(c.Request().Context(), gate.Caller(c), search, inboxMails, wait)
 	if err != nil {
 		return err
 	}
@@ -65,13 +66,13 @@ func (s *server) waitForMail(c echo.Context) error {
 func (s *server) readInbox(c echo.Context, id string) (inbox.Mail, error) {
 	ctx, release := context.WithCancel(c.Request().Context())
 	defer release()
-	whole, err := s.Inbox.Get(ctx, callerOf(c), id)
+	whole, err := s.Inbox.Get(ctx, gate.Caller(c), id)
 	whole.Raw = nil
 	return whole, err
 }
 
 func (s *server) rawMail(c echo.Context) error {
-	found, err := s.Inbox.Get(c.Request().Context(), callerOf(c), c.Param("id"))
+	found, err := s.Inbox.Get(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -79,9 +80,9 @@ func (s *server) rawMail(c echo.Context) error {
 }
 
 func (s *server) clearInbox(c echo.Context) error {
-	if err := s.Inbox.Clear(c.Request().Context(), callerOf(c), outbox.InboxSearch{}); err != nil {
+	if err := s.Inbox.Clear(c.Request().Context(), gate.Caller(c), outbox.InboxSearch{}); err != nil {
 		return err
 	}
-	s.audit(c, apps.ClearedInbox, apps.Of("inbox", callerOf(c).App()))
+	s.Audit(c, apps.ClearedInbox, apps.Of("inbox", gate.Caller(c).App()))
 	return c.NoContent(http.StatusNoContent)
 }

@@ -80,3 +80,13 @@ func pageOf(c echo.Context) (p page, err error) {
 	p.limit, err = limitOf(c, 20)
 	return p, err
 }
+
+// A reference is the answer that only names what was made or changed.
+type reference struct {
+	Object string   `json:"object"`
+	ID     queue.ID `json:"id"`
+}
+
+type counted struct {
+	Count int `json:"count"`
+}

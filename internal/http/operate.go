@@ -4,35 +4,25 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
-
-	"mailq/internal/apps"
 )
 
 type pauseState struct {
 	Paused bool `json:"paused"`
 }
 
-func (s *server) pauseQueue(c echo.Context) error {
-	if err := s.Queue.Pause(); err != nil {
-		return err
+func (s *server) setPaused(paused bool) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if err := s.SetPaused(c, paused); err != nil {
+			return err
+		}
+		return answer(c, http.StatusOK, pauseState{paused})
 	}
-	s.audit(c, apps.PausedQueue, "")
-	return answer(c, http.StatusOK, pauseState{true})
-}
-
-func (s *server) resumeQueue(c echo.Context) error {
-	if err := s.Queue.Resume(); err != nil {
-		return err
-	}
-	s.audit(c, apps.ResumedQueue, "")
-	return answer(c, http.StatusOK, pauseState{false})
 }
 
 func (s *server) flushQueue(c echo.Context) error {
-	count, err := s.Queue.Flush(c.Request().Context())
+	count, err := s.Flush(c)
 	if err != nil {
 		return err
 	}
-	s.audit(c, apps.FlushedQueue, apps.Messages(count))
 	return answer(c, http.StatusOK, counted{count})
 }

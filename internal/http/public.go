@@ -8,7 +8,7 @@ import (
 
 // mountPublic adds what recipients and providers must reach. None of it takes a key.
 func (s *server) mountPublic(e *echo.Echo) {
-	s.mountFeedback(e)
+	e.POST("/feedback/:relay", s.receiveFeedback, s.requireFeedbackSecret)
 	e.GET("/unsubscribe/:token", s.withSubscription(s.showUnsubscribe))
 	e.POST("/unsubscribe/:token", s.withSubscription(s.unsubscribe))
 }

@@ -1,26 +1,20 @@
 package http
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/goccy/go-json"
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
-	"mailq/internal/budget"
+	"mailq/internal/http/gate"
 	"mailq/internal/intake"
 	"mailq/internal/mail"
-	"mailq/internal/outbox"
 	"mailq/internal/queue"
 	"mailq/internal/strictjson"
 )
-
-const maxIdempotencyKey = 256
 
 type accepted struct {
 	ID queue.ID `json:"id"`
@@ -36,7 +30,7 @@ func (s *server) sendEmail(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	id, err := s.Intake.Send(c.Request().Context(), callerOf(c), email, once)
+	id, err := s.Intake.Send(c.Request().Context(), gate.Caller(c), email, once)
 	if err != nil {
 		return err
 	}
@@ -60,14 +54,16 @@ func (s *server) resendEmail(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.withRoomForEmail(func(c echo.Context, earlier outbox.Record) error {
-		id, err := s.Intake.Resend(c.Request().Context(), callerOf(c), earlier, request.To, once)
-		if err != nil {
-			return err
-		}
-		s.audit(c, apps.ResentEmail, apps.Of(earlier.ID.String(), earlier.Owner))
-		return answer(c, http.StatusAccepted, accepted{id})
-	})(c)
+	earlier, err := s.FindEmail(c)
+	if err != nil {
+		return err
+	}
+	id, err := s.Intake.Resend(c.Request().Context(), gate.Caller(c), earlier, request.To, once)
+	if err != nil {
+		return err
+	}
+	s.Audit(c, apps.ResentEmail, apps.Of(earlier.ID.String(), earlier.Owner))
+	return answer(c, http.StatusAccepted, accepted{id})
 }
 
 // readResending gives the body's memory back before the email needs its own.
@@ -107,7 +103,7 @@ func (s *server) sendBatch(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	receipt, err := s.Intake.SendBatch(c.Request().Context(), callerOf(c), intake.Batch{Emails: emails, Permissive: mode == "permissive", Once: once})
+	receipt, err := s.Intake.SendBatch(c.Request().Context(), gate.Caller(c), intake.Batch{Emails: emails, Permissive: mode == "permissive", Once: once})
 	if err != nil {
 		return err
 	}
@@ -116,34 +112,4 @@ func (s *server) sendBatch(c echo.Context) error {
 		batch.Data[i].ID = id
 	}
 	return answer(c, acceptedStatus(c), batch)
-}
-
-// readRepeatable is readBody for a request that may have an Idempotency-Key.
-func readRepeatable(c echo.Context) (*budget.Upload, *queue.Once, error) {
-	body, err := readBody(c)
-	if err != nil {
-		return nil, nil, err
-	}
-	once, err := onceFor(c, body.Bytes)
-	if err != nil {
-		body.Release()
-		return nil, nil, err
-	}
-	return body, once, nil
-}
-
-// onceFor returns nil for a request without an Idempotency-Key. content tells a repeat from another use of the key.
-func onceFor(c echo.Context, content []byte) (*queue.Once, error) {
-	header := c.Request().Header
-	key := header.Get("Idempotency-Key")
-	if key == "" {
-		return nil, nil
-	}
-	if utf8.RuneCountInString(key) > maxIdempotencyKey {
-		return nil, invalid("Idempotency-Key: longer than %d characters", maxIdempotencyKey)
-	}
-	fingerprint := sha256.New()
-	_, _ = io.WriteString(fingerprint, c.Path()+"\n"+header.Get(batchValidationHeader)+"\n")
-	fingerprint.Write(content)
-	return queue.NewOnce(callerOf(c).App(), key, fingerprint.Sum(nil)[:16]), nil
 }

@@ -6,11 +6,14 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/budget"
+	"mailq/internal/http/backend"
+	"mailq/internal/http/gate"
 )
 
 // quickStart is how long the first requests are held for the database, so that an ordinary start refuses none.
@@ -19,7 +22,6 @@ const quickStart = time.Second
 // A Server can listen before there is a database. Until Open it answers /health/live, and 503 to all else.
 type Server struct {
 	*http.Server
-	gate    Gate
 	started time.Time
 	opened  chan struct{}
 	routes  http.Handler
@@ -27,16 +29,14 @@ type Server struct {
 }
 
 // NewServer returns a server that is yet to be given a listener. Requests that wait for something end with ctx.
-func NewServer(ctx context.Context, gate Gate, log *slog.Logger) *Server {
-	s := &Server{gate: gate, started: time.Now(), opened: make(chan struct{})}
+func NewServer(ctx context.Context, log *slog.Logger) *Server {
+	s := &Server{started: time.Now(), opened: make(chan struct{})}
 	starting := echo.New()
 	starting.GET(livePath, live)
 	starting.HTTPErrorHandler = func(_ error, c echo.Context) { s.answerEarly(c) }
 	s.Server = &http.Server{
-		Handler: forgiving(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if secure, ok := connOf(r).stream.(*tls.Conn); ok { // net/http does not see it under the conn
-				r.TLS = new(secure.ConnectionState())
-			}
+		Handler: normalized(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.TLS = gate.TLS(r)
 			select {
 			case <-s.opened:
 				s.routes.ServeHTTP(w, r)
@@ -45,26 +45,23 @@ func NewServer(ctx context.Context, gate Gate, log *slog.Logger) *Server {
 			}
 		})),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ConnContext:       connContext,
-		ConnState:         followState,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       budget.LongestStall,
 		WriteTimeout:      20 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    maxHeaderBytes,
 	}
 	return s
 }
 
 // Serve answers on a TCP listener, within the limits on connections. With a TLS configuration it speaks HTTPS.
 func (s *Server) Serve(l net.Listener, secure *tls.Config) error {
-	return s.Server.Serve(listener{l.(*net.TCPListener), budget.NewConnections(maxIdleConnections, maxRequestsOfAnApp), secure})
+	return gate.Serve(s.Server, l, secure)
 }
 
 // Open puts the API and the pages to work.
-func (s *Server) Open(services Services) {
-	api := &server{Services: services, gate: s.gate, metrics: newMetrics(services.Queue)}
+func (s *Server) Open(services backend.Services) {
+	api := &server{Services: services, metrics: newMetrics(services.Queue)}
 	api.outageLog.Interval = 10 * time.Second
 	s.api, s.routes = api, api.routes()
 	close(s.opened)
@@ -72,7 +69,7 @@ func (s *Server) Open(services Services) {
 
 // Public returns a second server, for only what recipients and providers must reach. It is for after Open.
 func (s *Server) Public(ctx context.Context) *Server {
-	public := NewServer(ctx, s.gate, s.api.Log)
+	public := NewServer(ctx, s.api.Log)
 	public.routes = s.api.publicRoutes()
 	close(public.opened)
 	return public
@@ -88,6 +85,14 @@ func (s *Server) answerEarly(c echo.Context) {
 	}
 }
 
-const livePath = "/health/live"
-
-func live(c echo.Context) error { return answer(c, http.StatusOK, liveness{"ok"}) }
+// normalized cleans the path, since a base URL that ends in a slash gives //emails, and routes HEAD as GET, for monitors.
+func normalized(router http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.Path = path.Clean(r.URL.Path)
+		if r.Method == http.MethodHead {
+			r = r.Clone(r.Context()) // net/http leaves out the body only while its own request says HEAD
+			r.Method = http.MethodGet
+		}
+		router.ServeHTTP(w, r)
+	})
+}

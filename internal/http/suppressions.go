@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
-	"mailq/internal/http/bulkfiles"
+	"mailq/internal/http/backend"
+	"mailq/internal/http/gate"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 	"mailq/internal/suppress"
@@ -29,9 +29,10 @@ func suppressionFilter(c echo.Context) (f suppress.Filter, err error) {
 	f.Origin = queue.Origin(c.QueryParam("origin"))
 	if c.QueryParams().Has("topic") {
 		topic, err := mail.ParseTopic(c.QueryParam("topic"))
-		if f.Topic = &topic; err != nil {
+		if err != nil {
 			return f, err
 		}
+		f.Topic = &topic
 	}
 	return f, oneOf("origin", f.Origin, queue.Origins())
 }
@@ -41,10 +42,7 @@ func namedSuppressions(c echo.Context) (f suppress.Filter, err error) {
 	if f, err = suppressionFilter(c); err != nil {
 		return f, err
 	}
-	name := c.Param("id")
-	if c.Request().URL.RawPath != "" { // which Echo then routes by, as it came
-		name, _ = url.PathUnescape(name)
-	}
+	name := pathParam(c, "id")
 	if strings.Contains(name, "@") {
 		address, err := addressIn("the address", name)
 		f.Address = address.Spec
@@ -85,12 +83,13 @@ func (s *server) listSuppressions(c echo.Context) error {
 	}
 	if text := c.QueryParam("email"); text != "" {
 		address, err := addressIn("email", text)
-		if f.Address = address.Spec; err != nil {
+		if err != nil {
 			return err
 		}
+		f.Address = address.Spec
 	}
 	f.After, f.Before = p.after, p.before
-	entries, more, err := s.Suppressions.Find(c.Request().Context(), callerOf(c), f, p.limit)
+	entries, more, err := s.Suppressions.Find(c.Request().Context(), gate.Caller(c), f, p.limit)
 	if err != nil {
 		return err
 	}
@@ -103,7 +102,7 @@ func (s *server) getSuppression(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	entries, _, err := s.Suppressions.Find(c.Request().Context(), callerOf(c), f, 1000)
+	entries, _, err := s.Suppressions.Find(c.Request().Context(), gate.Caller(c), f, 1000)
 	if err != nil {
 		return err
 	} else if len(entries) == 0 {
@@ -124,11 +123,11 @@ func (s *server) addSuppression(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	ids, _, err := s.Suppressions.Add(c.Request().Context(), callerOf(c), request.Topic, address)
+	ids, _, err := s.Suppressions.Add(c.Request().Context(), gate.Caller(c), request.Topic, address)
 	if err != nil {
 		return err
 	}
-	return answer(c, http.StatusCreated, changedEmail{suppressionObject, ids[0]})
+	return answer(c, http.StatusCreated, reference{suppressionObject, ids[0]})
 }
 
 func (s *server) addSuppressions(c echo.Context) error {
@@ -145,13 +144,13 @@ func (s *server) addSuppressions(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	ids, _, err := s.Suppressions.Add(c.Request().Context(), callerOf(c), request.Topic, addresses...)
+	ids, _, err := s.Suppressions.Add(c.Request().Context(), gate.Caller(c), request.Topic, addresses...)
 	if err != nil {
 		return err
 	}
-	var added dataOf[changedEmail]
+	var added dataOf[reference]
 	for _, id := range ids {
-		added.Data = append(added.Data, changedEmail{suppressionObject, id})
+		added.Data = append(added.Data, reference{suppressionObject, id})
 	}
 	return answer(c, http.StatusCreated, added)
 }
@@ -161,7 +160,7 @@ func (s *server) liftSuppression(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	lifted, err := s.Suppressions.Lift(callerOf(c), f)
+	lifted, err := s.Suppressions.Lift(gate.Caller(c), f)
 	if err != nil {
 		return err
 	} else if len(lifted) == 0 {
@@ -197,7 +196,7 @@ func (s *server) liftSuppressions(c echo.Context) error {
 			filters = append(filters, suppress.Filter{ID: id})
 		}
 	}
-	lifted, err := s.Suppressions.Lift(callerOf(c), filters...)
+	lifted, err := s.Suppressions.Lift(gate.Caller(c), filters...)
 	if err != nil {
 		return err
 	}
@@ -213,16 +212,15 @@ func (s *server) exportSuppressions(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return bulkfiles.ServeSuppressions(c.Request().Context(), c.Response(), s.Suppressions, callerOf(c), f)
+	return s.ServeSuppressions(c, f)
 }
 
 func (s *server) importSuppressions(c echo.Context) error {
-	form, err := bulkfiles.ReadForm(c.Response().Writer, c.Request(), "topic")
+	form, err := backend.ReadForm(c, "topic")
 	if err != nil {
 		return err
 	}
 	defer form.Close()
-	form.Caller = callerOf(c)
 	result, err := s.Suppressions.Import(c.Request().Context(), form.Upload, form.Value("topic"))
 	if err != nil {
 		return err

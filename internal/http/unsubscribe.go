@@ -47,7 +47,7 @@ func (s *server) withSubscription(handle func(echo.Context, mail.Subscription) (
 		}
 		state, err := handle(c, subscription)
 		if err != nil {
-			s.outageLog.Do(func() { s.Log.Error("refusing requests", "path", c.Path(), "error", err) })
+			s.logOutage(c, err)
 			c.Response().Header().Set(echo.HeaderRetryAfter, retryAfter)
 			return answerUnsubscribe(c, http.StatusServiceUnavailable, unsubscribeView{State: "unavailable"})
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/http/gate"
 	"mailq/internal/notify"
 	"mailq/internal/strictjson"
 )
@@ -52,12 +53,12 @@ func (s *server) addWebhook(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	e, err := s.Webhooks.Add(c.Request().Context(), callerOf(c), settings)
+	e, err := s.Webhooks.Add(c.Request().Context(), gate.Caller(c), settings)
 	return answerWebhook(c, http.StatusCreated, e, err)
 }
 
 func (s *server) listWebhooks(c echo.Context) error {
-	endpoints, err := s.Webhooks.List(c.Request().Context(), callerOf(c))
+	endpoints, err := s.Webhooks.List(c.Request().Context(), gate.Caller(c))
 	if err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (s *server) listWebhooks(c echo.Context) error {
 }
 
 func (s *server) getWebhook(c echo.Context) error {
-	e, err := s.Webhooks.Get(c.Request().Context(), callerOf(c), c.Param("id"))
+	e, err := s.Webhooks.Get(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	return answerWebhook(c, http.StatusOK, e, err)
 }
 
@@ -74,7 +75,7 @@ func (s *server) changeWebhook(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	e, err := s.Webhooks.Change(c.Request().Context(), callerOf(c), c.Param("id"), settings)
+	e, err := s.Webhooks.Change(c.Request().Context(), gate.Caller(c), c.Param("id"), settings)
 	if err != nil {
 		return err
 	}
@@ -82,12 +83,12 @@ func (s *server) changeWebhook(c echo.Context) error {
 }
 
 func (s *server) rotateWebhookSecret(c echo.Context) error {
-	e, err := s.Webhooks.Rotate(c.Request().Context(), callerOf(c), c.Param("id"))
+	e, err := s.Webhooks.Rotate(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	return answerWebhook(c, http.StatusOK, e, err)
 }
 
 func (s *server) deleteWebhook(c echo.Context) error {
-	e, err := s.Webhooks.Delete(c.Request().Context(), callerOf(c), c.Param("id"))
+	e, err := s.Webhooks.Delete(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	if err != nil {
 		return err
 	}

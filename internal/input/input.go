@@ -2,9 +2,12 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Kind says why a request was refused.
@@ -25,6 +28,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// IsError reports whether an error is the caller's fault, and so fit to show.
+func IsError(err error) bool { return errors.As(err, new(*Error)) }
 
 // Invalidf returns an Error of the kind Invalid.
 func Invalidf(format string, args ...any) error {
@@ -57,6 +63,18 @@ func TooMany(field string, most int) error {
 // OverLimit refuses content of more than limit bytes.
 func OverLimit(what string, limit int) error {
 	return TooLargef("%s is larger than the limit of %d MB", what, limit>>20)
+}
+
+// Name returns what a person has named something, without the spaces around it. It must be one line of up to most characters.
+func Name(typed string, most int) (string, error) {
+	switch name := strings.TrimSpace(typed); {
+	case name == "":
+		return "", Required("name")
+	case utf8.RuneCountInString(name) > most || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return "", Invalidf("name must be one line of at most %d characters", most)
+	default:
+		return name, nil
+	}
 }
 
 // Excerpt quotes a caller's text for an error, cut so that a huge value is not echoed back.

@@ -35,10 +35,15 @@ func (in *Intake) Send(ctx context.Context, caller apps.Caller, email *mail.Emai
 	if err != nil {
 		return onlyID(in.Refuse(ctx, once, err))
 	}
+	return in.Enqueue(ctx, message, once)
+}
+
+// Enqueue is the second half of Send, for a message that Admit has returned.
+func (in *Intake) Enqueue(ctx context.Context, message *Admitted, once *queue.Once) (queue.ID, error) {
 	return onlyID(in.queue.Enqueue(ctx, queue.Request{Drafts: []queue.Draft{message.Draft()}, Once: once}))
 }
 
-// SendRaw is Send for a message that came over SMTP, as via tells for its Received header. It keeps nothing of raw.
+// SendRaw is Send for a message that came over SMTP. via goes into its Received header. It keeps no reference to raw.
 func (in *Intake) SendRaw(ctx context.Context, caller apps.Caller, via, sender string, recipients []string, raw []byte) (queue.ID, error) {
 	accepted, err := in.composer.AcceptRaw(sender, recipients, raw, in.queue.Now())
 	if err != nil {
@@ -53,7 +58,7 @@ func (in *Intake) SendRaw(ctx context.Context, caller apps.Caller, via, sender s
 	if err != nil {
 		return onlyID(in.Refuse(ctx, once, err))
 	}
-	return onlyID(in.queue.Enqueue(ctx, queue.Request{Drafts: []queue.Draft{message.Draft()}, Once: once}))
+	return in.Enqueue(ctx, message, once)
 }
 
 func onlyID(receipt queue.Receipt, err error) (queue.ID, error) {

@@ -18,7 +18,7 @@ func (in *Intake) Resend(ctx context.Context, caller apps.Caller, earlier outbox
 	if err != nil {
 		return onlyID(in.Refuse(ctx, once, err))
 	}
-	return onlyID(in.queue.Enqueue(ctx, queue.Request{Drafts: []queue.Draft{message.Draft()}, Once: once}))
+	return in.Enqueue(ctx, message, once)
 }
 
 func (in *Intake) admitAgain(ctx context.Context, caller apps.Caller, earlier outbox.Record, to mail.Addresses) (*Admitted, error) {

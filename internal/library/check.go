@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/google/uuid"
@@ -32,13 +30,12 @@ const (
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`)
 
 // check tidies a template, and refuses what even a draft may not be.
-func (t *Template) check() error {
-	t.Name, t.Alias, t.From = strings.TrimSpace(t.Name), strings.TrimSpace(t.Alias), strings.TrimSpace(t.From)
+func (t *Template) check() (err error) {
+	if t.Name, err = input.Name(t.Name, maxName); err != nil {
+		return err
+	}
+	t.Alias, t.From = strings.TrimSpace(t.Alias), strings.TrimSpace(t.From)
 	switch {
-	case t.Name == "":
-		return input.Required("name")
-	case utf8.RuneCountInString(t.Name) > maxName || !utf8.ValidString(t.Name) || strings.ContainsFunc(t.Name, unicode.IsControl):
-		return input.Invalidf("name must be one line of at most %d characters", maxName)
 	case t.Alias != "" && !namePattern.MatchString(t.Alias):
 		return input.Invalidf("alias: %s is not a word such as order-shipped: use up to 100 of a to z, digits, dots, hyphens and underscores", input.Excerpt(t.Alias))
 	case uuid.Validate(t.Alias) == nil:
@@ -47,7 +44,10 @@ func (t *Template) check() error {
 		return input.TooMany("reply_to", maxReplyTo)
 	}
 	for i, address := range append([]string{t.From}, t.ReplyTo...) {
-		field := [...]string{"from", "reply_to"}[min(i, 1)]
+		field := "reply_to"
+		if i == 0 {
+			field = "from"
+		}
 		if strings.Contains(address, "{{") {
 			return input.Invalidf("%s: an address cannot hold a variable", field)
 		} else if _, err := mail.ParseAddress(address); err != nil && (i > 0 || address != "") {

@@ -1,15 +1,12 @@
 package outbox
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"mailq/internal/apps"
-	"mailq/internal/budget"
-	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
 	"mailq/internal/queue"
 	"mailq/internal/store"
@@ -138,11 +135,6 @@ func (in *Inbox) Get(ctx context.Context, caller apps.Caller, text string) (inbo
 }
 
 func (in *Inbox) build(ctx context.Context, r Record) (inbox.Mail, error) {
-	release, err := budget.AccountOf(ctx).Reserve(ctx, int64(r.Size))
-	if err != nil {
-		return inbox.Mail{}, err
-	}
-	context.AfterFunc(ctx, release)
 	message, err := in.outbox.Message(ctx, r)
 	if err != nil {
 		return inbox.Mail{}, err
@@ -150,17 +142,6 @@ func (in *Inbox) build(ctx context.Context, r Record) (inbox.Mail, error) {
 	m := heading(r)
 	m.Raw, err = in.outbox.Source(r, message)
 	return m.WithBody(), err
-}
-
-// Source returns a record's message whole, as a relay gets it.
-func (o *Outbox) Source(r Record, message *mail.Message) ([]byte, error) {
-	date := r.CreatedAt
-	if r.ScheduledAt.After(date) {
-		date = r.ScheduledAt
-	}
-	var source bytes.Buffer
-	_, err := o.composer.Build(&source, message, mail.Wire{Date: date, EightBit: true, UTF8: true})
-	return source.Bytes(), err
 }
 
 // Count returns how many mails List would have without a limit, and the newest of them.

@@ -2,10 +2,12 @@
 package outbox
 
 import (
+	"bytes"
 	"context"
 	"errors"
 
 	"mailq/internal/apps"
+	"mailq/internal/budget"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 
@@ -86,12 +88,17 @@ func (o *Outbox) GetMail(ctx context.Context, caller apps.Caller, text string) (
 // ErrRemoved means that retention has removed a message's content.
 var ErrRemoved = errors.New("the content has been removed")
 
-// Message returns the email of a record in the Mail lane. It may fail with ErrRemoved, mail.ErrUnreadable or
-// apps.ErrForbidden.
+// Message returns the email of a record in the Mail lane. The memory for it is held until ctx ends, which must have a
+// budget.Account. It may fail with ErrRemoved, mail.ErrUnreadable, apps.ErrForbidden or budget.ErrBusy.
 func (o *Outbox) Message(ctx context.Context, r Record) (message *mail.Message, err error) {
 	if !r.readable {
 		return nil, apps.ErrForbidden
 	}
+	release, err := budget.AccountOf(ctx).Reserve(ctx, int64(r.Size))
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, release)
 	payload, err := o.queue.Payload(ctx, r.ID)
 	if err == nil {
 		message, err = o.composer.Open(payload, func(hash mail.Hash) ([]byte, error) { return o.queue.Content(ctx, r.Owner, hash) })
@@ -100,4 +107,15 @@ func (o *Outbox) Message(ctx context.Context, r Record) (message *mail.Message, 
 		return nil, ErrRemoved
 	}
 	return message, err
+}
+
+// Source returns a record's message whole, as a relay gets it.
+func (o *Outbox) Source(r Record, message *mail.Message) ([]byte, error) {
+	date := r.CreatedAt
+	if r.ScheduledAt.After(date) {
+		date = r.ScheduledAt
+	}
+	var source bytes.Buffer
+	_, err := o.composer.Build(&source, message, mail.Wire{Date: date, EightBit: true, UTF8: true})
+	return source.Bytes(), err
 }

@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"errors"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -25,7 +24,7 @@ func FuzzTextGivesNumberedRowsOrAReason(f *testing.F) {
 			}
 			last = r.Number
 		}
-		if !isEnd(err) && !errors.As(err, new(*input.Error)) {
+		if !isEnd(err) && !input.IsError(err) {
 			t.Fatalf("an error that is not fit to show: %v", err)
 		}
 	})

@@ -3,6 +3,7 @@
 package sheetsafe
 
 import (
+	"bufio"
 	"encoding/csv"
 	"io"
 	"regexp"
@@ -15,14 +16,13 @@ type Writer struct {
 	csv *csv.Writer
 }
 
-// NewWriter starts a file on w with the given header row.
-func NewWriter(w io.Writer, header ...string) (*Writer, error) {
-	// Without a byte order mark, Excel reads UTF-8 as the local code page.
-	if _, err := io.WriteString(w, "\ufeff"); err != nil {
-		return nil, err
-	}
-	sheet := &Writer{csv: csv.NewWriter(w)}
-	return sheet, sheet.Write(header...)
+// NewWriter starts a file on w with the given header row. A failure to write that shows at the next Write or Flush.
+func NewWriter(w io.Writer, header ...string) *Writer {
+	buffered := bufio.NewWriter(w)        // csv.NewWriter takes it for its own buffer
+	_, _ = buffered.WriteString("\ufeff") // without a byte order mark, Excel reads UTF-8 as the local code page
+	sheet := &Writer{csv: csv.NewWriter(buffered)}
+	_ = sheet.Write(header...)
+	return sheet
 }
 
 // Write adds one row. Rows are buffered until Flush.

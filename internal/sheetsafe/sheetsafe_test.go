@@ -31,10 +31,7 @@ func TestNoCellStartsAFormula(t *testing.T) {
 
 func TestFileIsMarkedAsUTF8AndEscaped(t *testing.T) {
 	var file strings.Builder
-	sheet, err := sheetsafe.NewWriter(&file, "name", "note")
-	if err != nil {
-		t.Fatal(err)
-	}
+	sheet := sheetsafe.NewWriter(&file, "name", "note")
 	if err := sheet.Write("Zoë", "=A1,B1"); err != nil {
 		t.Fatal(err)
 	}

@@ -18,23 +18,14 @@ import (
 	"mailq/internal/store"
 )
 
-// adminApp stands in a sheet for the admin key's own mail, since an empty cell there means every app.
-const adminApp = ":admin"
-
 // headings are those of the columns after the address. An export of one app's list leaves out the last, so that
 // another app can import it.
 func headings() []string { return []string{"origin", "topic", "created_at", "source_id", "app"} }
 
-// Export writes the matching entries as CSV, oldest first, but for those whose address has been erased. It calls
-// begin once nothing stands in the way.
-func (l *List) Export(ctx context.Context, caller apps.Caller, f Filter, begin func() io.Writer) error {
+// Export writes the matching entries as CSV, oldest first, but for those whose address has been erased.
+func (l *List) Export(ctx context.Context, caller apps.Caller, f Filter, w io.Writer) error {
 	const batch = 2000
 	f, err := narrow(caller, MayExport, f)
-	if err != nil {
-		return err
-	}
-	f.After, f.Before = 0, 1
-	entries, more, err := l.store.Suppressions(ctx, f, batch)
 	if err != nil {
 		return err
 	}
@@ -43,20 +34,25 @@ func (l *List) Export(ctx context.Context, caller apps.Caller, f Filter, begin f
 	if !caller.May(apps.Oversee) {
 		header = header[:len(header)-1]
 	}
-	sheet, err := sheetsafe.NewWriter(begin(), header...)
-	for err == nil {
+	file := sheetsafe.NewWriter(w, header...)
+	for f.After, f.Before = 0, 1; ; { // the page before the lowest id is the oldest
+		entries, more, err := l.store.Suppressions(ctx, f, batch)
+		if err != nil {
+			return err
+		}
 		for _, e := range slices.Backward(entries) {
-			if e.Address != "" && err == nil {
-				err = sheet.Write(cellsOf(e)[:len(header)]...)
+			if e.Address == "" {
+				continue
+			}
+			if err := file.Write(cellsOf(e)[:len(header)]...); err != nil {
+				return err
 			}
 		}
-		if err != nil || !more {
-			return cmp.Or(err, sheet.Flush())
+		if !more {
+			return file.Flush()
 		}
 		f.Before = entries[0].ID
-		entries, more, err = l.store.Suppressions(ctx, f, batch)
 	}
-	return err
 }
 
 func cellsOf(e Entry) []string {
@@ -64,10 +60,10 @@ func cellsOf(e Entry) []string {
 	if e.Source != 0 {
 		source = e.Source.String()
 	}
-	if sheetsafe.Text(e.Address) != e.Address { // its own apostrophe would be taken for a guard
+	if sheetsafe.Text(e.Address) != e.Address { // or an import would drop its apostrophe, as one that sheetsafe had added
 		e.Address = "<" + e.Address + ">"
 	}
-	return []string{e.Address, string(e.Origin), e.Topic, e.CreatedAt.UTC().Format(time.RFC3339Nano), source, cmp.Or(e.App, adminApp)}
+	return []string{e.Address, string(e.Origin), e.Topic, e.CreatedAt.UTC().Format(time.RFC3339Nano), source, cmp.Or(e.App, apps.AdminApp)}
 }
 
 // Imported says what became of a sheet's rows. Those that were neither added nor rejected were on the list already.
@@ -126,7 +122,7 @@ func (l *List) Import(ctx context.Context, u bulk.Upload, topic string) (result 
 	return result, err
 }
 
-// entryOf lets pass an origin, a time or an id that is not mailq's, since other services' exports have such columns.
+// entryOf ignores an origin, a time or an id that it cannot read, since other services' exports have such columns.
 func (l *List) entryOf(caller apps.Caller, r bulk.ListRow, topic string) (e Entry, err error) {
 	if r.Fault != nil {
 		return e, r.Fault
@@ -177,7 +173,7 @@ func (l *List) appNamed(caller apps.Caller, name string) (string, error) {
 		return own, nil
 	case own != EveryApp:
 		return "", fmt.Errorf("the row is for the app %.70q, and this import for %q", name, own)
-	case name == adminApp:
+	case name == apps.AdminApp:
 		return "", nil
 	}
 	if _, exists := l.apps.Current().App(name); !exists {

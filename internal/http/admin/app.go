@@ -11,13 +11,15 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/backend"
+	"mailq/internal/http/gate"
 	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/queue"
 )
 
 type appView struct {
-	attempt
+	formState
 	appRow
 	Settings url.Values // as they are, or as they were typed
 	Keys     []apps.APIKey
@@ -31,11 +33,11 @@ type appView struct {
 
 // appOf returns the app that a page or form names, and the viewer as they act for it.
 func (s *site) appOf(c echo.Context) (apps.App, apps.Caller, error) {
-	app, err := s.Apps.FindApp(c.Request().Context(), callerOf(c), c.FormValue("app"))
-	return app, callerOf(c).For(app.Name), err
+	app, err := s.Apps.FindApp(c.Request().Context(), gate.Caller(c), c.FormValue("app"))
+	return app, gate.Caller(c).For(app.Name), err
 }
 
-func (s *site) showApp(c echo.Context, tried attempt) error {
+func (s *site) showApp(c echo.Context, tried formState) error {
 	app, caller, err := s.appOf(c)
 	if err != nil {
 		return err
@@ -51,9 +53,9 @@ func (s *site) showApp(c echo.Context, tried attempt) error {
 	}
 	slices.Reverse(days)
 	view := appView{
-		attempt: tried, appRow: appRow{app, totals[app.Name], lastDay(activity[app.Name])}, Settings: settingsForm(app), Keys: keys,
+		formState: tried, appRow: appRow{app, totals[app.Name], lastDay(activity[app.Name])}, Settings: settingsForm(app), Keys: keys,
 		Given: s.Apps.Current().Domains(caller), Days: days, Unused: totals[app.Name] == queue.AppTotals{}, From: someSender(app),
-		Origin: originOf(c), AsOf: stamp(now),
+		Origin: backend.Origin(c), AsOf: timestamp(now),
 	}
 	if tried.Typed.Has("mode") {
 		view.Settings = tried.Typed
@@ -90,42 +92,42 @@ func ifEdited[T any](form url.Values, field string, value T) *T {
 	return &value
 }
 
-func (s *site) changeApp(c echo.Context, form url.Values) (ending, error) {
+func (s *site) changeApp(c echo.Context, form url.Values) (redirect, error) {
 	limit, err := strconv.Atoi(cmp.Or(form.Get("daily_limit"), "0"))
 	if err != nil {
-		return ending{}, input.Invalidf("daily_limit: %s is not a whole number", input.Excerpt(form.Get("daily_limit")))
+		return redirect{}, input.Invalidf("daily_limit: %s is not a whole number", input.Excerpt(form.Get("daily_limit")))
 	}
 	allowTo := strings.FieldsFunc(form.Get("allow_to"), func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) })
 	settings := apps.Settings{
 		Rate: ifEdited(form, "rate", form.Get("rate")), DailyLimit: ifEdited(form, "daily_limit", limit),
 		Mode: ifEdited(form, "mode", apps.Mode(form.Get("mode"))), AllowTo: ifEdited(form, "allow_to", allowTo),
 	}
-	return ending{appPath(form.Get("app")), goodNews("The settings are saved.")}, s.Apps.ChangeApp(c.Request().Context(), callerOf(c), form.Get("app"), settings)
+	return redirect{appPath(form.Get("app")), goodNews("The settings are saved.")}, s.Apps.ChangeApp(c.Request().Context(), gate.Caller(c), form.Get("app"), settings)
 }
 
-func (s *site) pauseApp(c echo.Context, form url.Values) (ending, error) {
+func (s *site) pauseApp(c echo.Context, form url.Values) (redirect, error) {
 	settings := apps.Settings{Paused: new(form.Get("paused") == "true")}
-	return ending{target: appPath(form.Get("app"))}, s.Apps.ChangeApp(c.Request().Context(), callerOf(c), form.Get("app"), settings)
+	return redirect{target: appPath(form.Get("app"))}, s.Apps.ChangeApp(c.Request().Context(), gate.Caller(c), form.Get("app"), settings)
 }
 
-func (s *site) addKey(c echo.Context, form url.Values) (ending, error) {
+func (s *site) addKey(c echo.Context, form url.Values) (redirect, error) {
 	app, caller, err := s.appOf(c)
 	if err != nil {
-		return ending{}, err
+		return redirect{}, err
 	}
 	_, token, err := s.Apps.AddAPIKey(c.Request().Context(), caller, cmp.Or(strings.TrimSpace(form.Get("key_name")), app.Name))
-	return ending{appPath(app.Name), notice{Tone: "good", Text: "Copy the new key now. It is not shown again.", Code: token}}, err
+	return redirect{appPath(app.Name), notice{Tone: "good", Text: "Copy the new key now. It is not shown again.", Code: token}}, err
 }
 
-func (s *site) sendFirstMail(c echo.Context, form url.Values) (ending, error) {
+func (s *site) sendFirstMail(c echo.Context, form url.Values) (redirect, error) {
 	app, caller, err := s.appOf(c)
 	if err != nil {
-		return ending{}, err
+		return redirect{}, err
 	}
 	id, err := s.Intake.Send(c.Request().Context(), caller, &mail.Email{
 		From: form.Get("from"), To: mail.Addresses{form.Get("to")}, Subject: "Test from " + app.Name, Text: new("mailq sends the mail of " + app.Name + ".\n"),
 	}, nil)
-	return ending{messagePath(id), goodNews("The test is queued.")}, err
+	return redirect{messagePath(id), goodNews("The test is queued.")}, err
 }
 
 func (s *site) askToRevoke(c echo.Context) error {
@@ -148,9 +150,9 @@ func (s *site) askToRevoke(c echo.Context) error {
 	}, s.Queue.Now())
 }
 
-func (s *site) revokeKey(c echo.Context, form url.Values) (ending, error) {
-	_, err := s.Apps.DeleteAPIKey(c.Request().Context(), callerOf(c), form.Get("key"))
-	return ending{appPath(form.Get("app")), goodNews("The key is revoked.")}, err
+func (s *site) revokeKey(c echo.Context, form url.Values) (redirect, error) {
+	_, err := s.Apps.DeleteAPIKey(c.Request().Context(), gate.Caller(c), form.Get("key"))
+	return redirect{appPath(form.Get("app")), goodNews("The key is revoked.")}, err
 }
 
 // unsent counts what cancelling an app's mail would stop.
@@ -175,9 +177,9 @@ func (s *site) askToCancelAll(c echo.Context) error {
 	}, s.Queue.Now())
 }
 
-func (s *site) cancelAll(c echo.Context, form url.Values) (ending, error) {
-	count, err := s.Apps.CancelMail(c.Request().Context(), callerOf(c), form.Get("app"), s.Queue)
-	return ending{appPath(form.Get("app")), goodNews("Canceled " + counted(count, "message") + ".")}, err
+func (s *site) cancelAll(c echo.Context, form url.Values) (redirect, error) {
+	count, err := s.Apps.CancelMail(c.Request().Context(), gate.Caller(c), form.Get("app"), s.Queue)
+	return redirect{appPath(form.Get("app")), goodNews("Canceled " + counted(count, "message") + ".")}, err
 }
 
 func (s *site) askToDeleteApp(c echo.Context) error {
@@ -192,6 +194,6 @@ func (s *site) askToDeleteApp(c echo.Context) error {
 	}, s.Queue.Now())
 }
 
-func (s *site) deleteApp(c echo.Context, form url.Values) (ending, error) {
-	return ending{"/admin/apps", goodNews("The app is deleted.")}, s.Apps.DeleteApp(c.Request().Context(), callerOf(c), form.Get("app"), s.Queue)
+func (s *site) deleteApp(c echo.Context, form url.Values) (redirect, error) {
+	return redirect{"/admin/apps", goodNews("The app is deleted.")}, s.Apps.DeleteApp(c.Request().Context(), gate.Caller(c), form.Get("app"), s.Queue)
 }

@@ -8,15 +8,15 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
-	"mailq/internal/input"
+	"mailq/internal/http/gate"
 	"mailq/internal/queue"
 )
 
 func (s *site) setupRoutes(g routes) {
-	g.GET("/apps", fresh(s.listApps))
+	g.GET("/apps", withEmptyForm(s.listApps))
 	g.POST("/apps", s.actOrShow(s.addApp, s.listApps))
 
-	g.GET("/app", fresh(s.showApp))
+	g.GET("/app", withEmptyForm(s.showApp))
 	g.POST("/app/settings", s.actOrShow(s.changeApp, s.showApp))
 	g.POST("/app/pause", s.act(s.pauseApp))
 	g.POST("/app/keys", s.actOrShow(s.addKey, s.showApp))
@@ -28,7 +28,7 @@ func (s *site) setupRoutes(g routes) {
 	g.GET("/app/delete", s.askToDeleteApp)
 	g.POST("/app/delete", s.act(s.deleteApp))
 
-	g.GET("/domains", fresh(s.listDomains))
+	g.GET("/domains", withEmptyForm(s.listDomains))
 	g.GET("/domains/add", s.askToAddDomain)
 	g.POST("/domains/add", s.actOrShow(s.addDomain, s.listDomains))
 	g.GET("/domains/:id", s.showDomain)
@@ -39,30 +39,8 @@ func (s *site) setupRoutes(g routes) {
 	g.GET("/audit", s.auditTrail)
 }
 
-// An attempt is what was typed into a page's form, and why that was refused.
-type attempt struct {
-	Typed   url.Values
-	Refused refusal
-}
-
-func fresh(showPage func(echo.Context, attempt) error) echo.HandlerFunc {
-	return func(c echo.Context) error { return showPage(c, attempt{}) }
-}
-
-// actOrShow is act for a form that may be refused. Its page is then shown again, with what was typed.
-func (s *site) actOrShow(action func(echo.Context, url.Values) (ending, error), showPage func(echo.Context, attempt) error) echo.HandlerFunc {
-	act := s.act(action)
-	return func(c echo.Context) error {
-		err := act(c)
-		if errors.As(err, new(*input.Error)) {
-			return showPage(c, attempt{c.Request().Form, *describe(err)})
-		}
-		return err
-	}
-}
-
 type appsView struct {
-	attempt
+	formState
 	Apps         []appRow
 	Q            string
 	Newer, Older string
@@ -77,19 +55,19 @@ type appRow struct {
 
 const chartHours = 24
 
-func (s *site) listApps(c echo.Context, tried attempt) error {
+func (s *site) listApps(c echo.Context, tried formState) error {
 	ctx := c.Request().Context()
 	now, err := s.Apps.Fresh(ctx)
 	if err != nil {
 		return err
 	}
-	view := appsView{attempt: tried, Q: strings.TrimSpace(c.QueryParam("q")), AsOf: stamp(s.Queue.Now())}
+	view := appsView{formState: tried, Q: strings.TrimSpace(c.QueryParam("q")), AsOf: timestamp(s.Queue.Now())}
 	after := c.QueryParam("after")
 	if after != "" {
 		view.Newer = link("/admin/apps", "q", view.Q)
 	}
 	var names []string
-	for _, app := range now.Apps(callerOf(c)) {
+	for _, app := range now.Apps(gate.Caller(c)) {
 		if app.Name <= after || !strings.Contains(strings.ToLower(app.Name), strings.ToLower(view.Q)) {
 			continue
 		}
@@ -116,16 +94,16 @@ func lastDay(hours []queue.Period) chart {
 
 func appPath(name string) string { return link("/admin/app", "app", name) }
 
-func (s *site) addApp(c echo.Context, form url.Values) (ending, error) {
+func (s *site) addApp(c echo.Context, form url.Values) (redirect, error) {
 	name := strings.TrimSpace(form.Get("name"))
-	return ending{target: appPath(name)}, s.Apps.AddApp(c.Request().Context(), callerOf(c), name, apps.Settings{})
+	return redirect{target: appPath(name)}, s.Apps.AddApp(c.Request().Context(), gate.Caller(c), name, apps.Settings{})
 }
 
 // sendAs offers the apps that the viewer may send for, unless there is no choice.
 func (s *site) sendAs(c echo.Context, chosen string) appMenu {
 	menu := appMenu{Chosen: chosen}
-	if callerOf(c).May(apps.Oversee) {
-		for _, app := range s.Apps.Current().Apps(callerOf(c)) {
+	if gate.Caller(c).May(apps.Oversee) {
+		for _, app := range s.Apps.Current().Apps(gate.Caller(c)) {
 			menu.Apps = append(menu.Apps, app.Name)
 		}
 	}

@@ -7,11 +7,6 @@ import (
 	"mailq/internal/queue"
 )
 
-// audit records what the viewer has just done.
-func (s *site) audit(c echo.Context, action apps.Action, target string) {
-	s.Apps.Audit(callerOf(c), action, target)
-}
-
 type auditView struct {
 	Entries      []apps.AuditEntry
 	Operators    []apps.Operator

@@ -7,6 +7,7 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/bulk"
+	"mailq/internal/http/gate"
 	"mailq/internal/queue"
 )
 
@@ -22,35 +23,21 @@ func (s *site) bulkRoutes(g routes) {
 	g.GET("/bulk/:id/start", s.withDraft(s.askToSendAgain))
 	g.POST("/bulk/:id/start", s.withDraft(s.startBulk))
 	g.POST("/bulk/:id/discard", s.withDraft(s.discardBulk))
-	g.GET("/bulk/:id/cancel", s.withBulkJob(s.askToCancelBulk))
-	g.GET("/bulk/:id/rows.csv", s.withBulkJob(s.exportRows))
-	g.GET("/bulk/:id", s.withBulkJob(s.bulkJob))
-	g.POST("/bulk/:id/cancel", s.withBulkJob(s.cancelBulk))
-	g.POST("/bulk/:id/pause", s.withBulkJob(s.pauseBulk))
-	g.POST("/bulk/:id/resume", s.withBulkJob(s.resumeBulk))
-	g.GET("/bulk/:id/rejected.csv", s.withBulkJob(s.exportRejections))
+	g.GET("/bulk/:id/cancel", s.askToCancelBulk)
+	g.GET("/bulk/:id/rows.csv", s.ServeRows)
+	g.GET("/bulk/:id", s.bulkJob)
+	g.POST("/bulk/:id/cancel", s.cancelBulk)
+	g.POST("/bulk/:id/pause", s.changeBulk(apps.PausedBulk, s.Bulk.Pause))
+	g.POST("/bulk/:id/resume", s.changeBulk(apps.ResumedBulk, s.Bulk.Resume))
+	g.GET("/bulk/:id/rejected.csv", s.ServeRejections)
 }
 
 // bulkCaller returns the viewer as they act for the app of the job in the path.
 func (s *site) bulkCaller(c echo.Context) (caller apps.Caller, id queue.ID, err error) {
 	if id, err = queue.ParseID(c.Param("id")); err == nil {
-		caller, err = s.Bulk.ActFor(c.Request().Context(), callerOf(c), id)
+		caller, err = s.Bulk.ActFor(c.Request().Context(), gate.Caller(c), id)
 	}
 	return caller, id, err
-}
-
-func (s *site) withBulkJob(handle func(echo.Context, bulk.Job) error) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		caller, id, err := s.bulkCaller(c)
-		if err != nil {
-			return err
-		}
-		job, err := s.Bulk.Get(c.Request().Context(), caller, id)
-		if err != nil {
-			return err
-		}
-		return handle(c, job)
-	}
 }
 
 func bulkPath(id queue.ID) string { return "/admin/bulk/" + id.String() }
@@ -70,9 +57,9 @@ func (s *site) showBulkJobs(c echo.Context, sendAs string, refused *refusal) err
 	app, filter := c.QueryParam("app"), queue.Filter{}
 	filter.After, _ = queue.ParseID(c.QueryParam("after")) // what is not an id gives the first page
 	filter.App = ownerWanted(app)
-	jobs, jobsErr := s.Bulk.List(c.Request().Context(), callerOf(c), filter, pageSize+1)
+	jobs, jobsErr := s.Bulk.List(c.Request().Context(), gate.Caller(c), filter, pageSize+1)
 	menu, menuErr := s.appMenu(c, app)
-	drafts, draftsErr := s.Bulk.Drafts(c.Request().Context(), callerOf(c), sampleSize)
+	drafts, draftsErr := s.Bulk.Drafts(c.Request().Context(), gate.Caller(c), sampleSize)
 	if err := errors.Join(jobsErr, menuErr, draftsErr); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"net/url"
 
@@ -8,7 +9,7 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/bulk"
-	"mailq/internal/http/bulkfiles"
+	"mailq/internal/http/gate"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
@@ -65,7 +66,11 @@ type bulkJobView struct {
 	QueuePaused bool
 }
 
-func (s *site) bulkJob(c echo.Context, job bulk.Job) error {
+func (s *site) bulkJob(c echo.Context) error {
+	job, err := s.FindBulk(c)
+	if err != nil {
+		return err
+	}
 	ctx, view := c.Request().Context(), bulkJobView{bulkProgress: bulkProgress{job}, Policy: s.Queue.Policy(job.Owner)}
 	problems, problemsErr := s.Bulk.Rejections(ctx, job, pageSize)
 	health, healthErr := s.Queue.Health(ctx)
@@ -77,19 +82,23 @@ func (s *site) bulkJob(c echo.Context, job bulk.Job) error {
 		if job.Mail.Unsent == 0 || view.Unsent != nil {
 			break
 		}
-		unsent, _, err := s.Outbox.List(ctx, callerOf(c), queue.Filter{Lane: queue.Mail, Bulk: job.ID, Status: status}, 1)
+		unsent, _, err := s.Outbox.List(ctx, gate.Caller(c), queue.Filter{Lane: queue.Mail, Bulk: job.ID, Status: status}, 1)
 		if err != nil {
 			return err
 		} else if len(unsent) > 0 {
-			view.Unsent, view.Pauses = &unsent[0], s.pausesHolding(callerOf(c), unsent[0])
+			view.Unsent, view.Pauses = &unsent[0], s.pausesHolding(gate.Caller(c), unsent[0])
 		}
 	}
 	return show(s, c, page{File: "bulk-job", Title: job.Name, Section: "bulk", Live: view.Active()}, view)
 }
 
-func (s *site) askToCancelBulk(c echo.Context, job bulk.Job) error {
+func (s *site) askToCancelBulk(c echo.Context) error {
+	job, err := s.FindBulk(c)
+	if err != nil {
+		return err
+	}
 	if !(bulkProgress{job}).Active() || job.Status == bulk.Canceled {
-		return ending{target: bulkPath(job.ID)}.follow(c) // Back has led here
+		return redirect{target: bulkPath(job.ID)}.follow(c) // the browser's Back button has led to a question that is settled
 	}
 	counts := job.Counts()
 	q := question{
@@ -105,7 +114,11 @@ func (s *site) askToCancelBulk(c echo.Context, job bulk.Job) error {
 	return s.ask(c, "bulk", q, s.Queue.Now())
 }
 
-func (s *site) cancelBulk(c echo.Context, job bulk.Job) error {
+func (s *site) cancelBulk(c echo.Context) error {
+	job, err := s.FindBulk(c)
+	if err != nil {
+		return err
+	}
 	form, err := readForm(c)
 	switch {
 	case err != nil:
@@ -113,21 +126,21 @@ func (s *site) cancelBulk(c echo.Context, job bulk.Job) error {
 	case !isConfirmed(form, 0):
 		return toQuestion(c, url.Values{}).follow(c)
 	case !(bulkProgress{job}).Active() && job.Status != bulk.Canceled:
-		return ending{bulkPath(job.ID), warning("It had finished meanwhile, so nothing was canceled.")}.follow(c)
+		return redirect{bulkPath(job.ID), warning("It had finished meanwhile, so nothing was canceled.")}.follow(c)
 	}
-	if err := s.Bulk.Cancel(c.Request().Context(), job); err != nil {
+	if _, err := s.ChangeBulk(c, apps.CanceledBulk, s.Bulk.Cancel); err != nil {
 		return err
 	}
-	s.audit(c, apps.CanceledBulk, apps.Of(job.ID.String(), job.Owner))
 	return done(c, bulkPath(job.ID), "Nothing more goes out, apart from mail that was already on its way to the relay.")
 }
 
-func (s *site) exportRejections(c echo.Context, job bulk.Job) error {
-	s.audit(c, apps.Exported, "rejected rows of "+job.ID.String())
-	return bulkfiles.ServeRejections(c.Request().Context(), c.Response(), s.Bulk, job)
-}
-
-func (s *site) exportRows(c echo.Context, job bulk.Job) error {
-	s.audit(c, apps.Exported, "rows of "+job.ID.String())
-	return bulkfiles.ServeRows(c.Request().Context(), c.Response(), s.Bulk, job)
+// changeBulk makes a handler that leads back to the job's page.
+func (s *site) changeBulk(audited apps.Action, change func(context.Context, bulk.Job) error) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		id, err := s.ChangeBulk(c, audited, change)
+		if err != nil {
+			return err
+		}
+		return done(c, bulkPath(id), "")
+	}
 }

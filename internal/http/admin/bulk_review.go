@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"io"
 	"net/http"
 	"strconv"
 
@@ -9,7 +10,7 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/bulk"
-	"mailq/internal/http/bulkfiles"
+	"mailq/internal/http/backend"
 	"mailq/internal/sheet"
 )
 
@@ -53,12 +54,12 @@ func (s *site) serveBulkRow(c echo.Context, d bulk.Draft) error {
 	if err != nil {
 		return err
 	}
-	return serveHTML(c, letter{Content: content})
+	return serveHTML(c, mailContent{Content: content})
 }
 
 func (s *site) exportLeftOut(c echo.Context, d bulk.Draft) error {
-	s.audit(c, apps.Exported, "left-out rows of "+d.ID.String())
-	return s.Bulk.LeftOutOfDraft(c.Request().Context(), d, bulkfiles.ServeLeftOut(c.Response()))
+	s.Audit(c, apps.Exported, "left-out rows of "+d.ID.String())
+	return backend.ServeCSV(c, "left-out.csv", func(w io.Writer) error { return s.Bulk.WriteLeftOutOfDraft(c.Request().Context(), d, w) })
 }
 
 func (s *site) sendBulkTest(c echo.Context, d bulk.Draft) error {
@@ -66,7 +67,7 @@ func (s *site) sendBulkTest(c echo.Context, d bulk.Draft) error {
 	if err != nil {
 		return err
 	}
-	end := ending{link(stepPath(d.ID, reviewStep), "row", form.Get("row"), "to", form.Get("to")), goodNews("The test is on its way to " + form.Get("to") + ".")}
+	end := redirect{link(stepPath(d.ID, reviewStep), "row", form.Get("row"), "to", form.Get("to")), goodNews("The test is on its way to " + form.Get("to") + ".")}
 	if _, err = s.Bulk.SendTest(c.Request().Context(), d, numberIn(form.Get("row")), form.Get("to")); isFault(err) {
 		end.notice = warning("The test was not sent. " + plainly(err))
 	} else if err != nil {
@@ -84,7 +85,7 @@ func (s *site) startBulk(c echo.Context, d bulk.Draft) error {
 	r, err := s.review(c, d, 0)
 	switch {
 	case isFault(err), err == nil && r.Digest != form.Get("seen"):
-		return ending{stepPath(d.ID, reviewStep), warning("Nothing was sent, since something has changed. Please check it again.")}.follow(c)
+		return redirect{stepPath(d.ID, reviewStep), warning("Nothing was sent, since something has changed. Please check it again.")}.follow(c)
 	case err != nil:
 		return err
 	case r.Earlier != nil && !isConfirmed(form, 0):
@@ -93,7 +94,7 @@ func (s *site) startBulk(c echo.Context, d bulk.Draft) error {
 	if err := s.Bulk.StartDraft(c.Request().Context(), d, r); err != nil {
 		return err
 	}
-	s.audit(c, apps.StartedBulk, apps.Of(d.ID.String(), d.Caller.App()))
+	s.Audit(c, apps.StartedBulk, apps.Of(d.ID.String(), d.Caller.App()))
 	return c.Redirect(http.StatusSeeOther, bulkPath(d.ID))
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/bulk"
+	"mailq/internal/http/gate"
 	"mailq/internal/input"
 	"mailq/internal/queue"
 )
@@ -153,7 +154,7 @@ func (s *site) saveStep(c echo.Context, d bulk.Draft) error {
 	case senderStep:
 		t.take(form, "from", "reply_to", "topic", "at", "zone")
 		if form.Has("app") {
-			if d.Caller, err = s.Apps.ActFor(ctx, callerOf(c), form.Get("app")); err != nil {
+			if d.Caller, err = s.Apps.ActFor(ctx, gate.Caller(c), form.Get("app")); err != nil {
 				return err
 			}
 		}

@@ -74,15 +74,15 @@ func (d *draft) dropPlainTexts() {
 	}
 }
 
-// A proof is a draft, compiled and filled with its examples, as far as that works.
-type proof struct {
+// A rendering is a draft, compiled and filled with its examples, as far as that works.
+type rendering struct {
 	template.Rendered
 	Problems template.Problems
 	version  *template.Version
 	examples template.Variables
 }
 
-func (s *site) prove(d draft) (p proof) {
+func (s *site) render(d draft) (p rendering) {
 	var err error
 	if p.version, err = s.Library.Compile(d.Template); err == nil {
 		found, _ := p.version.Find(d.Language) // it is one of the document's
@@ -101,7 +101,7 @@ func (s *site) prove(d draft) (p proof) {
 type editorView struct {
 	draft
 	answer
-	Proof         proof
+	Rendering     rendering
 	Shown         template.Wording
 	Carried       string // the document, as JSON
 	Path, Frame   string
@@ -117,7 +117,7 @@ type editorView struct {
 // An answer is what the editor says about the button that was pressed.
 type answer struct {
 	Refused  refusal
-	Concerns []string // to be agreed to
+	Warnings []string // to be agreed to
 	Agree    string   // the value of the button that does so
 	AgreeTo  string   // and its label
 	TestSent string   // the path of the message
@@ -133,11 +133,11 @@ func (s *site) openEditor(c echo.Context) error {
 
 func (s *site) showEditor(c echo.Context, d draft, a answer) (err error) {
 	view := editorView{
-		draft: d, Proof: s.prove(d), answer: a, Shown: d.In(d.Language), Carried: compactJSON(d.Document), Path: editorPath(d.ID),
-		AsOf: stamp(s.Queue.Now()), Apps: s.sendAs(c, d.App), Opened: c.QueryParam("version"),
+		draft: d, Rendering: s.render(d), answer: a, Shown: d.In(d.Language), Carried: jsonText(d.Document, ""), Path: editorPath(d.ID),
+		AsOf: timestamp(s.Queue.Now()), Apps: s.sendAs(c, d.App), Opened: c.QueryParam("version"),
 	}
 	view.Frame = view.Path + "/preview?" + c.Request().URL.RawQuery
-	view.Variables, view.HasRemote = d.variableRows(view.Proof.version), remoteImage.MatchString(view.Proof.HTML)
+	view.Variables, view.HasRemote = d.variableRows(view.Rendering.version), remoteImage.MatchString(view.Rendering.HTML)
 	if d.ID != "" {
 		if view.History, err = s.Library.History(c.Request().Context(), d.Head); err != nil {
 			return err
@@ -164,10 +164,10 @@ func (s *site) previewPosted(c echo.Context) error {
 }
 
 func (s *site) servePreview(c echo.Context, d draft) error {
-	p := s.prove(d)
+	p := s.render(d)
 	if p.Problems != nil {
 		p.Rendered = template.Rendered{Text: "No preview. " + p.Problems.Error()}
 	}
 	plain := `<pre style="white-space:pre-wrap;margin:1rem">` + html.EscapeString(p.Text) + `</pre>`
-	return serveHTML(c, letter{Content: mail.Content{HTML: cmp.Or(p.HTML, plain)}})
+	return serveHTML(c, mailContent{Content: mail.Content{HTML: cmp.Or(p.HTML, plain)}})
 }

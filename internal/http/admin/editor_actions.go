@@ -14,27 +14,28 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/http/gate"
 	"mailq/internal/library"
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
 )
 
-// A press is the button of the editor that was pressed. Its value is a verb, perhaps with an object, such as
-// "restore 3". After a ! stands the digest of the concerns that were agreed to.
-type press struct{ verb, object, agreed string }
+// A button is the one that was pressed in the editor. Its value is a verb, perhaps with an object, such as "restore 3".
+// One that agrees to warnings ends in ! and their digest.
+type button struct{ verb, object, agreed string }
 
-func readPress(value string) (p press) {
+func readButton(value string) (p button) {
 	value, p.agreed, _ = strings.Cut(value, "!")
 	p.verb, p.object, _ = strings.Cut(value, " ")
 	return p
 }
 
-// concerns are what a person must agree to before a change is made.
-type concerns []string
+// warnings are what a person must agree to before a change is made.
+type warnings []string
 
-func (all concerns) Error() string { return strings.Join(all, " ") }
+func (all warnings) Error() string { return strings.Join(all, " ") }
 
-func (all concerns) digest() string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(all.Error()))) }
+func (all warnings) digest() string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(all.Error()))) }
 
 // postEditor answers every refusal with the editor, as it was typed.
 func (s *site) postEditor(c echo.Context) error {
@@ -43,14 +44,10 @@ func (s *site) postEditor(c echo.Context) error {
 		return err
 	}
 	form := c.Request().Form
-	pressed := readPress(form.Get("do"))
-	// A browser drops the first request of a double click when it makes the second.
-	c.SetRequest(c.Request().WithContext(context.WithoutCancel(c.Request().Context())))
-	once := func(action func() (ending, error)) (ending, error) {
-		return s.repeats.once(posting{callerOf(c), sha256.Sum256([]byte(toQuestion(c, form).target))}, action)
-	}
+	pressed := readButton(form.Get("do"))
+	outliveClient(c)
 	var a answer
-	var end ending
+	var end redirect
 	switch pressed.verb {
 	case "show":
 		d.show(pressed.object)
@@ -60,15 +57,16 @@ func (s *site) postEditor(c echo.Context) error {
 		delete(d.Translations, d.Language)
 		d.show("")
 	case "test":
-		end, err = once(func() (ending, error) { return s.sendDraft(c, d) })
+		end, err = s.repeats.once(c, form, func(echo.Context, url.Values) (redirect, error) { return s.sendDraft(c, d) })
 		a.TestSent = end.target
 	case "save", "publish", "restore":
-		if end, err = once(func() (ending, error) { return s.saveDraft(c, d, pressed) }); err == nil {
+		end, err = s.repeats.once(c, form, func(echo.Context, url.Values) (redirect, error) { return s.saveDraft(c, d, pressed) })
+		if err == nil {
 			return end.follow(c)
 		}
 	}
-	if asked, ok := errors.AsType[concerns](err); ok {
-		a.Concerns, a.Refused.Status = asked, http.StatusConflict
+	if asked, ok := errors.AsType[warnings](err); ok {
+		a.Warnings, a.Refused.Status = asked, http.StatusConflict
 		a.Agree = pressed.verb + " " + pressed.object + "!" + asked.digest()
 		a.AgreeTo = map[string]string{"save": "Save", "publish": "Publish", "restore": "Roll back"}[pressed.verb] + " anyway"
 	} else if err != nil {
@@ -95,23 +93,23 @@ func (d *draft) translate(language string) error {
 }
 
 // sendDraft sends what is typed, saved or not, as the template's app.
-func (s *site) sendDraft(c echo.Context, d draft) (ending, error) {
-	p, caller := s.prove(d), callerOf(c)
+func (s *site) sendDraft(c echo.Context, d draft) (redirect, error) {
+	p, caller := s.render(d), gate.Caller(c)
 	if p.Problems != nil {
-		return ending{}, &refusal{http.StatusUnprocessableEntity, "No test was sent: " + p.Problems.Error()}
+		return redirect{}, &refusal{http.StatusUnprocessableEntity, "No test was sent: " + p.Problems.Error()}
 	}
 	if d.App != "" {
 		caller = caller.For(d.App)
 	}
 	email := &mail.Email{To: mail.Addresses{d.To}, Locale: d.Language, Template: &mail.TemplateRef{ID: cmp.Or(d.Key(), "draft"), Variables: p.examples}}
 	if err := email.Share(p.version); err != nil {
-		return ending{}, err
+		return redirect{}, err
 	}
 	id, err := s.Intake.Send(c.Request().Context(), caller, email, nil)
 	if err != nil {
-		return ending{}, fmt.Errorf("no test was sent: %w", err)
+		return redirect{}, fmt.Errorf("no test was sent: %w", err)
 	}
-	return ending{target: messagePath(id)}, nil
+	return redirect{target: messagePath(id)}, nil
 }
 
 func (s *site) oldVersion(c echo.Context, head library.Head, number string) (template.Document, error) {
@@ -119,7 +117,7 @@ func (s *site) oldVersion(c echo.Context, head library.Head, number string) (tem
 	return s.Library.Version(c.Request().Context(), head, int(n))
 }
 
-func (s *site) saveDraft(c echo.Context, d draft, pressed press) (ending, error) {
+func (s *site) saveDraft(c echo.Context, d draft, pressed button) (redirect, error) {
 	ctx, step := c.Request().Context(), library.Publish
 	if pressed.verb == "save" {
 		step = library.SaveUnfinished
@@ -127,9 +125,9 @@ func (s *site) saveDraft(c echo.Context, d draft, pressed press) (ending, error)
 	edit := func(t *library.Template) (err error) {
 		stored := *t
 		t.Name, t.Alias, t.Document = d.Name, d.Alias, d.Document
-		isEdited := t.Name != stored.Name || t.Alias != stored.Alias || compactJSON(t.Document) != compactJSON(stored.Document)
-		var asked concerns
-		if isEdited && t.Version > 0 && d.Revision != stamp(stored.UpdatedAt) {
+		isEdited := t.Name != stored.Name || t.Alias != stored.Alias || jsonText(t.Document, "") != jsonText(stored.Document, "")
+		var asked warnings
+		if isEdited && t.Version > 0 && d.Revision != timestamp(stored.UpdatedAt) {
 			asked = append(asked, s.savedMeanwhile(ctx, stored))
 		} else if isEdited && pressed.verb == "restore" {
 			asked = append(asked, "What you have typed since you last saved will be lost.")
@@ -140,15 +138,15 @@ func (s *site) saveDraft(c echo.Context, d draft, pressed press) (ending, error)
 				return err
 			}
 		}
-		if asked = append(asked, s.concernsOf(*t, stored, step)...); asked != nil && asked.digest() != pressed.agreed {
+		if asked = append(asked, s.warningsOf(*t, stored, step)...); asked != nil && asked.digest() != pressed.agreed {
 			return asked
 		}
 		return nil
 	}
 	var saved library.Template
-	caller, err := s.Apps.ActFor(ctx, callerOf(c), d.App)
+	caller, err := s.Apps.ActFor(ctx, gate.Caller(c), d.App)
 	if d.ID != "" {
-		saved, err = s.Library.Change(ctx, callerOf(c), d.ID, step, edit)
+		saved, err = s.Library.Change(ctx, gate.Caller(c), d.ID, step, edit)
 	} else if err == nil {
 		saved, err = s.Library.Create(ctx, caller, step, edit)
 	}
@@ -157,7 +155,7 @@ func (s *site) saveDraft(c echo.Context, d draft, pressed press) (ending, error)
 		"publish": "Published. New mail uses this version.",
 		"restore": "Rolled back. New mail uses the wording of version " + pressed.object + " again.",
 	}
-	return ending{link(editorPath(saved.ID), "language", d.Language), goodNews(said[pressed.verb])}, err
+	return redirect{link(editorPath(saved.ID), "language", d.Language), goodNews(said[pressed.verb])}, err
 }
 
 func (s *site) savedMeanwhile(ctx context.Context, stored library.Template) string {
@@ -168,8 +166,8 @@ func (s *site) savedMeanwhile(ctx context.Context, stored library.Template) stri
 	return fmt.Sprintf("%s saved this template while you were editing. If you go on, their version %d is replaced, and stays under History.", who, stored.Version)
 }
 
-// concernsOf tells what a change does to those who send with the template, or with the one whose name it takes.
-func (s *site) concernsOf(t, stored library.Template, step library.Step) (asked concerns) {
+// warningsOf tells what a change does to those who send with the template, or with the one whose name it takes.
+func (s *site) warningsOf(t, stored library.Template, step library.Step) (asked warnings) {
 	wasLive := stored.PublishedVersion > 0
 	if wasLive && stored.Alias != "" && t.Alias != stored.Alias {
 		asked = append(asked, fmt.Sprintf("Apps that send with the alias %q will at once stop finding this template.", stored.Alias))
@@ -187,7 +185,7 @@ func (s *site) concernsOf(t, stored library.Template, step library.Step) (asked 
 }
 
 func (s *site) askToDeleteTemplate(c echo.Context) error {
-	t, err := s.Library.Get(c.Request().Context(), callerOf(c), c.Param("id"))
+	t, err := s.Library.Get(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -203,10 +201,10 @@ func (s *site) askToDeleteTemplate(c echo.Context) error {
 	return s.ask(c, "templates", q, s.Queue.Now())
 }
 
-func (s *site) deleteTemplate(c echo.Context, form url.Values) (ending, error) {
-	if _, err := s.Library.Get(c.Request().Context(), callerOf(c), c.Param("id")); err != nil || !isConfirmed(form, 0) {
+func (s *site) deleteTemplate(c echo.Context, form url.Values) (redirect, error) {
+	if _, err := s.Library.Get(c.Request().Context(), gate.Caller(c), c.Param("id")); err != nil || !isConfirmed(form, 0) {
 		return toQuestion(c, form), err
 	}
-	t, err := s.Library.Delete(c.Request().Context(), callerOf(c), c.Param("id"))
-	return ending{"/admin/templates", goodNews("Deleted “" + t.Name + "”.")}, err
+	t, err := s.Library.Delete(c.Request().Context(), gate.Caller(c), c.Param("id"))
+	return redirect{"/admin/templates", goodNews("Deleted “" + t.Name + "”.")}, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/http/gate"
 	"mailq/internal/library"
 	"mailq/internal/mail/template"
 )
@@ -29,8 +30,8 @@ type draft struct {
 // draftFor starts with the stored template that the path names, if any.
 func (s *site) draftFor(c echo.Context) (d draft, err error) {
 	if id := c.Param("id"); id != "" {
-		d.Template, err = s.Library.Get(c.Request().Context(), callerOf(c), id)
-		d.Revision = stamp(d.UpdatedAt)
+		d.Template, err = s.Library.Get(c.Request().Context(), gate.Caller(c), id)
+		d.Revision = timestamp(d.UpdatedAt)
 	}
 	return d, err
 }
@@ -40,7 +41,7 @@ func (s *site) setApp(c echo.Context, d *draft, app string) error {
 	if d.ID != "" {
 		return nil
 	}
-	caller, err := s.Apps.ActFor(c.Request().Context(), callerOf(c), app)
+	caller, err := s.Apps.ActFor(c.Request().Context(), gate.Caller(c), app)
 	d.App = caller.App()
 	return err
 }
@@ -147,12 +148,14 @@ func valueText(value any) string {
 	if text, isText := value.(string); isText || value == nil {
 		return strings.NewReplacer("\r", "", "\n", "").Replace(text)
 	}
-	return compactJSON(value)
+	return jsonText(value, "")
 }
 
-func compactJSON(value any) string {
+// jsonText is for people to edit, so it leaves < and & as they are. With no indent it is one line.
+func jsonText(value any, indent string) string {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", indent)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // it came from JSON
 	return strings.TrimSpace(encoded.String())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/http/gate"
 	"mailq/internal/queue"
 )
 
@@ -55,7 +56,7 @@ func (s *site) failedSends(c echo.Context) (err error) {
 	}
 	anyCause := view.Search.filter
 	anyCause.Reason, anyCause.Cause = "", ""
-	causes, err := s.Outbox.Causes(c.Request().Context(), callerOf(c), anyCause)
+	causes, err := s.Outbox.Causes(c.Request().Context(), gate.Caller(c), anyCause)
 	if err != nil {
 		return err
 	}
@@ -92,7 +93,7 @@ func (s *site) listFailed(c echo.Context, view *failedView, causes []queue.Probl
 	case !q.Narrowed():
 		view.Matching = view.Total
 	default:
-		view.Matching, err = s.Outbox.Count(c.Request().Context(), callerOf(c), q.filter, math.MaxInt)
+		view.Matching, err = s.Outbox.Count(c.Request().Context(), gate.Caller(c), q.filter, math.MaxInt)
 	}
 	return err
 }

@@ -9,19 +9,20 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
 
-// A choice is the dead letters that a form names: one row's button, all that match a search, or the ticked ones.
+// A selection is the dead letters that a form names: one row's button, all that match a search, or the ticked ones.
 // It leaves out what has failed, or failed again, since the form was shown.
-type choice struct {
+type selection struct {
 	query
 	queue.DeadCount
 	form url.Values
 }
 
-func (s *site) readChoice(c echo.Context, form url.Values) (chosen choice, err error) {
+func (s *site) readSelection(c echo.Context, form url.Values) (chosen selection, err error) {
 	if form.Has("all") && !form.Has("only") {
 		chosen.query, err = s.queryOf(c, readSearch(form))
 	} else {
@@ -33,8 +34,8 @@ func (s *site) readChoice(c echo.Context, form url.Values) (chosen choice, err e
 	if err != nil {
 		return chosen, err
 	}
-	chosen.form, chosen.filter.Status, chosen.filter.OutcomeBy = form, queue.Failed, readStamp(form.Get(asOfField))
-	chosen.DeadCount, err = s.Outbox.CountDead(c.Request().Context(), callerOf(c), chosen.filter)
+	chosen.form, chosen.filter.Status, chosen.filter.OutcomeBy = form, queue.Failed, readTimestamp(form.Get(asOfField))
+	chosen.DeadCount, err = s.Outbox.CountDead(c.Request().Context(), gate.Caller(c), chosen.filter)
 	chosen.filter.OutcomeBy = chosen.Latest
 	return chosen, err
 }
@@ -57,23 +58,23 @@ func chosenIDs(form url.Values) (ids []queue.ID, err error) {
 }
 
 // origin is the page that the choice was made on.
-func (c choice) origin() string { return ownPage(cmp.Or(c.form.Get("back"), c.At("/admin/failed"))) }
+func (c selection) origin() string { return ownPage(cmp.Or(c.form.Get("back"), c.At("/admin/failed"))) }
 
 // afterwards is where to go when it is done. A search that was dealt with whole has nothing left to show.
-func (c choice) afterwards() string {
+func (c selection) afterwards() string {
 	if c.form.Has("all") {
 		return search{Lane: c.Lane, App: c.App, Bulk: c.Bulk}.At("/admin/failed")
 	}
 	return c.origin()
 }
 
-func (c choice) nothingLeft() ending {
-	return ending{c.afterwards(), warning("Nothing was changed: what you chose has been retried or deleted already.")}
+func (c selection) nothingLeft() redirect {
+	return redirect{c.afterwards(), warning("Nothing was changed: what you chose has been retried or deleted already.")}
 }
 
-func (c choice) retriable() int { return c.All - c.Skipped }
+func (c selection) retriable() int { return c.All - c.Skipped }
 
-func (c choice) whySkipped() string {
+func (c selection) whySkipped() string {
 	switch {
 	case c.filter.IDs != nil:
 		return "whose body is gone, or whose bulk job is canceled."
@@ -83,22 +84,22 @@ func (c choice) whySkipped() string {
 	return "whose body is gone, whose bulk job is canceled, or that the sender set to expire by now: tick expired ones to send them anyway."
 }
 
-func (c choice) liftsSuppressions() bool { return c.Bounces > 0 && c.filter.RetriesBounces() }
+func (c selection) liftsSuppressions() bool { return c.Bounces > 0 && c.filter.RetriesBounces() }
 
 // retriedFor are the recipients that a retry sends a message to.
-func (c choice) retriedFor(r outbox.Record) fates {
+func (c selection) retriedFor(r outbox.Record) fates {
 	return fatesOf(r).those(func(f fate) bool { return f.Status == queue.Failed || f.IsFailure() && c.filter.RetriesBounces() })
 }
 
 // sampleOf returns the first of the chosen messages, as the list has them.
-func (s *site) sampleOf(c echo.Context, chosen choice) ([]outbox.Record, error) {
+func (s *site) sampleOf(c echo.Context, chosen selection) ([]outbox.Record, error) {
 	chosen.filter.ByFailure = true
-	sample, _, err := s.Outbox.List(c.Request().Context(), callerOf(c), chosen.filter, sampleSize)
+	sample, _, err := s.Outbox.List(c.Request().Context(), gate.Caller(c), chosen.filter, sampleSize)
 	return sample, err
 }
 
 // retryNeedsQuestion is false for a single message, unless that would go to somebody whom its row does not stand for.
-func (s *site) retryNeedsQuestion(c echo.Context, chosen choice) (bool, error) {
+func (s *site) retryNeedsQuestion(c echo.Context, chosen selection) (bool, error) {
 	switch {
 	case chosen.retriable() == 0 || isConfirmed(chosen.form, chosen.retriable()):
 		return false, nil
@@ -112,57 +113,57 @@ func (s *site) retryNeedsQuestion(c echo.Context, chosen choice) (bool, error) {
 	}), err
 }
 
-// auditChoice also records the part of an action that was done before an error.
-func (s *site) auditChoice(c echo.Context, action apps.Action, chosen choice, count int) {
+// auditSelection also records the part of an action that was done before an error.
+func (s *site) auditSelection(c echo.Context, action apps.Action, chosen selection, count int) {
 	what := apps.Messages(count)
 	if len(chosen.filter.IDs) == 1 {
 		what = chosen.filter.IDs[0].String()
 	}
 	if count > 0 {
-		s.audit(c, action, apps.Of(what, cmp.Or(callerOf(c).App(), ownerOf(chosen.App))))
+		s.Audit(c, action, apps.Of(what, cmp.Or(gate.Caller(c).App(), ownerOf(chosen.App))))
 	}
 }
 
-func (s *site) retryFailed(c echo.Context, form url.Values) (ending, error) {
-	chosen, err := s.readChoice(c, form)
+func (s *site) retryFailed(c echo.Context, form url.Values) (redirect, error) {
+	chosen, err := s.readSelection(c, form)
 	switch {
 	case err != nil:
-		return ending{}, err
+		return redirect{}, err
 	case chosen.All == 0:
 		return chosen.nothingLeft(), nil
 	}
 	if asks, err := s.retryNeedsQuestion(c, chosen); asks || err != nil {
 		return toQuestion(c, form), err
 	}
-	retried, skipped, err := s.Outbox.RetryDead(c.Request().Context(), callerOf(c), chosen.filter)
-	s.auditChoice(c, apps.RetriedDeadLetters, chosen, retried)
+	retried, skipped, err := s.Outbox.RetryDead(c.Request().Context(), gate.Caller(c), chosen.filter)
+	s.auditSelection(c, apps.RetriedDeadLetters, chosen, retried)
 	said := "Queued " + counted(retried, "message") + " again."
 	if retried > 0 && chosen.liftsSuppressions() {
 		said += " Any suppression that a retried bounce had caused is lifted."
 	}
 	switch {
 	case skipped > 0:
-		return ending{chosen.origin(), warning(said + " Left " + number(skipped) + " " + chosen.whySkipped())}, err
+		return redirect{chosen.origin(), warning(said + " Left " + number(skipped) + " " + chosen.whySkipped())}, err
 	case retried == 0:
 		return chosen.nothingLeft(), err
 	default:
-		return ending{chosen.afterwards(), goodNews(said)}, err
+		return redirect{chosen.afterwards(), goodNews(said)}, err
 	}
 }
 
-func (s *site) deleteFailed(c echo.Context, form url.Values) (ending, error) {
-	chosen, err := s.readChoice(c, form)
+func (s *site) deleteFailed(c echo.Context, form url.Values) (redirect, error) {
+	chosen, err := s.readSelection(c, form)
 	switch {
 	case err != nil:
-		return ending{}, err
+		return redirect{}, err
 	case chosen.All == 0:
 		return chosen.nothingLeft(), nil
 	case !isConfirmed(form, chosen.All):
 		return toQuestion(c, form), nil
 	}
-	deleted, err := s.Outbox.DeleteDead(c.Request().Context(), callerOf(c), chosen.filter)
-	s.auditChoice(c, apps.DeletedDeadLetters, chosen, deleted)
-	end := ending{chosen.afterwards(), goodNews("Deleted " + counted(deleted, "message") + ".")}
+	deleted, err := s.Outbox.DeleteDead(c.Request().Context(), gate.Caller(c), chosen.filter)
+	s.auditSelection(c, apps.DeletedDeadLetters, chosen, deleted)
+	end := redirect{chosen.afterwards(), goodNews("Deleted " + counted(deleted, "message") + ".")}
 	switch {
 	case deleted == 0:
 		end = chosen.nothingLeft()
@@ -173,7 +174,7 @@ func (s *site) deleteFailed(c echo.Context, form url.Values) (ending, error) {
 }
 
 func (s *site) askToRetry(c echo.Context) error {
-	return s.askAboutFailed(c, choice.retriedFor, func(chosen choice) question {
+	return s.askAboutFailed(c, selection.retriedFor, func(chosen selection) question {
 		n := chosen.retriable()
 		q := question{
 			Title: "Retry " + counted(n, "failed message") + "?", Count: n, Yes: "Retry " + number(n), No: "Cancel",
@@ -190,8 +191,8 @@ func (s *site) askToRetry(c echo.Context) error {
 }
 
 func (s *site) askToDelete(c echo.Context) error {
-	failed := func(_ choice, r outbox.Record) fates { return fatesOf(r).those(fate.IsFailure) }
-	return s.askAboutFailed(c, failed, func(chosen choice) question {
+	failed := func(_ selection, r outbox.Record) fates { return fatesOf(r).those(fate.IsFailure) }
+	return s.askAboutFailed(c, failed, func(chosen selection) question {
 		return question{
 			Title: "Delete " + counted(chosen.All, "failed message") + "?", Count: chosen.All, Yes: "Delete for good", No: "Keep", Danger: true,
 			Note: "Content and history are deleted for good. This cannot be undone.",
@@ -199,13 +200,13 @@ func (s *site) askToDelete(c echo.Context) error {
 	})
 }
 
-func (s *site) askAboutFailed(c echo.Context, concerns func(choice, outbox.Record) fates, word func(choice) question) error {
-	chosen, err := s.readChoice(c, c.QueryParams())
+func (s *site) askAboutFailed(c echo.Context, warnings func(selection, outbox.Record) fates, word func(selection) question) error {
+	chosen, err := s.readSelection(c, c.QueryParams())
 	if err != nil {
 		return err
 	}
 	if chosen.All == 0 {
-		return ending{target: chosen.afterwards()}.follow(c) // Back has led here
+		return redirect{target: chosen.afterwards()}.follow(c) // the browser's Back button has led to a question that is settled
 	}
 	q := word(chosen)
 	if q.Back = chosen.origin(); chosen.form.Has("all") {
@@ -222,7 +223,7 @@ func (s *site) askAboutFailed(c echo.Context, concerns func(choice, outbox.Recor
 			return err
 		}
 		for _, record := range sample {
-			to := concerns(chosen, record)
+			to := warnings(chosen, record)
 			if q.Sample = append(q.Sample, headline(addresses(to), record.Summary.Subject)); q.Count == 1 && len(to) > 1 {
 				q.addFact("To", allAddresses(to))
 			}

@@ -8,6 +8,8 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/feedback"
+	"mailq/internal/http/backend"
+	"mailq/internal/http/gate"
 )
 
 // feedbackView is a relay's feedback on the overview.
@@ -21,8 +23,8 @@ func (s *site) feedbackViews(c echo.Context) (views []feedbackView, err error) {
 	statuses, err := s.Feedback.Statuses(c.Request().Context())
 	for _, status := range statuses {
 		view := feedbackView{Status: status, IsGuessed: s.PublicURL == ""}
-		if status.Secret != "" && callerOf(c).May(apps.Operate) {
-			view.URL = feedbackURL(cmp.Or(s.PublicURL, originOf(c)), status)
+		if status.Secret != "" && gate.Caller(c).May(apps.Operate) {
+			view.URL = feedbackURL(cmp.Or(s.PublicURL, backend.Origin(c)), status)
 		}
 		views = append(views, view)
 	}

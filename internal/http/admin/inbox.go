@@ -12,6 +12,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/backend"
+	"mailq/internal/http/gate"
 	"mailq/internal/idn"
 	"mailq/internal/mail"
 	"mailq/internal/mail/inbox"
@@ -35,16 +37,16 @@ const inboxInView = 200
 
 func inboxSearch(form url.Values) (outbox.InboxSearch, error) {
 	typed, err := outbox.ParseSearch(form.Get("q"))
-	return outbox.InboxSearch{Filter: inbox.Filter{Text: typed.Text, ReceivedBy: readStamp(form.Get(asOfField))}}, err
+	return outbox.InboxSearch{Filter: inbox.Filter{Text: typed.Text, ReceivedBy: readTimestamp(form.Get(asOfField))}}, err
 }
 
 func (s *site) inbox(c echo.Context) (err error) {
-	view := inboxView{viewer: viewerOf(c), Q: strings.TrimSpace(c.QueryParam("q")), Follows: c.Param("id") == "", Origin: originOf(c)}
+	view := inboxView{viewer: viewerOf(c), Q: strings.TrimSpace(c.QueryParam("q")), Follows: c.Param("id") == "", Origin: backend.Origin(c)}
 	search, err := inboxSearch(c.QueryParams())
 	if err != nil {
 		return err
 	}
-	found, more, err := s.Inbox.List(c.Request().Context(), callerOf(c), search, inboxInView)
+	found, more, err := s.Inbox.List(c.Request().Context(), gate.Caller(c), search, inboxInView)
 	if err != nil {
 		return err
 	}
@@ -65,23 +67,23 @@ func (s *site) inbox(c echo.Context) (err error) {
 }
 
 func (s *site) inboxMail(c echo.Context, id string) (inbox.Mail, error) {
-	captured, err := s.Inbox.Get(c.Request().Context(), callerOf(c), id)
+	captured, err := s.Inbox.Get(c.Request().Context(), gate.Caller(c), id)
 	if errors.Is(err, queue.ErrNotFound) {
 		return captured, &refusal{http.StatusNotFound, "This mail is no longer in the inbox."}
 	}
 	return captured, err
 }
 
-func (s *site) openCaptured(c echo.Context) (letter, error) {
+func (s *site) openCaptured(c echo.Context) (mailContent, error) {
 	captured, err := s.inboxMail(c, c.Param("id"))
 	if err != nil {
-		return letter{}, err
+		return mailContent{}, err
 	}
 	return readCaptured(captured)
 }
 
-func readCaptured(captured inbox.Mail) (l letter, err error) {
-	l = letter{mail.Content{HTML: captured.HTML, Text: captured.Text}, func() ([]byte, error) { return captured.Raw, nil }}
+func readCaptured(captured inbox.Mail) (l mailContent, err error) {
+	l = mailContent{mail.Content{HTML: captured.HTML, Text: captured.Text}, func() ([]byte, error) { return captured.Raw, nil }}
 	if len(captured.Attachments) > 0 { // the inbox keeps their content only as part of the raw message
 		l.Attachments, err = mail.Files(captured.Raw)
 	}
@@ -113,26 +115,26 @@ func (v inboxView) Links() (links []mailLink) {
 
 func inboxPath(form url.Values) string { return link("/admin/inbox", "q", form.Get("q")) }
 
-func (s *site) clearInbox(c echo.Context, form url.Values) (ending, error) {
+func (s *site) clearInbox(c echo.Context, form url.Values) (redirect, error) {
 	search, err := inboxSearch(form)
 	if err != nil {
-		return ending{}, err
+		return redirect{}, err
 	}
-	count, newest, err := s.Inbox.Count(c.Request().Context(), callerOf(c), search)
+	count, newest, err := s.Inbox.Count(c.Request().Context(), gate.Caller(c), search)
 	switch {
 	case err != nil:
-		return ending{}, err
+		return redirect{}, err
 	case count == 0:
-		return ending{inboxPath(form), warning("Nothing was changed: that mail has gone already.")}, nil
+		return redirect{inboxPath(form), warning("Nothing was changed: that mail has gone already.")}, nil
 	case count > 1 && !isConfirmed(form, count):
 		return toQuestion(c, form), nil
 	}
 	search.ReceivedBy = newest[0].ReceivedAt
-	if err := s.Inbox.Clear(c.Request().Context(), callerOf(c), search); err != nil {
-		return ending{}, err
+	if err := s.Inbox.Clear(c.Request().Context(), gate.Caller(c), search); err != nil {
+		return redirect{}, err
 	}
-	s.audit(c, apps.ClearedInbox, apps.Of(apps.Messages(count), callerOf(c).App()))
-	return ending{"/admin/inbox", goodNews("Deleted " + counted(count, "mail") + " from the inbox.")}, nil
+	s.Audit(c, apps.ClearedInbox, apps.Of(apps.Messages(count), gate.Caller(c).App()))
+	return redirect{"/admin/inbox", goodNews("Deleted " + counted(count, "mail") + " from the inbox.")}, nil
 }
 
 func (s *site) askToClearInbox(c echo.Context) error {
@@ -140,11 +142,11 @@ func (s *site) askToClearInbox(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	count, newest, err := s.Inbox.Count(c.Request().Context(), callerOf(c), search)
+	count, newest, err := s.Inbox.Count(c.Request().Context(), gate.Caller(c), search)
 	if err != nil {
 		return err
 	} else if count == 0 {
-		return ending{target: "/admin/inbox"}.follow(c) // Back has led here
+		return redirect{target: "/admin/inbox"}.follow(c) // the browser's Back button has led to a question that is settled
 	}
 	q := question{
 		Title: "Delete " + counted(count, "mail") + " from the inbox?", Count: count, Yes: "Delete " + number(count), No: "Keep", Danger: true,

@@ -5,6 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/http/gate"
 	"mailq/internal/queue"
 )
 
@@ -41,7 +42,7 @@ func (s *site) allMail(c echo.Context) (err error) {
 		return err
 	}
 	if view.Count = len(view.Rows); !view.isWhole() {
-		if view.Count, err = s.Outbox.Count(c.Request().Context(), callerOf(c), view.Search.filter, countAtMost+1); err != nil {
+		if view.Count, err = s.Outbox.Count(c.Request().Context(), gate.Caller(c), view.Search.filter, countAtMost+1); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/budget"
+	"mailq/internal/http/gate"
 	"mailq/internal/mail"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
@@ -54,7 +55,7 @@ func (v messageView) IsDead() bool { return v.Status == queue.Failed || v.Status
 // foreseeRetry finds out what a retry of a dead letter would do.
 func (s *site) foreseeRetry(c echo.Context, v *messageView) error {
 	ctx := c.Request().Context()
-	count, err := s.Outbox.CountDead(ctx, callerOf(c), queue.Filter{IDs: []queue.ID{v.ID}})
+	count, err := s.Outbox.CountDead(ctx, gate.Caller(c), queue.Filter{IDs: []queue.ID{v.ID}})
 	if v.BodyGone = count.Skipped > 0; err != nil || v.BodyGone {
 		return err
 	}
@@ -72,7 +73,7 @@ func (s *site) foreseeRetry(c echo.Context, v *messageView) error {
 
 // message shows a record of any lane.
 func (s *site) message(c echo.Context) error {
-	record, err := s.Outbox.Get(c.Request().Context(), callerOf(c), c.Param("id"))
+	record, err := s.Outbox.Get(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -98,7 +99,7 @@ func (s *site) message(c echo.Context) error {
 		if err != nil {
 			return err
 		}
-		view.Health, view.Pauses, view.AppWait = &health, s.pausesHolding(callerOf(c), record), s.Queue.AppWait(record.Record)
+		view.Health, view.Pauses, view.AppWait = &health, s.pausesHolding(gate.Caller(c), record), s.Queue.AppWait(record.Record)
 	}
 	return show(s, c, p, view)
 }
@@ -117,61 +118,48 @@ func (s *site) pausesHolding(caller apps.Caller, record outbox.Record) []queue.R
 
 func messagePath(id queue.ID) string { return "/admin/mail/" + id.String() }
 
-func (s *site) mailOf(c echo.Context) (outbox.Record, error) {
-	return s.Outbox.GetMail(c.Request().Context(), callerOf(c), c.Param("id"))
-}
-
-func (s *site) openMessage(c echo.Context) (letter, error) {
-	record, err := s.mailOf(c)
+func (s *site) openMessage(c echo.Context) (mailContent, error) {
+	record, err := s.FindEmail(c)
 	if err != nil {
-		return letter{}, err
+		return mailContent{}, err
 	}
 	return s.open(c.Request().Context(), record)
 }
 
-// open holds its share of the memory budget until ctx ends, which under Gate.Spooled is when the handler returns.
-func (s *site) open(ctx context.Context, record outbox.Record) (letter, error) {
-	release, err := budget.AccountOf(ctx).Reserve(ctx, int64(record.Size))
-	if err != nil {
-		return letter{}, describe(err)
-	}
-	context.AfterFunc(ctx, release)
+// open holds its share of the memory budget until ctx ends, which under gate.Spooled is when the handler returns.
+func (s *site) open(ctx context.Context, record outbox.Record) (mailContent, error) {
 	message, err := s.Outbox.Message(ctx, record)
 	switch {
+	case errors.Is(err, budget.ErrBusy):
+		return mailContent{}, describe(err)
 	case errors.Is(err, apps.ErrForbidden):
-		return letter{}, &refusal{http.StatusForbidden, "Your role does not show content."}
+		return mailContent{}, &refusal{http.StatusForbidden, "Your role does not show content."}
 	case errors.Is(err, outbox.ErrRemoved):
-		return letter{}, &refusal{http.StatusGone, "The content has been removed. MAILQ_KEEP_BODIES sets how long it is kept."}
+		return mailContent{}, &refusal{http.StatusGone, "The content has been removed. MAILQ_KEEP_BODIES sets how long it is kept."}
 	case errors.Is(err, mail.ErrUnreadable):
-		return letter{}, &refusal{http.StatusUnprocessableEntity, err.Error()}
+		return mailContent{}, &refusal{http.StatusUnprocessableEntity, err.Error()}
 	case err != nil:
-		return letter{}, err
+		return mailContent{}, err
 	}
 	content, err := message.Content()
 	if err != nil {
-		return letter{}, &refusal{http.StatusUnprocessableEntity, err.Error()}
+		return mailContent{}, &refusal{http.StatusUnprocessableEntity, err.Error()}
 	}
-	return letter{content, func() ([]byte, error) { return s.Outbox.Source(record, message) }}, nil
+	return mailContent{content, func() ([]byte, error) { return s.Outbox.Source(record, message) }}, nil
 }
 
 func (s *site) cancel(c echo.Context) error {
-	return s.changeMail(c, apps.CanceledEmail, "Canceled. Nothing more is sent.", s.Queue.CancelWaiting)
-}
-
-func (s *site) sendNow(c echo.Context) error {
-	return s.changeMail(c, apps.RescheduledEmail, "It is due now.", func(ctx context.Context, id queue.ID) error {
-		return s.Queue.Reschedule(ctx, id, s.Queue.Now())
-	})
-}
-
-func (s *site) changeMail(c echo.Context, action apps.Action, said string, apply func(context.Context, queue.ID) error) error {
-	record, err := s.mailOf(c)
+	id, err := s.ChangeEmail(c, apps.CanceledEmail, s.Queue.CancelWaiting)
 	if err != nil {
 		return err
 	}
-	if err := apply(c.Request().Context(), record.ID); err != nil {
+	return done(c, messagePath(id), "Canceled. Nothing more is sent.")
+}
+
+func (s *site) sendNow(c echo.Context) error {
+	id, err := s.Reschedule(c, s.Queue.Now())
+	if err != nil {
 		return err
 	}
-	s.audit(c, action, apps.Of(record.ID.String(), record.Owner))
-	return done(c, messagePath(record.ID), said)
+	return done(c, messagePath(id), "It is due now.")
 }

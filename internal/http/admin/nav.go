@@ -1,9 +1,14 @@
 package admin
 
 import (
+	"math"
 	"slices"
 
+	"github.com/labstack/echo/v4"
+
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
+	"mailq/internal/queue"
 )
 
 // A section is an entry of the navigation. It is shown to those who have its right.
@@ -48,5 +53,37 @@ func (s *site) navigation(viewer apps.Caller, current string) navigation {
 	return navigation{
 		Daily: visible(dailySections), Setup: visible(setupSections),
 		InSetup: slices.ContainsFunc(setupSections, func(entry section) bool { return entry.Key == current }),
+	}
+}
+
+type laneCount struct {
+	Lane  queue.Lane
+	Count int
+}
+
+// laneCounts counts dead letters. It leaves errors to the page's own queries, so that an error page can be shown.
+func (s *site) laneCounts(c echo.Context) (counts []laneCount) {
+	for _, lane := range s.Queue.Lanes() {
+		if count := (laneCount{lane, s.failedIn(c, lane)}); lane == queue.Mail {
+			counts = append([]laneCount{count}, counts...)
+		} else {
+			counts = append(counts, count)
+		}
+	}
+	return counts
+}
+
+func (s *site) failedIn(c echo.Context, lane queue.Lane) int {
+	ctx, caller := c.Request().Context(), gate.Caller(c)
+	switch {
+	case caller.May(apps.Oversee):
+		totals, _ := s.Queue.Totals(ctx, lane)
+		return totals.Failed
+	case lane == queue.Mail:
+		totals, _ := s.Queue.AppTotals(ctx)
+		return totals[caller.App()].Failed
+	default:
+		count, _ := s.Outbox.Count(ctx, caller, queue.Filter{Lane: lane, Status: queue.Failed}, math.MaxInt)
+		return count
 	}
 }

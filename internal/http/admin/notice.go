@@ -21,13 +21,13 @@ func warning(text string) notice { return notice{Tone: "warn", Text: text} }
 
 const noticeCookie = "mailq_notice"
 
-// An ending is where an action leads, and what is said there.
-type ending struct {
+// A redirect is where an action leads, and what is said there.
+type redirect struct {
 	target string
 	notice notice
 }
 
-func (e ending) follow(c echo.Context) error {
+func (e redirect) follow(c echo.Context) error {
 	if e.notice.Text != "" {
 		setCookie(c, noticeCookie, url.Values{"tone": {e.notice.Tone}, "text": {e.notice.Text}, "code": {e.notice.Code}}.Encode(), time.Minute)
 	}
@@ -35,7 +35,9 @@ func (e ending) follow(c echo.Context) error {
 }
 
 // done ends a change that worked: it leads to a page, which shows text once, if there is any.
-func done(c echo.Context, target, text string) error { return ending{target, goodNews(text)}.follow(c) }
+func done(c echo.Context, target, text string) error {
+	return redirect{target, goodNews(text)}.follow(c)
+}
 
 func takeNotice(c echo.Context) (n notice) {
 	cookie, err := c.Cookie(noticeCookie)

@@ -5,7 +5,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"mailq/internal/apps"
+	"mailq/internal/http/backend"
+	"mailq/internal/http/gate"
 	"mailq/internal/queue"
 )
 
@@ -14,7 +15,7 @@ type overviewView struct {
 	viewer
 	Charts   []chart
 	Delayed  int // of Pending, as far as they are counted
-	Try      *try
+	Flush    *flushResult
 	Feedback []feedbackView
 	Unused   bool   // nothing was ever sent, as far as history knows
 	Origin   string // for the example call
@@ -34,11 +35,11 @@ func (s *site) overview(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	delayed, err := s.Outbox.Count(ctx, callerOf(c), queue.Filter{Lane: queue.Mail, Status: queue.Delayed}, countAtMost+1)
+	delayed, err := s.Outbox.Count(ctx, gate.Caller(c), queue.Filter{Lane: queue.Mail, Status: queue.Delayed}, countAtMost+1)
 	if err != nil {
 		return err
 	}
-	try, err := s.tryOf(c, health.Relays)
+	flushResult, err := s.flushResultOf(c, health.Relays)
 	if err != nil {
 		return err
 	}
@@ -54,27 +55,18 @@ func (s *site) overview(c echo.Context) error {
 			chart{Title: "Last day", Began: "24 h ago", Per: "in 30 min"}.of(day),
 		},
 		Delayed:  delayed,
-		Try:      try,
+		Flush:    flushResult,
 		Feedback: feedback,
 		Unused:   health.Pending+health.Scheduled+health.Sent+health.Dead == 0,
-		Origin:   originOf(c),
+		Origin:   backend.Origin(c),
 	})
 }
 
-func originOf(c echo.Context) string { return c.Scheme() + "://" + c.Request().Host }
-
-func (s *site) pause(c echo.Context) error {
-	if err := s.Queue.Pause(); err != nil {
-		return err
+func (s *site) setPaused(paused bool) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if err := s.SetPaused(c, paused); err != nil {
+			return err
+		}
+		return done(c, "/admin", "")
 	}
-	s.audit(c, apps.PausedQueue, "")
-	return done(c, "/admin", "")
-}
-
-func (s *site) resume(c echo.Context) error {
-	if err := s.Queue.Resume(); err != nil {
-		return err
-	}
-	s.audit(c, apps.ResumedQueue, "")
-	return done(c, "/admin", "")
 }

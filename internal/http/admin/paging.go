@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/http/gate"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
@@ -19,33 +20,42 @@ type listing struct {
 	Newer, Older string
 }
 
-// list returns the page that the request's after or before asks for.
+// findPage returns the page that the request's after or before asks for, and whether there are newer and older ones.
+func findPage[T any](c echo.Context, find func(after, before queue.ID) ([]T, bool, error)) (found []T, newer, older bool, err error) {
+	var before queue.ID
+	after, _ := queue.ParseID(c.QueryParam("after")) // what is not an id gives the first page
+	if after == 0 {
+		before, _ = queue.ParseID(c.QueryParam("before"))
+	}
+	found, more, err := find(after, before)
+	// At the newest end, or past an end because the rest has gone, a full first page is more use.
+	if err == nil && (before != 0 && !more || after != 0 && len(found) == 0) {
+		after, before = 0, 0
+		found, more, err = find(0, 0)
+	}
+	return found, after != 0 || before != 0, more, err
+}
+
 func (s *site) list(c echo.Context, q query) (l listing, err error) {
 	filter := q.filter
-	// What is not an id gives the first page.
-	if filter.After, _ = queue.ParseID(c.QueryParam("after")); filter.After == 0 {
-		filter.Before, _ = queue.ParseID(c.QueryParam("before"))
-	}
-	filter.CursorAt = readStamp(c.QueryParam("at"))
-	records, more, err := s.Outbox.List(c.Request().Context(), callerOf(c), filter, pageSize)
+	filter.CursorAt = readTimestamp(c.QueryParam("at"))
+	records, newer, older, err := findPage(c, func(after, before queue.ID) ([]outbox.Record, bool, error) {
+		filter.After, filter.Before = after, before
+		return s.Outbox.List(c.Request().Context(), gate.Caller(c), filter, pageSize)
+	})
 	if err != nil {
 		return l, err
-	}
-	// At the newest end, or past an end because the rest was retried or deleted, a full first page is more use.
-	if filter.Before != 0 && !more || filter.After != 0 && len(records) == 0 {
-		filter.After, filter.Before = 0, 0
-		records, more, err = s.Outbox.List(c.Request().Context(), callerOf(c), filter, pageSize)
 	}
 	for _, record := range records {
 		l.Rows = append(l.Rows, q.row(record))
 	}
-	if filter.After != 0 || filter.Before != 0 {
+	if newer {
 		l.Newer = turnPage(*c.Request().URL, filter, "before", records[0])
 	}
-	if more {
+	if older {
 		l.Older = turnPage(*c.Request().URL, filter, "after", records[len(records)-1])
 	}
-	return l, err
+	return l, nil
 }
 
 func (l listing) isWhole() bool { return l.Newer == "" && l.Older == "" }
@@ -56,17 +66,17 @@ func turnPage(current url.URL, filter queue.Filter, direction string, from outbo
 	values.Del("before")
 	values.Set(direction, from.ID.String())
 	if filter.ByFailure {
-		values.Set("at", stamp(from.UpdatedAt))
+		values.Set("at", timestamp(from.UpdatedAt))
 	}
 	current.RawQuery = values.Encode()
 	return current.RequestURI()
 }
 
-// stamp is a time for a URL or a form, as exact as it is stored.
-func stamp(t time.Time) string { return strconv.FormatInt(t.UnixMicro(), 10) }
+// timestamp is a time for a URL or a form, as exact as it is stored.
+func timestamp(t time.Time) string { return strconv.FormatInt(t.UnixMicro(), 10) }
 
-// readStamp returns the zero time for anything that stamp did not write.
-func readStamp(text string) time.Time {
+// readTimestamp returns the zero time for anything that timestamp did not write.
+func readTimestamp(text string) time.Time {
 	if micros, err := strconv.ParseInt(text, 10, 64); err == nil && micros > 0 {
 		return time.UnixMicro(micros)
 	}

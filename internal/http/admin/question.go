@@ -43,16 +43,16 @@ func (q *question) addFact(name, value string) {
 func (s *site) ask(c echo.Context, section string, q question, asOf time.Time) error {
 	q.Action, q.Fields = c.Request().URL.Path, c.Request().URL.Query()
 	q.Fields.Set(countField, strconv.Itoa(q.Count))
-	q.Fields.Set(asOfField, stamp(asOf))
+	q.Fields.Set(asOfField, timestamp(asOf))
 	return show(s, c, page{File: "question", Title: q.Title, Section: section}, q)
 }
 
 // isConfirmed reports whether a form answers a question that named as many messages as there now are, or more.
 func isConfirmed(form url.Values, count int) bool {
 	named, err := strconv.Atoi(form.Get(countField))
-	return err == nil && count <= named && !readStamp(form.Get(asOfField)).IsZero()
+	return err == nil && count <= named && !readTimestamp(form.Get(asOfField)).IsZero()
 }
 
-func toQuestion(c echo.Context, form url.Values) ending {
-	return ending{target: c.Request().URL.Path + "?" + form.Encode()}
+func toQuestion(c echo.Context, form url.Values) redirect {
+	return redirect{target: c.Request().URL.Path + "?" + form.Encode()}
 }

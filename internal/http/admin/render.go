@@ -6,7 +6,6 @@ import (
 	"embed"
 	"html/template"
 	"io/fs"
-	"math"
 	"net/http"
 	"net/url"
 	"path"
@@ -15,7 +14,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
-	"mailq/internal/queue"
+	"mailq/internal/http/gate"
 )
 
 //go:embed pages assets
@@ -50,13 +49,13 @@ type frame[View any] struct {
 	SignedIn, Dev bool
 	Failed        int
 	Notice        notice
-	// PostedFrom is set in the answer to a POST. It takes that one's place in the history, since a browser cannot go back to a POST.
+	// PostedFrom is set in the answer to a POST. The script puts it in the history in place of the POST, to which a browser cannot go back.
 	PostedFrom string
 }
 
 // show answers with a page, whose "main" template gets view.
 func show[View any](s *site, c echo.Context, p page, view View) error {
-	f := frame[View]{page: p, View: view, Nav: s.navigation(callerOf(c), p.Section), SignedIn: callerOf(c).May(apps.SignIn), Dev: s.Dev}
+	f := frame[View]{page: p, View: view, Nav: s.navigation(gate.Caller(c), p.Section), SignedIn: gate.Caller(c).May(apps.SignIn), Dev: s.Dev}
 	if f.SignedIn {
 		for _, lane := range s.laneCounts(c) {
 			f.Failed += lane.Count
@@ -72,38 +71,6 @@ func show[View any](s *site, c echo.Context, p page, view View) error {
 	return c.HTMLBlob(cmp.Or(p.Status, http.StatusOK), html.Bytes())
 }
 
-type laneCount struct {
-	Lane  queue.Lane
-	Count int
-}
-
-// laneCounts counts dead letters. It leaves errors to the page's own queries, so that an error page can be shown.
-func (s *site) laneCounts(c echo.Context) (counts []laneCount) {
-	for _, lane := range s.Queue.Lanes() {
-		if count := (laneCount{lane, s.failedIn(c, lane)}); lane == queue.Mail {
-			counts = append([]laneCount{count}, counts...)
-		} else {
-			counts = append(counts, count)
-		}
-	}
-	return counts
-}
-
-func (s *site) failedIn(c echo.Context, lane queue.Lane) int {
-	ctx, caller := c.Request().Context(), callerOf(c)
-	switch {
-	case caller.May(apps.Oversee):
-		totals, _ := s.Queue.Totals(ctx, lane)
-		return totals.Failed
-	case lane == queue.Mail:
-		totals, _ := s.Queue.AppTotals(ctx)
-		return totals[caller.App()].Failed
-	default:
-		count, _ := s.Outbox.Count(ctx, caller, queue.Filter{Lane: lane, Status: queue.Failed}, math.MaxInt)
-		return count
-	}
-}
-
 // link builds a URL from a path and name, value, …. It leaves out empty values.
 func link(path string, pairs ...string) string {
 	query := url.Values{}
@@ -113,4 +80,12 @@ func link(path string, pairs ...string) string {
 		}
 	}
 	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+}
+
+// A viewer tells a page which controls to offer. It is the routes that enforce the rights.
+type viewer struct{ MayOperate, MaySend, MayCompose, MayDelete, MayExport bool }
+
+func viewerOf(c echo.Context) viewer {
+	may := gate.Caller(c).May
+	return viewer{may(apps.Operate), may(apps.Send), may(apps.Compose), may(apps.Delete), may(apps.Export)}
 }

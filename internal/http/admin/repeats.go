@@ -10,30 +10,37 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 )
 
-// repeats holds the endings of the last moments' actions. A form that is posted again, as by a double click, is
+// repeats remembers where the last few seconds' actions have led. A form that is posted again, as by a double click, is
 // answered as it was the first time: the browser shows only the last answer.
 type repeats struct {
 	mu     sync.Mutex
-	recent map[posting]func() (ending, error)
+	recent map[submission]func() (redirect, error)
 }
 
-type posting struct {
+type submission struct {
 	by   apps.Caller
 	form [sha256.Size]byte
 }
 
 const repeatsWithin = 10 * time.Second
 
-func (r *repeats) once(key posting, action func() (ending, error)) (ending, error) {
+// outliveClient lets an action finish if the browser hangs up, as it does on the first request of a double click.
+func outliveClient(c echo.Context) {
+	c.SetRequest(c.Request().WithContext(context.WithoutCancel(c.Request().Context())))
+}
+
+func (r *repeats) once(c echo.Context, form url.Values, do action) (redirect, error) {
+	key := submission{gate.Caller(c), sha256.Sum256([]byte(c.Request().URL.Path + "?" + form.Encode()))}
 	r.mu.Lock()
 	if r.recent == nil {
-		r.recent = map[posting]func() (ending, error){}
+		r.recent = map[submission]func() (redirect, error){}
 	}
 	if r.recent[key] == nil {
-		r.recent[key] = sync.OnceValues(func() (end ending, err error) {
-			if end, err = action(); err != nil {
+		r.recent[key] = sync.OnceValues(func() (end redirect, err error) {
+			if end, err = do(c, form); err != nil {
 				r.forget(key) // it may work the next time
 			} else {
 				time.AfterFunc(repeatsWithin, func() { r.forget(key) })
@@ -46,31 +53,8 @@ func (r *repeats) once(key posting, action func() (ending, error)) (ending, erro
 	return first()
 }
 
-func (r *repeats) forget(key posting) {
+func (r *repeats) forget(key submission) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.recent, key)
-}
-
-// act runs an action on a form. Only one with a time in it can be told from a new wish for the same thing.
-func (s *site) act(action func(echo.Context, url.Values) (ending, error)) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		form, err := readForm(c)
-		if err != nil {
-			return err
-		}
-		// A browser drops the first request when it makes the second.
-		c.SetRequest(c.Request().WithContext(context.WithoutCancel(c.Request().Context())))
-		var end ending
-		if form.Has(asOfField) {
-			key := posting{callerOf(c), sha256.Sum256([]byte(toQuestion(c, form).target))}
-			end, err = s.repeats.once(key, func() (ending, error) { return action(c, form) })
-		} else {
-			end, err = action(c, form)
-		}
-		if err != nil {
-			return err
-		}
-		return end.follow(c)
-	}
 }

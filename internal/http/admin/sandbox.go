@@ -26,8 +26,8 @@ var (
 
 func wantsRemote(c echo.Context) bool { return c.QueryParam("remote") == "1" }
 
-// serveHTML answers with a letter's HTML, for a frame.
-func serveHTML(c echo.Context, l letter) error {
+// serveHTML answers with a mail's HTML, for a frame.
+func serveHTML(c echo.Context, l mailContent) error {
 	policy := sandboxPolicy
 	if wantsRemote(c) {
 		policy += " https: http:"

@@ -10,12 +10,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 	"mailq/internal/outbox"
 	"mailq/internal/queue"
 )
-
-// adminApp stands in a URL for the admin key's own mail, since an empty value means any app. No name has a colon.
-const adminApp = ":admin"
 
 // A search picks the messages of a list. It travels whole in the list's links and forms, so that an action or an
 // export never reaches further than what was shown.
@@ -42,8 +40,12 @@ func (s search) At(path string) string {
 	if s.Lane == queue.Mail {
 		s.Lane = ""
 	}
+	part := ""
+	if s.InPart {
+		part = "1"
+	}
 	return link(path, "lane", string(s.Lane), "app", s.App, "bulk", s.Bulk, "status", string(s.Status),
-		"reason", string(s.Reason), "cause", s.Cause, "q", s.Q, "part", map[bool]string{true: "1"}[s.InPart])
+		"reason", string(s.Reason), "cause", s.Cause, "q", s.Q, "part", part)
 }
 
 // Whole is the search for all of the lane.
@@ -98,7 +100,7 @@ func (s *site) queryOf(c echo.Context, wanted search) (q query, err error) {
 			return q, err
 		}
 	}
-	q.filter, err = s.Outbox.Find(c.Request().Context(), callerOf(c), q.filter, q.Typed)
+	q.filter, err = s.Outbox.Find(c.Request().Context(), gate.Caller(c), q.filter, q.Typed)
 	return q, err
 }
 
@@ -116,7 +118,7 @@ func (s *site) lookUp(c echo.Context, wanted search) (query, error) {
 }
 
 func ownerOf(app string) string {
-	if app == adminApp {
+	if app == apps.AdminApp {
 		return ""
 	}
 	return app
@@ -131,9 +133,9 @@ func ownerWanted(app string) *string {
 }
 
 // appValue is how an app is named in a URL.
-func appValue(owner string) string { return cmp.Or(owner, adminApp) }
+func appValue(owner string) string { return cmp.Or(owner, apps.AdminApp) }
 
-func appName(app string) string { return cmp.Or(ownerOf(app), "admin key") }
+func appName(app string) string { return cmp.Or(ownerOf(app), apps.AdminKeyName) }
 
 // An appMenu is the filter by app. It is empty where there is nothing to choose.
 type appMenu struct {
@@ -143,7 +145,7 @@ type appMenu struct {
 
 func (s *site) appMenu(c echo.Context, chosen string) (appMenu, error) {
 	menu := appMenu{Chosen: chosen}
-	if !callerOf(c).May(apps.Oversee) {
+	if !gate.Caller(c).May(apps.Oversee) {
 		return menu, nil
 	}
 	totals, err := s.Queue.AppTotals(c.Request().Context())

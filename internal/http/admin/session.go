@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 
 	"github.com/labstack/echo/v4"
 )
 
 const (
 	sessionCookie = "mailq_admin"
-	callerField   = "caller"
 	// longestNext fits the sign-in form however it is escaped.
 	longestNext = maxSignInForm / 4
 )
@@ -30,7 +30,7 @@ func (s *site) identify(c echo.Context) (apps.Caller, error) {
 	case errors.Is(err, apps.ErrNoKey):
 		return caller, nil
 	default:
-		return caller, s.gate.Admit(c, caller)
+		return caller, s.Gate.Admit(c, caller)
 	}
 }
 
@@ -41,7 +41,7 @@ func (s *site) sessionOf(c echo.Context) (session apps.Session, nobody apps.Call
 		return session, nobody, nil //nolint:nilerr // it has none
 	}
 	session, caller := s.Sessions.Verify(cookie.Value)
-	if err := s.gate.Admit(c, caller); err != nil {
+	if err := s.Gate.Admit(c, caller); err != nil {
 		return session, nobody, err
 	}
 	if caller.May(apps.SignIn) {
@@ -53,12 +53,6 @@ func (s *site) sessionOf(c echo.Context) (session apps.Session, nobody apps.Call
 	}
 	dropCookie(c, sessionCookie) // or a page left open would show it again and again
 	return session, nobody, nil
-}
-
-// callerOf is the zero Caller on the pages that need no sign-in.
-func callerOf(c echo.Context) apps.Caller {
-	caller, _ := c.Get(callerField).(apps.Caller)
-	return caller
 }
 
 // require lets a signed-in viewer through who has a right, and asks a stranger to sign in.
@@ -75,7 +69,7 @@ func (s *site) require(right apps.Right) echo.MiddlewareFunc {
 			case !caller.May(apps.SignIn):
 				return s.askForKey(c, http.StatusUnauthorized, signInView{ownPage(request.Referer()), "You were signed out, so nothing was changed."})
 			}
-			if c.Set(callerField, caller); !caller.May(right) {
+			if gate.SetCaller(c, caller); !caller.May(right) {
 				return apps.ErrForbidden
 			}
 			return next(c)
@@ -119,7 +113,7 @@ func (s *site) signIn(c echo.Context) error {
 func (s *site) tryKey(c echo.Context, key, next string) error {
 	key = strings.TrimSpace(key)
 	caller := s.Apps.Keys.Caller(key)
-	if err := s.gate.Admit(c, caller); err != nil {
+	if err := s.Gate.Admit(c, caller); err != nil {
 		return err
 	}
 	if !caller.May(apps.SignIn) {

@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -11,36 +10,38 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"mailq/internal/input"
+	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 	"mailq/internal/library"
 	"mailq/internal/mail"
 	"mailq/internal/mail/template"
 	"mailq/internal/queue"
 )
 
-// A trial is a template in one language, and the variables to fill it with.
-type trial struct {
+// A templateSample is a template in one language, and the variables to fill it with.
+type templateSample struct {
 	*template.Template
-	Set    *template.Set // that it is of
-	Name   string        // there, which may have changed since a stored one was published
+	Set    *template.Set // that it belongs to
+	Name   string        // in Set; a stored one's alias may have changed since it was published
 	Locale string
-	JSON   string // the variables as typed, or else the template's example
-	Edited string // JSON, if it is not the example
+	JSON   string      // the variables as typed, or else the template's example
+	Edited string      // JSON, if it is not the example
+	caller apps.Caller // acts for the app whose template it is
 }
 
-func (s *site) trialOf(c echo.Context) (trial, error) {
-	caller, err := s.Apps.ActFor(c.Request().Context(), callerOf(c), c.QueryParam("app"))
+func (s *site) templateSampleOf(c echo.Context) (templateSample, error) {
+	caller, err := s.Apps.ActFor(c.Request().Context(), gate.Caller(c), c.QueryParam("app"))
 	if err != nil {
-		return trial{}, err
+		return templateSample{}, err
 	}
 	templates := s.Composer.TemplatesFor(caller.App())
-	t := trial{Set: templates, Name: cmp.Or(c.QueryParam("name"), templates.Names()[0]), Locale: c.QueryParam("locale"), JSON: strings.TrimSpace(c.QueryParam("variables"))}
+	t := templateSample{caller: caller, Set: templates, Name: cmp.Or(c.QueryParam("name"), templates.Names()[0]), Locale: c.QueryParam("locale"), JSON: strings.TrimSpace(c.QueryParam("variables"))}
 	if t.Template, err = templates.Find(t.Name, t.Locale); err != nil {
 		return t, &refusal{http.StatusNotFound, err.Error()}
 	}
-	if example := exampleJSON(t.Template); t.JSON == "" {
+	if example := jsonText(examplesOf(t.Template), "  "); t.JSON == "" {
 		t.JSON = example
-	} else if strings.ReplaceAll(t.JSON, "\r\n", "\n") != strings.TrimSpace(example) {
+	} else if strings.ReplaceAll(t.JSON, "\r\n", "\n") != example {
 		t.Edited = t.JSON
 	}
 	return t, nil
@@ -56,23 +57,14 @@ func examplesOf(t *template.Template) template.Variables {
 	return example
 }
 
-func exampleJSON(t *template.Template) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(examplesOf(t)) // it came from JSON
-	return text.String()
-}
-
-func (t trial) variables() (variables template.Variables, err error) {
+func (t templateSample) variables() (variables template.Variables, err error) {
 	if err := json.Unmarshal([]byte(t.JSON), &variables); err != nil {
 		return nil, &refusal{http.StatusUnprocessableEntity, "The variables are not a JSON object: " + err.Error()}
 	}
 	return variables, nil
 }
 
-func (t trial) render() (subject string, l letter, err error) {
+func (t templateSample) render() (subject string, l mailContent, err error) {
 	variables, err := t.variables()
 	if err != nil {
 		return "", l, err
@@ -81,20 +73,20 @@ func (t trial) render() (subject string, l letter, err error) {
 	if err != nil {
 		return "", l, &refusal{http.StatusUnprocessableEntity, err.Error()}
 	}
-	return rendered.Subject, letter{Content: mail.Content{HTML: rendered.HTML, Text: rendered.Text}}, nil
+	return rendered.Subject, mailContent{Content: mail.Content{HTML: rendered.HTML, Text: rendered.Text}}, nil
 }
 
-func (s *site) openTemplate(c echo.Context) (letter, error) {
-	t, err := s.trialOf(c)
+func (s *site) openTemplate(c echo.Context) (mailContent, error) {
+	t, err := s.templateSampleOf(c)
 	if err != nil {
-		return letter{}, err
+		return mailContent{}, err
 	}
 	_, l, err := t.render()
 	return l, err
 }
 
 type templatesView struct {
-	trial
+	templateSample
 	Stored   []library.Head
 	Subject  string
 	Preview  preview
@@ -120,25 +112,23 @@ func (v templatesView) In(locale string) string {
 func (s *site) templates(c echo.Context) error { return s.showTemplates(c, &refusal{}) }
 
 func (s *site) showTemplates(c echo.Context, refused *refusal) error {
-	t, err := s.trialOf(c)
+	t, err := s.templateSampleOf(c)
 	if err != nil {
 		return err
 	}
-	view := templatesView{trial: t, To: c.QueryParam("to"), From: c.QueryParam("from"), Refused: refused.Message}
-	if view.Stored, err = s.Library.List(c.Request().Context(), callerOf(c)); err != nil {
+	view := templatesView{templateSample: t, To: c.QueryParam("to"), From: c.QueryParam("from"), Refused: refused.Message}
+	if view.Stored, err = s.Library.List(c.Request().Context(), gate.Caller(c)); err != nil {
 		return err
 	}
 	view.SendAs = s.sendAs(c, c.QueryParam("app"))
-	if s.ReloadFailure != nil {
-		view.Stale = s.ReloadFailure()
-	}
+	view.Stale = s.ReloadFailure()
 	subject, l, err := t.render()
 	view.Subject, view.Preview = subject, newPreview(c, "/admin/templates", l, err)
 	view.Preview.here.Path = "/admin/templates" // a refused test is answered at another
 	return show(s, c, page{File: "templates", Title: "Templates", Section: "templates", Status: refused.Status}, view)
 }
 
-// sendTest leads to the queued message, where its fate shows.
+// sendTest leads to the queued message, which shows what becomes of it.
 func (s *site) sendTest(c echo.Context) error {
 	form, err := readForm(c)
 	if err != nil {
@@ -146,7 +136,7 @@ func (s *site) sendTest(c echo.Context) error {
 	}
 	c.Request().URL.RawQuery = form.Encode() // so that the preview beside a refusal is of what was typed
 	id, err := s.queueTest(c)
-	if errors.As(err, new(*input.Error)) || errors.As(err, new(*refusal)) {
+	if isFault(err) {
 		return s.showTemplates(c, describe(err))
 	} else if err != nil {
 		return err
@@ -155,7 +145,7 @@ func (s *site) sendTest(c echo.Context) error {
 }
 
 func (s *site) queueTest(c echo.Context) (queue.ID, error) {
-	t, err := s.trialOf(c)
+	t, err := s.templateSampleOf(c)
 	if err != nil {
 		return 0, err
 	}
@@ -163,11 +153,7 @@ func (s *site) queueTest(c echo.Context) (queue.ID, error) {
 	if err != nil {
 		return 0, err
 	}
-	caller, err := s.Apps.ActFor(c.Request().Context(), callerOf(c), c.QueryParam("app"))
-	if err != nil {
-		return 0, err
-	}
-	return s.Intake.Send(c.Request().Context(), caller, &mail.Email{
+	return s.Intake.Send(c.Request().Context(), t.caller, &mail.Email{
 		From: c.QueryParam("from"), To: mail.Addresses{c.QueryParam("to")}, Locale: t.Locale,
 		Template: &mail.TemplateRef{ID: t.Name, Variables: variables},
 	}, nil)

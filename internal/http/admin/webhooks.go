@@ -1,13 +1,13 @@
 package admin
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 
 	"github.com/labstack/echo/v4"
 
 	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 	"mailq/internal/input"
 	"mailq/internal/notify"
 )
@@ -53,7 +53,7 @@ func (f endpointForm) settings() notify.Settings {
 
 // refusedBy reports whether an error is the form's own, and then has the form show it.
 func (f *endpointForm) refusedBy(err error) bool {
-	if errors.As(err, new(*input.Error)) {
+	if input.IsError(err) {
 		f.Refused = err.Error()
 	}
 	return f.Refused != ""
@@ -83,12 +83,12 @@ func (s *site) webhooks(c echo.Context) error {
 }
 
 func (s *site) showWebhooks(c echo.Context, form endpointForm) error {
-	endpoints, err := s.Webhooks.Health(c.Request().Context(), callerOf(c))
+	endpoints, err := s.Webhooks.Health(c.Request().Context(), gate.Caller(c))
 	if err != nil {
 		return err
 	}
 	p := page{File: "webhooks", Title: "Webhooks", Section: "webhooks", Status: form.status(), Live: form.Refused == ""}
-	return show(s, c, p, webhooksView{Endpoints: endpoints, Apps: s.Apps.Current().Apps(callerOf(c)), Form: form})
+	return show(s, c, p, webhooksView{Endpoints: endpoints, Apps: s.Apps.Current().Apps(gate.Caller(c)), Form: form})
 }
 
 func (s *site) addWebhook(c echo.Context) error {
@@ -96,7 +96,7 @@ func (s *site) addWebhook(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	caller, err := s.Apps.ActFor(c.Request().Context(), callerOf(c), form.App)
+	caller, err := s.Apps.ActFor(c.Request().Context(), gate.Caller(c), form.App)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (s *site) addWebhook(c echo.Context) error {
 func (s *site) webhook(c echo.Context) error { return s.showWebhook(c, endpointForm{}) }
 
 func (s *site) showWebhook(c echo.Context, form endpointForm) error {
-	all, err := s.Webhooks.Health(c.Request().Context(), callerOf(c))
+	all, err := s.Webhooks.Health(c.Request().Context(), gate.Caller(c))
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (s *site) changeWebhook(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	e, err := s.Webhooks.Change(c.Request().Context(), callerOf(c), c.Param("id"), form.settings())
+	e, err := s.Webhooks.Change(c.Request().Context(), gate.Caller(c), c.Param("id"), form.settings())
 	if form.refusedBy(err) {
 		return s.showWebhook(c, form)
 	}
@@ -144,12 +144,12 @@ func (s *site) setWebhookStatus(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	e, err := s.Webhooks.Change(c.Request().Context(), callerOf(c), c.Param("id"), notify.Settings{Status: new(form.Get("status"))})
+	e, err := s.Webhooks.Change(c.Request().Context(), gate.Caller(c), c.Param("id"), notify.Settings{Status: new(form.Get("status"))})
 	return backToWebhook(c, e, err, "The endpoint is "+e.Status()+".")
 }
 
 func (s *site) rotateWebhookSecret(c echo.Context) error {
-	e, err := s.Webhooks.Rotate(c.Request().Context(), callerOf(c), c.Param("id"))
+	e, err := s.Webhooks.Rotate(c.Request().Context(), gate.Caller(c), c.Param("id"))
 	return backToWebhook(c, e, err, "It has a new secret. The last one signs too, for 24 hours.")
 }
 
@@ -161,7 +161,7 @@ func backToWebhook(c echo.Context, e notify.Endpoint, err error, notice string) 
 }
 
 func (s *site) deleteWebhook(c echo.Context) error {
-	if _, err := s.Webhooks.Delete(c.Request().Context(), callerOf(c), c.Param("id")); err != nil {
+	if _, err := s.Webhooks.Delete(c.Request().Context(), gate.Caller(c), c.Param("id")); err != nil {
 		return err
 	}
 	return done(c, webhooksPath, "The endpoint is deleted, with its waiting and failed events.")

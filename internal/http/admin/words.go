@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -32,7 +33,7 @@ func (s *site) functions() template.FuncMap {
 		"reason":    explain,
 		"lane":      laneName,
 		"holds":     queue.Describe,
-		"stamp":     stamp,
+		"timestamp": timestamp,
 		"readable":  idn.Readable,
 		"addresses": addresses,
 		"app":       appName,
@@ -91,7 +92,10 @@ func due(in time.Duration) string {
 	return "in " + span(in)
 }
 
-func capitalized(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
+func capitalized(text string) string {
+	_, size := utf8.DecodeRuneInString(text)
+	return strings.ToUpper(text[:size]) + text[size:]
+}
 
 func statusName(status queue.Status) string {
 	return capitalized(strings.TrimPrefix(string(status), "delivery_"))

@@ -163,7 +163,7 @@ func TestAHostileWorkbookIsRefusedInLittleMemory(t *testing.T) {
 				}
 			})
 			runtime.ReadMemStats(&after)
-			if !errors.As(err, new(*input.Error)) || !strings.Contains(err.Error(), c.want) {
+			if !input.IsError(err) || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("%s: got %v, want %s", name, err, c.want)
 			}
 			if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; !checked && allocated > 100 {
@@ -330,7 +330,7 @@ func expectRowsOrAReason(t *testing.T, file []byte) {
 		}
 		last = r.Number
 	})
-	if err != nil && !errors.As(err, new(*input.Error)) {
+	if err != nil && !input.IsError(err) {
 		t.Fatalf("an error that is not fit to show: %v", err)
 	}
 }

@@ -10,27 +10,28 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mailq/internal/http/backend"
 	"mailq/internal/mail"
 )
 
-// A letter is mail that can be previewed: a queued message, one in the test inbox, or a filled-in template.
-type letter struct {
+// A mailContent is mail that can be previewed: a queued message, one in the test inbox, or a filled-in template.
+type mailContent struct {
 	mail.Content
 	// source returns the whole message, as a relay gets it. A template has none.
 	source func() ([]byte, error)
 }
 
-// An opener finds the letter that a request names.
-type opener func(echo.Context) (letter, error)
+// An opener finds the content that a request names.
+type opener func(echo.Context) (mailContent, error)
 
 // serveParts adds the routes that a preview links to.
 func serveParts(g routes, base string, open opener, middleware ...echo.MiddlewareFunc) {
-	g.GET(base+"/html", withLetter(open, serveHTML), middleware...)
-	g.GET(base+"/eml", withLetter(open, serveSource), middleware...)
-	g.GET(base+"/attachments/:index", withLetter(open, serveAttachment), middleware...)
+	g.GET(base+"/html", withContent(open, serveHTML), middleware...)
+	g.GET(base+"/eml", withContent(open, serveSource), middleware...)
+	g.GET(base+"/attachments/:index", withContent(open, serveAttachment), middleware...)
 }
 
-func withLetter(open opener, serve func(echo.Context, letter) error) echo.HandlerFunc {
+func withContent(open opener, serve func(echo.Context, mailContent) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		l, err := open(c)
 		if err != nil {
@@ -40,28 +41,28 @@ func withLetter(open opener, serve func(echo.Context, letter) error) echo.Handle
 	}
 }
 
-func serveSource(c echo.Context, l letter) error {
+func serveSource(c echo.Context, l mailContent) error {
 	source, err := l.source()
 	if err != nil {
 		return err
 	}
-	offerDownload(c, c.Param("id")+".eml", "message/rfc822")
+	backend.OfferDownload(c, c.Param("id")+".eml", "message/rfc822")
 	_, err = c.Response().Write(source)
 	return err
 }
 
 // serveAttachment never passes on the sender's content type, which could make the file a page or script of ours.
-func serveAttachment(c echo.Context, l letter) error {
+func serveAttachment(c echo.Context, l mailContent) error {
 	i, err := strconv.Atoi(c.Param("index"))
 	if err != nil || i < 0 || i >= len(l.Attachments) {
 		return &refusal{http.StatusNotFound, "The message has no such attachment."}
 	}
-	offerDownload(c, cmp.Or(l.Attachments[i].Filename, "attachment"), echo.MIMEOctetStream)
+	backend.OfferDownload(c, cmp.Or(l.Attachments[i].Filename, "attachment"), echo.MIMEOctetStream)
 	_, err = c.Response().Write(l.Attachments[i].Content)
 	return err
 }
 
-// A preview is what the "preview" template shows: a tab for each form of a letter, and its attachments.
+// A preview is what the "preview" template shows: a tab for each form of a mail, and its attachments.
 type preview struct {
 	Problem     string // why there is nothing to show
 	Tabs        []string
@@ -79,8 +80,8 @@ type preview struct {
 // maxShownText keeps a huge text from freezing the browser. The .eml has all of it.
 const maxShownText = 1 << 20
 
-// newPreview takes an opener's results, and the path under which the letter's parts are served.
-func newPreview(c echo.Context, base string, l letter, err error) preview {
+// newPreview takes an opener's results, and the path under which the mail's parts are served.
+func newPreview(c echo.Context, base string, l mailContent, err error) preview {
 	if err != nil {
 		return preview{Problem: err.Error()}
 	}

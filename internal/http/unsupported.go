@@ -18,8 +18,8 @@ var (
 	resendsPathsLikeOurs = regexp.MustCompile(`^/emails/(metrics|receiving)(/|$)`)
 )
 
-// lacking explains a call of Resend's that mailq does not have. For any other failure it returns nil.
-func lacking(request *http.Request, err error) *apiError {
+// unsupported explains a call of Resend's API that mailq does not have. For any other failure it returns nil.
+func unsupported(request *http.Request, err error) *apiError {
 	path, unrouted := request.URL.Path, errors.As(err, new(*echo.HTTPError))
 	if unrouted && resendsPaths.MatchString(path) || (unrouted || errors.Is(err, queue.ErrNotFound)) && resendsPathsLikeOurs.MatchString(path) {
 		return &apiError{http.StatusNotFound, "not_found",

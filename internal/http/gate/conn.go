@@ -1,4 +1,4 @@
-package http
+package gate
 
 import (
 	"bytes"
@@ -13,7 +13,7 @@ import (
 	"mailq/internal/budget"
 )
 
-// Anyone may make each idle connection hold a request's headers, and a parsed line costs far more than its bytes.
+// A client needs no key to make a connection hold headers, and a parsed line takes far more memory than its bytes.
 const (
 	maxIdleConnections = 2048
 	maxRequestsOfAnApp = 4096
@@ -23,7 +23,21 @@ const (
 
 var errTooManyHeaders = errors.New("too many header lines")
 
-// A listener lays a conn over each socket. While it waits for room for one, it accepts no further one.
+// Serve runs a server on a TCP listener, within the limits on connections. With a TLS configuration it speaks HTTPS.
+func Serve(server *http.Server, l net.Listener, secure *tls.Config) error {
+	server.ConnContext, server.ConnState, server.MaxHeaderBytes = connContext, followState, maxHeaderBytes
+	return server.Serve(listener{l.(*net.TCPListener), budget.NewConnections(maxIdleConnections, maxRequestsOfAnApp), secure})
+}
+
+// TLS is for Request.TLS, which net/http leaves nil since a conn hides its TLS.
+func TLS(r *http.Request) *tls.ConnectionState {
+	if secure, ok := connOf(r).stream.(*tls.Conn); ok {
+		return new(secure.ConnectionState())
+	}
+	return nil
+}
+
+// A listener wraps each socket in a conn. While it waits for room for one, it accepts no other.
 type listener struct {
 	*net.TCPListener
 	connections *budget.Connections
@@ -42,7 +56,7 @@ func (l listener) Accept() (net.Conn, error) {
 	c.closed, c.markClosed = context.WithCancel(context.Background())
 	c.place = l.connections.Admit(apps.Client(socket.RemoteAddr().String()), func() {
 		c.markClosed()
-		_ = socket.Close() // the farewell of TLS might wait for the client
+		_ = socket.Close() // not the stream: closing TLS writes an alert, which may block
 	})
 	return c, nil
 }
@@ -89,7 +103,8 @@ func followState(socket net.Conn, state http.ConnState) {
 	}
 }
 
-// Read judges the lines of one call at the next, since only then is it known that none of them were the body's.
+// Read counts header lines. What one call has read may end in the body, so the count is checked only if net/http asks
+// for more of the headers.
 func (c *conn) Read(p []byte) (int, error) {
 	if !c.inHeaders {
 		return c.stream.Read(p)

@@ -1,4 +1,4 @@
-package http
+package gate
 
 import (
 	"context"
@@ -12,9 +12,9 @@ import (
 	"mailq/internal/budget"
 )
 
-// Spooled is for a handler whose answer may be large. The handler ends, and its context with it, before the client
-// reads, so a slow client holds only the answer's bytes.
-func (Gate) Spooled(next echo.HandlerFunc) echo.HandlerFunc {
+// Spooled is for a handler whose answer may be large. The answer is kept whole before the client reads any of it. By
+// then the handler and its context have ended, so a slow client holds only the answer's bytes.
+func Spooled(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		response := c.Response()
 		client := response.Writer

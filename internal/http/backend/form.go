@@ -1,5 +1,4 @@
-// Package bulkfiles carries sheets in and out over HTTP, for the API and the admin pages alike.
-package bulkfiles
+package backend
 
 import (
 	"bufio"
@@ -11,8 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/labstack/echo/v4"
+
 	"mailq/internal/budget"
 	"mailq/internal/bulk"
+	"mailq/internal/http/gate"
 	"mailq/internal/input"
 )
 
@@ -33,12 +35,14 @@ type Form struct {
 }
 
 // ReadForm reads a multipart request, which may have other fields beside an Upload's own.
-func ReadForm(w http.ResponseWriter, r *http.Request, others ...string) (*Form, error) {
+func ReadForm(c echo.Context, others ...string) (*Form, error) {
+	r := c.Request()
 	if r.ContentLength > maxFormSize {
 		return nil, errFileTooLarge()
 	}
 	f := &Form{spool: budget.AccountOf(r.Context()).NewSpool(), release: func() {}, values: map[string]string{}}
-	fields, err := f.receive(w, r, append(others, "file", "email", "charset", "sheet", "to_column", "columns", "decimal", "markdown"))
+	f.Caller = gate.Caller(c)
+	fields, err := f.receive(r, gate.Body(c, maxFormSize), append(others, "file", "email", "charset", "sheet", "to_column", "columns", "decimal", "markdown"))
 	if err == nil {
 		err = f.load(r, fields)
 	}
@@ -47,7 +51,7 @@ func ReadForm(w http.ResponseWriter, r *http.Request, others ...string) (*Form, 
 		return f, nil
 	case errors.As(err, new(*http.MaxBytesError)):
 		err = errFileTooLarge()
-	case !budget.IsRefusal(err) && !errors.As(err, new(*input.Error)):
+	case !budget.IsRefusal(err) && !input.IsError(err):
 		err = input.Invalidf("the request must be a whole multipart/form-data form, such as curl -F file=@list.csv -F email=… sends")
 	}
 	f.Close()
@@ -55,9 +59,8 @@ func ReadForm(w http.ResponseWriter, r *http.Request, others ...string) (*Form, 
 }
 
 // receive puts the fields in the spool, one after the other, and returns where each lies.
-func (f *Form) receive(w http.ResponseWriter, r *http.Request, known []string) (map[string]*io.SectionReader, error) {
-	paced := budget.Paced(http.MaxBytesReader(w, r.Body, maxFormSize), http.NewResponseController(w).SetReadDeadline)
-	body := &io.LimitedReader{R: bufio.NewReaderSize(paced, 16<<10)}
+func (f *Form) receive(r *http.Request, source io.Reader, known []string) (map[string]*io.SectionReader, error) {
+	body := &io.LimitedReader{R: bufio.NewReaderSize(source, 16<<10)}
 	r.Body = io.NopCloser(body)
 	parts, err := r.MultipartReader()
 	if err != nil {

@@ -7,47 +7,45 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"mailq/internal/apps"
+	"mailq/internal/http/gate"
 	"mailq/internal/queue"
 )
 
 // tryNow leads to the overview, with what that needs to follow the mail that was pending.
 func (s *site) tryNow(c echo.Context) error {
 	ctx, began := c.Request().Context(), s.Queue.Now()
-	oldest, _, err := s.Outbox.List(ctx, callerOf(c), queue.Filter{Lane: queue.Mail, Status: queue.Pending, Before: 1}, 1)
+	oldest, _, err := s.Outbox.List(ctx, gate.Caller(c), queue.Filter{Lane: queue.Mail, Status: queue.Pending, Before: 1}, 1)
 	if err != nil {
 		return err
 	}
-	count, err := s.Queue.Flush(ctx)
-	if err != nil {
+	if _, err := s.Flush(c); err != nil {
 		return err
 	}
-	s.audit(c, apps.FlushedQueue, apps.Messages(count))
 	s.Queue.ProbeNow() // or the next page could take the last probe's failure for this one's
 	from := ""
 	if len(oldest) > 0 {
 		from = oldest[0].ID.String()
 	}
-	return c.Redirect(http.StatusSeeOther, link("/admin", "tried", stamp(began), "from", from))
+	return c.Redirect(http.StatusSeeOther, link("/admin", "tried", timestamp(began), "from", from))
 }
 
-// A try is how "Try now" has gone so far.
-type try struct {
+// A flushResult is how "Try now" has gone so far.
+type flushResult struct {
 	Sent, Failed, PutOff, Waiting int
 	Relays                        []queue.RelayHealth // those that still take no mail
 	Probing                       bool
 }
 
-// tryShownFor is as long as a relay may take to answer. After that it is old news.
-const tryShownFor = 2 * time.Minute
+// flushShownFor is as long as a relay may take to answer. After that it is old news.
+const flushShownFor = 2 * time.Minute
 
-// tryOf is nil unless the request follows "Try now".
-func (s *site) tryOf(c echo.Context, relays []queue.RelayHealth) (*try, error) {
-	began := readStamp(c.QueryParam("tried"))
-	if s.Queue.Now().Sub(began) > tryShownFor {
+// flushResultOf is nil unless the request follows "Try now".
+func (s *site) flushResultOf(c echo.Context, relays []queue.RelayHealth) (*flushResult, error) {
+	began := readTimestamp(c.QueryParam("tried"))
+	if s.Queue.Now().Sub(began) > flushShownFor {
 		return nil, nil //nolint:nilnil // there is none
 	}
-	t := &try{}
+	t := &flushResult{}
 	for _, relay := range relays {
 		switch {
 		case relay.Up():
@@ -66,7 +64,7 @@ func (s *site) tryOf(c echo.Context, relays []queue.RelayHealth) (*try, error) {
 		if status == queue.Pending {
 			filter.OutcomeSince = time.Time{}
 		}
-		if *count, err = s.Outbox.Count(c.Request().Context(), callerOf(c), filter, math.MaxInt); err != nil {
+		if *count, err = s.Outbox.Count(c.Request().Context(), gate.Caller(c), filter, math.MaxInt); err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +73,7 @@ func (s *site) tryOf(c echo.Context, relays []queue.RelayHealth) (*try, error) {
 }
 
 // Verdict sums it up.
-func (t try) Verdict() badge {
+func (t flushResult) Verdict() badge {
 	switch {
 	case len(t.Relays) > 0:
 		return badge{"Tried, but a relay still takes no mail", "bad"}
