@@ -42,26 +42,40 @@ func FuzzPlainPartGivesWhatTheEngineGives(f *testing.F) {
 			f.Add(source, value, "b")
 		}
 	}
+	f.Fuzz(func(t *testing.T, source, a, b string) {
+		compareWithEngine(t, source, Variables{"a": a, "b": b, "WithDefaults": b}, Variables{"a": json.Number(a), "b": b}, Variables{"a": a, "b": nil})
+	})
+}
+
+func TestEveryByteIsEscapedAsTheEngineEscapesIt(t *testing.T) {
+	var all []Variables
 	for char := range 256 {
-		for _, source := range plainSources[:3] {
-			f.Add(source, string([]byte{'x', byte(char)}), "12")
+		all = append(all, Variables{"a": string([]byte{'x', byte(char)}), "b": "12"})
+	}
+	for _, source := range plainSources[:3] {
+		if compared := compareWithEngine(t, source, all...); compared != 2 {
+			t.Errorf("%s is not plain both as HTML and as text", source)
 		}
 	}
-	f.Fuzz(func(t *testing.T, source, a, b string) {
-		for _, isHTML := range []bool{true, false} {
-			fast, err := compileSource(source, isHTML)
-			if err != nil || fast.plain == nil {
-				continue
-			}
-			engine := *fast
-			engine.plain = nil
-			for _, v := range []Variables{{"a": a, "b": b, "WithDefaults": b}, {"a": json.Number(a), "b": b}, {"a": a, "b": nil}} {
-				if got, want := outcomeOf(fast, v), outcomeOf(&engine, v); got != want {
-					t.Errorf("%q with %q:\n got %s\nwant %s", source, v, got, want)
-				}
+}
+
+// compareWithEngine renders a source as HTML and as text, and returns how many of the two are plain.
+func compareWithEngine(t *testing.T, source string, all ...Variables) (compared int) {
+	for _, isHTML := range []bool{true, false} {
+		fast, err := compileSource(source, isHTML)
+		if err != nil || fast.plain == nil {
+			continue
+		}
+		engine := *fast
+		engine.plain = nil
+		for _, v := range all {
+			if got, want := outcomeOf(fast, v), outcomeOf(&engine, v); got != want {
+				t.Errorf("%q with %q:\n got %s\nwant %s", source, v, got, want)
 			}
 		}
-	})
+		compared++
+	}
+	return compared
 }
 
 func outcomeOf(p *part, v Variables) string {
