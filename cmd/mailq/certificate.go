@@ -43,7 +43,8 @@ type renewable struct {
 
 // serve returns a listener's configuration, which is nil without a certificate.
 func (r *renewable) serve(first *tls.Certificate) *tls.Config {
-	if r.Store(first); first == nil {
+	r.Store(first)
+	if first == nil {
 		return nil
 	}
 	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return r.Load(), nil }}

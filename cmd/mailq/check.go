@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mailq/internal/apps"
+	"mailq/internal/feedback"
 	"mailq/internal/mail"
 	"mailq/internal/mail/relay"
 	"mailq/internal/store"
@@ -53,7 +54,7 @@ func (k *checkCommand) Run(ctx context.Context) error {
 }
 
 func (k *checkCommand) checkRelays(ctx context.Context, c *config) {
-	if c.relaysInDoubt {
+	if c.relaysMisconfigured {
 		fmt.Println("skip  relays: none is dialed until their settings are right")
 		return
 	}
@@ -126,4 +127,17 @@ func sendTest(ctx context.Context, c *config, r *relay.Relay, domains []string, 
 		return "", explain(r, failure)
 	}
 	return t.Reply, nil
+}
+
+func (k *checkCommand) checkMailbox(ctx context.Context, from feedback.Source, password string) {
+	if from.Mailbox == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	err := from.CheckMailbox(ctx, password)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) { // the error itself would only say that we hung up
+		err = fmt.Errorf("no answer in %s", checkTimeout)
+	}
+	k.report(fmt.Sprintf("mailbox for bounces of %s (%s)", from.Name, from.Mailbox), "", err)
 }

@@ -22,7 +22,7 @@ func (c *config) dnsChecker() dnscheck.Checker {
 	return checker
 }
 
-// checkDomains fails only for a key that signs in vain. The rest is advice, since a relay may sign and vouch itself.
+// checkDomains fails only for a key that signs but is not published. The rest is advice, since a relay may sign and vouch itself.
 func (k *checkCommand) checkDomains(ctx context.Context, c *config, domains []apps.Domain) {
 	const atOnce = 16
 	findings := make([][]dnscheck.Finding, len(domains))

@@ -20,8 +20,8 @@ type config struct {
 	composer *mail.Composer
 	log      *slog.Logger
 	dev      bool
-	// relaysInDoubt means that a relay has a wrong setting, in whose place it now has a default.
-	relaysInDoubt bool
+	// relaysMisconfigured means that a relay's setting was wrong and has been replaced by its default, so it must not be dialed.
+	relaysMisconfigured bool
 }
 
 // loadConfig fails with every problem at once. It also returns what it could make of the rest.
@@ -43,7 +43,7 @@ func loadConfig(dev bool) (*config, error) {
 	for _, name := range env.unknown() {
 		c.log.Warn("unknown setting: mailq --help lists them all", "name", name)
 	}
-	c.relaysInDoubt = slices.ContainsFunc(env.problems, isAboutRelay)
+	c.relaysMisconfigured = slices.ContainsFunc(env.problems, isAboutRelay)
 	return c, env.err()
 }
 

@@ -5,13 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"mailq/internal/mail/inbox"
@@ -95,30 +93,4 @@ Read it:
   curl '%[2]s/inbox?wait=5s' -H "Authorization: Bearer %[3]s"
 
 `, admin, base, key)
-}
-
-// editReloader returns what looks at the template folder before each request, so that an edit applies to the very next one.
-func (s *service) editReloader() func() {
-	var mu sync.Mutex
-	seen := folderState(s.Templates)
-	return func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if now := folderState(s.Templates); now != seen {
-			seen = now
-			s.reload()
-		}
-	}
-}
-
-func folderState(folder string) string {
-	var state strings.Builder
-	files := os.DirFS(folder)
-	_ = fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, _ error) error {
-		if info, err := fs.Stat(files, path); err == nil {
-			fmt.Fprintln(&state, path, info.Size(), info.ModTime())
-		}
-		return nil
-	})
-	return state.String()
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
@@ -39,7 +38,7 @@ func (s *relaySettings) mailbox(env *environment, prefix string) *feedback.Mailb
 	return mailbox
 }
 
-// loadFeedbackSecrets holds a secret for posts to the rules for keys, except that relays may share one.
+// loadFeedbackSecrets checks each relay's secret as if it were a key, except that relays may share one.
 func (c *config) loadFeedbackSecrets(env *environment, checkKey func(what, key string) string) (all []feedback.Secrets) {
 	checked := map[string]bool{}
 	for _, r := range c.relays {
@@ -71,17 +70,4 @@ func (s *service) openFeedback(ctx context.Context, testInbox *inbox.Inbox) (err
 		testInbox.Follow(func(to []string, raw []byte) { go s.feedback.Simulate(ctx, to, raw) })
 	}
 	return nil
-}
-
-func (k *checkCommand) checkMailbox(ctx context.Context, from feedback.Source, password string) {
-	if from.Mailbox == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	err := from.CheckMailbox(ctx, password)
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) { // the error itself would only say that we hung up
-		err = fmt.Errorf("no answer in %s", checkTimeout)
-	}
-	k.report(fmt.Sprintf("mailbox for bounces of %s (%s)", from.Name, from.Mailbox), "", err)
 }

@@ -100,7 +100,8 @@ func (u *slackUser) Decode(text string) error {
 }
 
 func match[T ~string](into *T, text, pattern, problem string) error {
-	if *into = T(text); !regexp.MustCompile(pattern).MatchString(text) {
+	*into = T(text)
+	if !regexp.MustCompile(pattern).MatchString(text) {
 		return errors.New(problem)
 	}
 	return nil

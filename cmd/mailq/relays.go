@@ -162,7 +162,8 @@ func fullHostName() string {
 // newRelays does not connect.
 func (c *config) newRelays() (relays []*relay.Relay) {
 	for i, r := range c.relays {
-		if r.Password = c.passwords[i]; r.OAuth != nil {
+		r.Password = c.passwords[i]
+		if r.OAuth != nil {
 			r.OAuth.Store = store.RefreshTokens(c.database)
 		}
 		relays = append(relays, relay.New(r.Config, c.log))
@@ -187,7 +188,7 @@ func (s *service) relayOutlets() (outlets []queue.Outlet) {
 	return outlets
 }
 
-// setPasswords ends the pauses that an old one may have caused.
+// setPasswords also probes paused relays at once, since an old password may be why they are paused.
 func (s *service) setPasswords(passwords []string) {
 	for i, r := range s.running {
 		if r.SetPassword(passwords[i]) {

@@ -137,39 +137,3 @@ func shutDown(ctx context.Context, server *api.Server) {
 		_ = server.Close()
 	}
 }
-
-func (s *service) reloadOnHangup(ctx context.Context) {
-	for {
-		select {
-		case <-s.hangups:
-			s.reload()
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// reload reads templates and key files again, and changes nothing unless all are good.
-func (s *service) reload() {
-	env := &environment{}
-	fresh := s.loadFiles(env)
-	s.lastReload.Store(env)
-	if err := env.err(); err != nil {
-		s.log.Error("not reloaded: keeping the old templates and keys", "error", err)
-		return
-	}
-	s.composer.SetTemplates(fresh.templates)
-	s.apps.SetEnvironment(fresh.environment())
-	s.submission.certificate.Store(fresh.certificate)
-	s.httpsCertificate.Store(fresh.https)
-	s.setPasswords(fresh.passwords)
-	s.feedback.SetSecrets(fresh.feedbackSecrets)
-	s.log.Info("reloaded templates and keys")
-}
-
-func (s *service) reloadFailure() error {
-	if env := s.lastReload.Load(); env != nil {
-		return env.err()
-	}
-	return nil
-}

@@ -83,7 +83,8 @@ type sizeLimit int64
 
 func (s *sizeLimit) Decode(text string) error {
 	n, err := humanize.ParseBytes(text)
-	if *s = sizeLimit(n); err != nil || n < 10e6 || n > 1e15 {
+	*s = sizeLimit(n)
+	if err != nil || n < 10e6 || n > 1e15 {
 		return errors.New("is not a size from 10MB to 1PB, such as 500MB or 20GB")
 	}
 	return nil

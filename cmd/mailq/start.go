@@ -28,7 +28,7 @@ import (
 	"mailq/internal/suppress"
 )
 
-// listen returns a service that tells monitors that it lives, and does no more before open.
+// listen returns a service that answers only /health/live until open.
 func listen(ctx context.Context, c *config) (s *service, err error) {
 	s = &service{config: c, running: c.newRelays(), hangups: make(chan os.Signal, 1), served: make(chan error, 1)}
 	signal.Notify(s.hangups, syscall.SIGHUP)

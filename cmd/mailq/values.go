@@ -40,7 +40,8 @@ type count int
 
 func (c *count) Decode(text string) error {
 	n, err := strconv.Atoi(text)
-	if *c = count(n); err != nil || n < 1 {
+	*c = count(n)
+	if err != nil || n < 1 {
 		return errors.New("is not a whole number above 0")
 	}
 	return nil
@@ -50,7 +51,8 @@ type port uint16
 
 func (p *port) Decode(text string) error {
 	n, err := strconv.ParseUint(text, 10, 16)
-	if *p = port(n); err != nil || n == 0 {
+	*p = port(n)
+	if err != nil || n == 0 {
 		return errors.New("is not a port number")
 	}
 	return nil

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// A braked key waits delayEach for every key that is waiting with it, so more connections buy no more guesses,
-	// up to longestDelay. That is short of clients' time limits, so the right key always gets through.
+	// A key that is slowed waits delayEach for every key that is waiting with it, so that more connections give no more
+	// guesses. longestDelay is shorter than clients' timeouts, so the right key always gets through.
 	shortestDelay, delayEach, longestDelay = time.Second, 100 * time.Millisecond, 5 * time.Second
 
 	// An allowance of wrong keys comes back over this time.
@@ -27,8 +27,8 @@ const (
 
 // A Brake slows the guessing of keys. It refuses none, so nobody can lock a right key out.
 //
-// Once a client has sent too many wrong keys, its right ones wait too. Otherwise a guesser would take silence for
-// a no, and never wait. Only a key that has lately worked from that address passes, so that an app is not slowed by
+// Once a client has sent too many wrong keys, its right ones wait too. Otherwise a guesser would know a wrong key by
+// the delay, and hang up at once. Only a key that has lately worked from that address passes, so that an app is not slowed by
 // its neighbour's stale key. A Brake is safe for concurrent use.
 type Brake struct {
 	log      *slog.Logger
@@ -46,8 +46,9 @@ type keyUse struct {
 	caller Caller
 }
 
+// mistakes is a leaky bucket of wrong keys, which holds so many for free.
 type mistakes struct {
-	forgivenAt time.Time
+	forgivenAt time.Time // when it will be empty
 	waiting    int
 }
 
@@ -68,8 +69,8 @@ func NewBrake(log *slog.Logger) *Brake {
 	return b
 }
 
-// Wait returns when a client may learn whose key it has shown: a caller's, or for the zero Caller nobody's.
-// If it fails with the context's error, the client must learn nothing.
+// Wait delays the answer to a client that has shown a caller's key, or for the zero Caller a wrong one. If it fails
+// with the context's error, the client must not be told which it was.
 func (b *Brake) Wait(ctx context.Context, client netip.Prefix, caller Caller) error {
 	err := b.wait(ctx, keyUse{client, caller})
 	if err == nil && caller == (Caller{}) {
@@ -91,7 +92,8 @@ func (b *Brake) wait(ctx context.Context, use keyUse) error {
 		case <-ctx.Done():
 		}
 		b.mu.Lock()
-		if brake.waiting--; ctx.Err() != nil {
+		brake.waiting--
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
@@ -114,7 +116,7 @@ func (b *Brake) brakeOn(use keyUse) *mistakes {
 	return nil
 }
 
-// record notes a key that its client is about to hear of.
+// record notes that a client is about to learn whether its key was right.
 func (b *Brake) record(use keyUse) {
 	now := time.Now()
 	if use.caller != (Caller{}) {

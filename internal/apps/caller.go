@@ -54,7 +54,7 @@ const AdminApp = ":admin"
 func Admin() Caller { return Caller{name: AdminKeyName, rights: allRights} }
 
 // Mailq is the caller of the changes that mailq makes by itself.
-func Mailq() Caller { return Caller{name: "mailq", rights: Admin().rights} }
+func Mailq() Caller { return Caller{name: "mailq", rights: allRights} }
 
 // Sender is a caller that sends as an app, and sees only that app's mail.
 func Sender(app string) Caller {

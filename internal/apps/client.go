@@ -14,7 +14,7 @@ func Client(peer string) netip.Prefix { return clientAt(parseHop(peer)) }
 type Proxies []netip.Prefix
 
 // Client is like the function of that name, but looks behind proxies. Each appends its own peer to X-Forwarded-For,
-// so all that stands before the last stranger is that stranger's claim.
+// so the client is the last entry that is not one of them. Earlier entries are only that client's claim.
 func (p Proxies) Client(peer string, forwardedFor []string) netip.Prefix {
 	client, hops := parseHop(peer), strings.Join(forwardedFor, ",")
 	for hops != "" && slices.ContainsFunc(p, func(proxy netip.Prefix) bool { return proxy.Contains(client) }) {

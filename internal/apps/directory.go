@@ -89,7 +89,7 @@ func (d *Directory) publish(env Environment, envReadAt time.Time, stored store.D
 		apply(next)
 	}
 	d.current.Store(next)
-	d.Keys.Set(env.Secrets, stored.Keys...) // last, so that a new app's key meets that app's rules
+	d.Keys.Set(env.Secrets, stored.Keys...) // last, so that a new key never works before its app's rules do
 }
 
 // A Plan is a change to the Directory.

@@ -151,7 +151,7 @@ func ParseDomain(text string) (string, error) {
 // A Use is an app's sending from a domain.
 type Use = store.DomainUse
 
-// StoppedByGiving returns what apps have lately done, and could not once a domain is given to one of them.
+// StoppedByGiving returns the recent uses of sender domains that would be refused once a domain is given to an app.
 func (d *Directory) StoppedByGiving(ctx context.Context, app, text string) ([]Use, error) {
 	name, err := ParseDomain(text)
 	if err != nil || app == "" {

@@ -29,7 +29,7 @@ type SendingKey struct{ App, Secret string }
 // Keys tells whose a secret is. It is safe for concurrent use.
 type Keys struct {
 	current atomic.Pointer[keyring]
-	// used hears the ids of stored keys, each at most once in useInterval.
+	// used receives the ids of stored keys, each at most once in useInterval.
 	used chan string
 }
 

@@ -43,7 +43,7 @@ func (s Sessions) Start(key string) string {
 }
 
 // Verify returns the session that a token names, and whom it stands for unless it is Over. A forged token gives the
-// zero Caller. It is a guess at a key, and belongs under the Brake.
+// zero Caller. Since that is a guess at a key, the result must go through the Brake.
 func (s Sessions) Verify(token string) (Session, Caller) {
 	until, rest, _ := strings.Cut(token, ".")
 	id, _, _ := strings.Cut(rest, ".")

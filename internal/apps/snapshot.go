@@ -110,3 +110,8 @@ func (s *Snapshot) Policies() map[string]queue.Policy {
 
 // EnvironmentID is the id of something that the settings name. It is the same on every node.
 func EnvironmentID(name string) string { return uuid.NewSHA1(uuid.Nil, []byte(name)).String() }
+
+// IsTesting reports whether some app that a caller sees is in test mode.
+func (s *Snapshot) IsTesting(caller Caller) bool {
+	return slices.ContainsFunc(s.stored.Apps, func(app store.App) bool { return app.Testing && caller.Sees(app.Name) })
+}

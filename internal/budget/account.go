@@ -7,12 +7,12 @@ import (
 	"sync"
 )
 
-// Buffers is the room for what clients send and fetch. While bytes move at a client's pace they lie in a Spool.
-// Memory to work on them is held only while mailq sets the pace, so a slow client keeps nobody from it.
+// Buffers is the room for what clients send and fetch. While bytes are on the network they lie in a Spool. Memory to
+// work on them is reserved only afterwards, so a slow client cannot keep others from it.
 // It is safe for concurrent use.
 type Buffers struct {
 	small, large tier // apart, so that an app's large mail never holds up its ordinary mail
-	// oversize is the disk for what goes past largestMailOnWire. It is taken second, so that none wait in a circle.
+	// oversize is the disk for what goes past largestMailOnWire. It is always taken after a tier's disk, so there is no deadlock.
 	oversize *pool
 	// overdraft lets one Spool at a time stay in memory where there is no temporary folder.
 	overdraft *pool

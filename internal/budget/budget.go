@@ -22,7 +22,7 @@ func IsRefusal(err error) bool {
 // Limits are the terms of a Budget.
 type Limits struct {
 	Total int64
-	// Share is the most that one holder is charged, so that anything can be held.
+	// Share is the most that one holder is charged, so that even a size above Total gets its turn.
 	Share int64
 }
 

@@ -29,7 +29,7 @@ type Spool struct {
 
 	reserved  int64 // on disk
 	overdrawn bool
-	holds     []hold // beside those of chunks
+	holds     []hold // on disk, or the overdraft; each chunk has its own
 }
 
 type chunk struct {
@@ -62,8 +62,8 @@ type Length struct {
 	Limit     int64 // past which the source fails
 }
 
-// Receive appends all of source. If that needs the disk, it waits there for room for all that is to come, so
-// that uploads which have come halfway never wait for each other.
+// Receive appends all of source. If that needs the disk, it waits for room there for all that is to come. Otherwise
+// uploads could each take half of what they need, and wait for each other for ever.
 func (s *Spool) Receive(ctx context.Context, source io.Reader, length Length) error {
 	whole := cmp.Or(max(length.Announced, 0), length.Limit)
 	wait := func(p *pool, size int64) (hold, error) { return p.take(ctx, s.account.app, size) }
@@ -73,7 +73,8 @@ func (s *Spool) Receive(ctx context.Context, source io.Reader, length Length) er
 			return err
 		}
 		n, err := source.Read(space)
-		if s.advance(n); errors.Is(err, io.EOF) {
+		s.advance(n)
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

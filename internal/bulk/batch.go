@@ -29,7 +29,7 @@ func (r *run) makeBatches(ctx context.Context, batches chan<- *batch) error {
 	if err != nil {
 		return err
 	}
-	// With half of the room to a batch, the next one fits before the senders have run dry.
+	// A batch takes at most half of the queue's room for bulk mail, so that the next one fits before the senders run dry.
 	most := min(maxBatchRows, max(r.queue.BackgroundLimit()/2, 1))
 	b := &batch{}
 	handOver := func() error {

@@ -18,7 +18,7 @@ import (
 	"mailq/internal/store"
 )
 
-// The store's words, for callers that have no other business with it.
+// These are the store's types and values, so that callers need not import it.
 type (
 	Job       = store.BulkJob
 	Status    = store.BulkStatus
@@ -59,19 +59,20 @@ type Jobs struct {
 	readers *semaphore.Weighted
 	leases  *lease.Keeper[*store.BulkClaim]
 
-	running runningApps
+	running sync.Map // the names of the apps whose job this node is running
 	// committing lets one batch at a time into the queue, so that jobs take turns, and other mail waits behind one at most.
 	committing *semaphore.Weighted
 
 	recovery, shortestTurn time.Duration
-	unreleased             sync.Map // the jobs whose last run ended here while the database was away
+	unreleased             sync.Map // the ids of jobs whose claim could not be released, since the database was out
 }
 
 // New makes Jobs that feed a queue.
 func New(db *store.Store, q *queue.EmailQueue, in *intake.Intake, composer *mail.Composer, log *slog.Logger) *Jobs {
-	j := &Jobs{store: db, queue: q, intake: in, composer: composer, log: log, wake: make(chan struct{}, 1), readers: semaphore.NewWeighted(maxReaders)}
-	j.running.apps, j.committing = map[string]bool{}, semaphore.NewWeighted(1)
-	j.recovery, j.shortestTurn = recoveryTime(), shortestTurn
+	j := &Jobs{
+		store: db, queue: q, intake: in, composer: composer, log: log, wake: make(chan struct{}, 1),
+		readers: semaphore.NewWeighted(maxReaders), committing: semaphore.NewWeighted(1), recovery: recoveryTime(), shortestTurn: shortestTurn,
+	}
 	j.leases = lease.NewKeeper(db.Lease(), j.renew)
 	return j
 }
@@ -94,7 +95,7 @@ func (j *Jobs) ActFor(ctx context.Context, caller apps.Caller, id queue.ID) (app
 	return caller.For(owner), err
 }
 
-// List returns up to limit jobs that the caller sees, newest first. Of the filter, App and After count.
+// List returns up to limit jobs that the caller sees, newest first. Only the filter's App and After apply.
 func (j *Jobs) List(ctx context.Context, caller apps.Caller, f queue.Filter, limit int) ([]Job, error) {
 	f, err := caller.Narrow(f)
 	if err != nil {
@@ -109,7 +110,7 @@ func (j *Jobs) Cancel(ctx context.Context, job Job) error {
 		return nil
 	}
 	err := j.queue.CancelBulk(ctx, job.ID)
-	// A run that waits for room makes no checkpoint, which is where it would find out.
+	// Renewing stops this node's run at once. Otherwise it would find out only at its next commit.
 	return cmp.Or(err, j.leases.Renew())
 }
 

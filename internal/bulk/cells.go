@@ -84,3 +84,34 @@ func plainNumber(cell string, decimal rune) string {
 		return -1
 	}, cell)
 }
+
+// fill makes an empty cell null. Unless it has a default, it is then false as a condition, and rejects its row if it is shown.
+func (m *merge) fill(r sheet.Row) (err error) {
+	clear(m.values)
+	for _, column := range m.variables {
+		if r.Cell(column.index) != "" {
+			if m.values[column.Variable], err = column.valueIn(r, m.decimal); err != nil {
+				return err
+			}
+		} else if column.Used {
+			m.values[column.Variable] = nil
+		}
+	}
+	return nil
+}
+
+// blameCell rewords a template's error about a variable as one about its cell.
+func (m *merge) blameCell(r sheet.Row, err error) error {
+	complaint := err.Error()
+	for _, column := range m.variables {
+		cell := r.Cell(column.index)
+		if cell == "" && strings.Contains(complaint, fmt.Sprintf("needs the variable %q", column.Variable)) {
+			return fmt.Errorf("the column %.60q is empty", column.Heading)
+		}
+		value, isText := m.values[column.Variable].(string)
+		if _, notNumber := strconv.ParseFloat(value, 64); column.isNumber && isText && notNumber != nil && strings.Contains(complaint, "is not a number") {
+			return fmt.Errorf("the column %.60q holds %.60q, which is not a number such as 1500 or 4.99", column.Heading, cell)
+		}
+	}
+	return err
+}

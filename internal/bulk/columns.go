@@ -32,66 +32,103 @@ type columns struct {
 	variables  []Column
 }
 
-// mapColumns gives each variable that a message uses its column, under the message's own spelling: the chosen one, the
-// one of that name, or one that means the same. The other columns become variables too, for a template that looks
-// them up by name. With an error come the first of each set of rivals.
+// mapColumns gives each variable that a message uses its column, under the message's own spelling. The other columns
+// become variables too, for a template that looks them up by name. Where two columns would do, it takes the first and
+// also returns an error.
 func mapColumns(s *sheet.Sheet, chosen map[string]string, w *wording) (c columns, err error) {
-	header := s.Header
-	only := func(found []int, what, advice string) int {
-		if len(found) > 1 && err == nil {
-			first, second := sheet.HeadingOf(header, found[0]), sheet.HeadingOf(header, found[1])
-			err = sheet.Choice(input.Invalidf("file: columns %d (%.60q) and %d (%.60q) could both be %s: %s", found[0]+1, first, found[1]+1, second, what, advice),
-				"The columns %.60q and %.60q could both be %s. Choose one, or rename one in the file.", first, second, what)
-		}
-		return append(found, -1)[0]
-	}
-	c.to = only(s.AddressColumns, "the address", "rename one, or name one in to_column")
-	c.locale = only(sheet.ColumnsNamed(header, "locale"), "the locale", "rename one")
-	taken, headings, names := map[string]bool{"": true}, map[string]string{}, slices.Clone(w.uses)
+	f := newColumnFinder(s.Header, chosen)
+	c.to = f.only(s.AddressColumns, "the address", "rename one, or name one in to_column")
+	c.locale = f.only(f.byKey["locale"], "the locale", "rename one")
+	names := slices.Clone(w.uses)
 	for _, name := range slices.Sorted(maps.Keys(chosen)) {
-		if headings[sheet.NameKey(name)] = chosen[name]; !slices.ContainsFunc(w.uses, func(used string) bool { return sheet.NameKey(used) == sheet.NameKey(name) }) {
+		if !slices.ContainsFunc(w.uses, func(used string) bool { return sheet.NameKey(used) == sheet.NameKey(name) }) {
 			names = append(names, name)
 		}
 	}
-	byKey := map[string][]int{}
-	for i, heading := range header {
-		byKey[sheet.NameKey(heading)] = append(byKey[sheet.NameKey(heading)], i)
-	}
-	delete(byKey, "")
+	taken := map[string]bool{"": true}
 	for n, name := range names {
 		key := sheet.NameKey(name)
-		found, guessed := byKey[key], false
-		switch heading, isChosen := headings[key]; {
-		case isChosen:
-			if found = byKey[sheet.NameKey(heading)]; found == nil {
-				found = sheet.ColumnsLabeled(header, heading)
-			}
-			if found == nil && heading != "" {
-				err = cmp.Or(err, sheet.Choice(input.Invalidf("columns: no column is named %.60q among %.300q", heading, strings.Join(header, ", ")),
-					"The sheet has no column named %.60q.", heading))
-			}
-		case found == nil && sheet.ColumnsLabeled(header, key) != nil:
-			found = sheet.ColumnsLabeled(header, key)
-		case found == nil && key == "email":
-			found = []int{c.to}
-		case found == nil && w.defaults[name] == nil:
-			found, guessed = sheet.GuessColumn(header, key, c.to), true
+		taken[key] = true
+		found, guessed := f.find(key, c.to, w.defaults[name] == nil)
+		if found == nil {
+			continue
 		}
-		if taken[key] = true; found != nil {
-			s.HeaderIsSure = s.HeaderIsSure || byKey[key] != nil && sheet.ColumnsLabeled(header, key) == nil // the message names one of its cells
-			i := only(found, "the variable "+name, "rename one, or name one in columns")
-			c.variables = append(c.variables, Column{
-				Heading: sheet.HeadingOf(header, i), Variable: name, Used: n < len(w.uses), Guessed: guessed, index: i, isNumber: slices.Contains(w.numbers, name),
-			})
+		if f.byKey[key] != nil && sheet.ColumnsLabeled(s.Header, key) == nil { // the message knows one of its cells as a heading
+			s.HeaderIsSure = true
 		}
+		i := f.only(found, "the variable "+name, "rename one, or name one in columns")
+		c.variables = append(c.variables, Column{
+			Heading: sheet.HeadingOf(s.Header, i), Variable: name, Used: n < len(w.uses), Guessed: guessed, index: i, isNumber: slices.Contains(w.numbers, name),
+		})
 	}
-	for i, heading := range header {
+	for i, heading := range s.Header {
 		if key := sheet.NameKey(heading); !taken[key] {
-			c.variables, taken[key] = append(c.variables, Column{Heading: heading, Variable: variableName(heading), index: i}), true
+			taken[key] = true
+			c.variables = append(c.variables, Column{Heading: heading, Variable: variableName(heading), index: i})
 		}
 	}
 	slices.SortStableFunc(c.variables, func(a, b Column) int { return a.index - b.index })
-	return c, err
+	return c, f.err
+}
+
+// A columnFinder looks columns up by their sheet.NameKey, and keeps its first error.
+type columnFinder struct {
+	header []string
+	byKey  map[string][]int
+	chosen map[string]string // the heading that a person has chosen for a variable
+	err    error
+}
+
+func newColumnFinder(header []string, chosen map[string]string) *columnFinder {
+	f := &columnFinder{header: header, byKey: map[string][]int{}, chosen: map[string]string{}}
+	for i, heading := range header {
+		if key := sheet.NameKey(heading); key != "" {
+			f.byKey[key] = append(f.byKey[key], i)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(chosen)) {
+		f.chosen[sheet.NameKey(name)] = chosen[name]
+	}
+	return f
+}
+
+// find returns the chosen column of a variable, or the one of that name, or else one that means the same.
+func (f *columnFinder) find(variable string, addressColumn int, mayGuess bool) (found []int, guessed bool) {
+	if heading, isChosen := f.chosen[variable]; isChosen {
+		if found = f.called(heading); found == nil && heading != "" {
+			f.err = cmp.Or(f.err, sheet.Choice(input.Invalidf("columns: no column is named %.60q among %.300q", heading, strings.Join(f.header, ", ")),
+				"The sheet has no column named %.60q.", heading))
+		}
+		return found, false
+	}
+	switch found = f.called(variable); {
+	case found == nil && variable == "email":
+		return []int{addressColumn}, false
+	case found == nil && mayGuess:
+		return sheet.GuessColumn(f.header, variable, addressColumn), true
+	}
+	return found, false
+}
+
+// called is sheet.ColumnsCalled, which would be slow for a thousand variables and a wide sheet.
+func (f *columnFinder) called(name string) []int {
+	if found := f.byKey[sheet.NameKey(name)]; found != nil {
+		return found
+	}
+	return sheet.ColumnsLabeled(f.header, name)
+}
+
+// only returns the first of some columns, or -1. A second one is an error.
+func (f *columnFinder) only(found []int, what, advice string) int {
+	if len(found) > 1 && f.err == nil {
+		first, second := sheet.HeadingOf(f.header, found[0]), sheet.HeadingOf(f.header, found[1])
+		f.err = sheet.Choice(input.Invalidf("file: columns %d (%.60q) and %d (%.60q) could both be %s: %s", found[0]+1, first, found[1]+1, second, what, advice),
+			"The columns %.60q and %.60q could both be %s. Choose one, or rename one in the file.", first, second, what)
+	}
+	if len(found) == 0 {
+		return -1
+	}
+	return found[0]
 }
 
 func (c columns) filling(variable string) (Column, bool) {

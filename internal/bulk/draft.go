@@ -38,7 +38,7 @@ func (j *Jobs) NewDraft(ctx context.Context, u Upload) (queue.ID, error) {
 	if err != nil {
 		return 0, err
 	}
-	if info.hasRivals {
+	if info.ambiguous {
 		u.ToColumn = info.ToColumn
 	}
 	stored := instructions{Options: u.Options, Placeholders: true}

@@ -33,7 +33,7 @@ func (j *Jobs) Erase(ctx context.Context, address string) (remaining []queue.ID,
 		}
 		return err
 	})
-	// A run that waits for room makes no checkpoint, which is where it would learn that its file has changed.
+	// Renewing tells this node's runs at once that their files have changed.
 	return remaining, errors.Join(err, j.leases.Renew())
 }
 
@@ -50,7 +50,8 @@ func (j *Jobs) eraseRows(ctx context.Context, stored *store.StoredBulk, erased m
 	defer out.Close()
 	canceled := stored.Status == Canceled // so nobody gets any more of its mail
 	changed := !file.RowsOnly || canceled && file.Email != nil
-	if file.findOthers = !file.checked; canceled {
+	file.findOthers = !file.checked // a draft's page lists them
+	if canceled {
 		file.instructions = instructions{Options: Options{Charset: file.Charset, Sheet: file.Sheet, ToColumn: file.ToColumn}, RowsOnly: file.RowsOnly}
 	}
 	stillNamed = file.names(erased)
@@ -70,7 +71,7 @@ func (j *Jobs) eraseRows(ctx context.Context, stored *store.StoredBulk, erased m
 			stillNamed = true // somebody else's mail, which goes out as it was accepted
 		default:
 			r.Cells, changed = clean, true
-			if _, err := r.Address(s.AddressColumns[0]); err == nil && invalid != nil { // the other of two addresses is still to get no mail
+			if _, err := r.Address(s.AddressColumns[0]); err == nil && invalid != nil { // the cell had two addresses, and the one that is left must still get no mail
 				r = sheet.Row{Number: r.Number, Erased: true}
 			}
 		}

@@ -34,7 +34,7 @@ func (j *Jobs) Fields(ctx context.Context, d Draft) (fields []Field, headings []
 			return nil
 		}
 		headings = headingsOf(s.Header)
-		c, _ := mapColumns(s, d.Columns, w) // choosing is what mends its errors
+		c, _ := mapColumns(s, d.Columns, w) // its errors are what the person is here to mend
 		for _, name := range w.uses {
 			f := Field{Variable: name, Required: slices.Contains(w.required, name), IsNumber: slices.Contains(w.numbers, name)}
 			if column, found := c.filling(name); found {

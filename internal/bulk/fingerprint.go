@@ -10,7 +10,7 @@ import (
 	"mailq/internal/sheet"
 )
 
-// A rowDigest knows a list again by its cells, however it was saved.
+// A rowDigest recognises a list by its cells, however it was saved.
 type rowDigest struct {
 	hash   hash.Hash
 	buffer []byte
@@ -28,7 +28,7 @@ func (d *rowDigest) add(r sheet.Row) {
 	d.hash.Write(d.buffer)
 }
 
-// with adds what the message says. Its sender and time do not make it another.
+// with adds what the message says, but not its sender or time, and returns the result.
 func (d *rowDigest) with(o Options) int64 {
 	if e, err := mail.Decode(o.Email); err == nil {
 		said := mail.Email{Subject: e.Subject, HTML: e.HTML + o.Markdown, Text: e.Text}

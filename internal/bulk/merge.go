@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +21,7 @@ import (
 // A merge makes one message of each row of a sheet.
 type merge struct {
 	*sheet.Sheet
-	*wording // whose email changes with each row
+	*wording // its email is rewritten for each row
 	columns
 	intake  *intake.Intake
 	caller  apps.Caller
@@ -81,13 +80,15 @@ func (m *merge) shareEmail(uploaded time.Time) error {
 		}
 		e.ScheduledAt = at.UTC().Format(time.RFC3339Nano)
 	}
-	e.To, m.locale, m.title, m.values = mail.Addresses{"someone@example.org"}, e.Locale, e.Subject, template.Variables{}
+	m.locale, m.title, m.values = e.Locale, e.Subject, template.Variables{}
+	// Stand-ins take the place of what each row fills in, so that all else can be checked now.
+	e.To = mail.Addresses{"someone@example.org"}
 	for _, l := range m.lines {
-		if *l.value = ""; l.value == &e.Subject {
+		*l.value = ""
+		if l.value == &e.Subject {
 			e.Subject = "subject"
 		}
 	}
-	// A template renders only with a row, so a body stands in for it while all else is checked.
 	trial := *e
 	if e.Template != nil {
 		trial.Template, trial.Text, trial.From = nil, new("text"), cmp.Or(strings.TrimSpace(e.From), m.version.From())
@@ -99,7 +100,8 @@ func (m *merge) shareEmail(uploaded time.Time) error {
 	if err != nil {
 		return err
 	}
-	if m.test = m.test || admitted.Test; admitted.Topic != "" {
+	m.test = m.test || admitted.Test
+	if admitted.Topic != "" {
 		m.provide(mail.UnsubscribeVariable)
 	}
 	if err := e.Share(m.version); err != nil {
@@ -161,35 +163,4 @@ func (m *merge) accept(r sheet.Row, address mail.Address) (*intake.Admitted, err
 	}
 	message.Priority, message.Test = mail.Low, message.Test || m.test
 	return message, nil
-}
-
-// fill makes an empty cell null. Unless it has a default, it is then false as a condition, and rejects its row if it is shown.
-func (m *merge) fill(r sheet.Row) (err error) {
-	clear(m.values)
-	for _, column := range m.variables {
-		if r.Cell(column.index) != "" {
-			if m.values[column.Variable], err = column.valueIn(r, m.decimal); err != nil {
-				return err
-			}
-		} else if column.Used {
-			m.values[column.Variable] = nil
-		}
-	}
-	return nil
-}
-
-// blameCell words a template's complaint about a variable as one about its cell.
-func (m *merge) blameCell(r sheet.Row, err error) error {
-	complaint := err.Error()
-	for _, column := range m.variables {
-		cell := r.Cell(column.index)
-		if cell == "" && strings.Contains(complaint, fmt.Sprintf("needs the variable %q", column.Variable)) {
-			return fmt.Errorf("the column %.60q is empty", column.Heading)
-		}
-		value, _ := m.values[column.Variable].(string)
-		if _, notNumber := strconv.ParseFloat(value, 64); column.isNumber && cell != "" && !isZero(r, column.index) && notNumber != nil && strings.Contains(complaint, "is not a number") {
-			return fmt.Errorf("the column %.60q holds %.60q, which is not a number such as 1500 or 4.99", column.Heading, cell)
-		}
-	}
-	return err
 }

@@ -103,7 +103,8 @@ func (c *mailCursor) upTo(ctx context.Context, lastRow int) (err error) {
 		if number > lastRow && number <= c.job.LastRow {
 			return nil
 		}
-		if c.page, c.after = c.page[1:], m.ID; number > c.job.LastRow { // queued since the job was read
+		c.page, c.after = c.page[1:], m.ID
+		if number > c.job.LastRow { // queued since the job was read
 			continue
 		}
 		o := outcome{Address: m.Address, Status: "waiting", Cause: m.Cause, Email: m.ID, At: m.At}
@@ -120,7 +121,8 @@ func (c *mailCursor) upTo(ctx context.Context, lastRow int) (err error) {
 	return nil
 }
 
-// unreadRows copies the addresses of the rows that a job has not got to. There are none if its file has gone.
+// unreadRows copies the addresses of the rows that a job has not got to, so that a slow client does not keep its file
+// open. The copy is nil if the file has gone.
 func (j *Jobs) unreadRows(ctx context.Context, id queue.ID) (Job, *sheet.RowWriter, error) {
 	for {
 		file, fileErr := j.stored(ctx, apps.Caller{}, id, time.Time{})
@@ -149,7 +151,8 @@ func (j *Jobs) unreadRows(ctx context.Context, id queue.ID) (Job, *sheet.RowWrit
 		if err = cmp.Or(err, againErr); err == nil && !changed {
 			return job, out, nil
 		}
-		if out.Close(); !changed {
+		out.Close()
+		if !changed {
 			return job, nil, err
 		}
 	}
@@ -175,7 +178,7 @@ func eachUnread(ctx context.Context, job Job, unread *sheet.RowWriter, visit fun
 	if err != nil {
 		return err
 	}
-	s.Count = 1 // so that it may have none
+	s.Count = 1 // or a copy with no rows would be refused as an empty list
 	return s.Each(ctx, func(r sheet.Row) error {
 		o.Row, o.Address = rowName(job.Sheets, r.Number), r.Cell(0)
 		return visit(o)

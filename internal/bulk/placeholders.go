@@ -24,8 +24,8 @@ var (
 
 const howToWriteBraces = `for the braces themselves, write {{"{{"}}`
 
-// translate rewrites a text's placeholders as actions of a template, and passes each through hold.
-func (w *wording) translate(field, text string, hold func(action string) string) (string, error) {
+// translate rewrites a text's placeholders as actions of a template, and passes each through wrap.
+func (w *wording) translate(field, text string, wrap func(action string) string) (string, error) {
 	text = escapedPlaceholder.ReplaceAllStringFunc(text, func(escaped string) string {
 		return "{{" + strings.ReplaceAll(escapedPlaceholder.FindStringSubmatch(escaped)[1], "%20", " ") + "}}"
 	})
@@ -34,7 +34,7 @@ func (w *wording) translate(field, text string, hold func(action string) string)
 		return "", input.Invalidf("%s: the {{ before %.30q is not closed with }}; %s", field, after, howToWriteBraces)
 	}
 	w.fixed = append(w.fixed, fieldText{field, fixed})
-	return placeholder.ReplaceAllStringFunc(text, func(found string) string { return hold(w.actionFor(found)) }), nil
+	return placeholder.ReplaceAllStringFunc(text, func(found string) string { return wrap(w.actionFor(found)) }), nil
 }
 
 const templatesOwn = "the template's "
@@ -64,7 +64,8 @@ func (w *wording) actionFor(found string) string {
 	}
 	name := variableName(match[1])
 	name = cmp.Or(w.spellings[sheet.NameKey(name)], name)
-	if w.uses = append(w.uses, name); strings.Contains(found, "|") {
+	w.uses = append(w.uses, name)
+	if strings.Contains(found, "|") {
 		return fmt.Sprintf(`{{if eq (index $ %[1]q) nil ""}}{{%[2]q}}{{else}}{{index $ %[1]q}}{{end}}`, name, strings.Trim(match[2], ` "`))
 	}
 	w.required = append(w.required, name)

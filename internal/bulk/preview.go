@@ -81,7 +81,8 @@ func (p *Preview) add(m *merge, o checkedRow) error {
 		}
 		return nil
 	}
-	if p.Accepted++; o.suppressed {
+	p.Accepted++
+	if o.suppressed {
 		p.Suppressed++
 	}
 	for i, column := range p.Columns {

@@ -42,7 +42,8 @@ func (j *Jobs) Review(ctx context.Context, d Draft, wanted int) (r Review, err e
 	var from *merge
 	found, rows := false, newRowDigest()
 	r.Preview, err = j.preview(ctx, j.drafted(ctx, d), func(m *merge, o checkedRow) error {
-		if rows.add(o.Row); o.message != nil {
+		rows.add(o.Row)
+		if o.message != nil {
 			r.ScheduledAt = o.message.ScheduledAt
 		}
 		if found {
@@ -56,7 +57,8 @@ func (j *Jobs) Review(ctx context.Context, d Draft, wanted int) (r Review, err e
 	if err != nil {
 		return r, err
 	}
-	if r.Number = shown.Number; shown.rejection == nil {
+	r.Number = shown.Number
+	if shown.rejection == nil {
 		if r.Shown, err = from.sample(shown); err != nil {
 			return r, err
 		}

@@ -67,7 +67,8 @@ func (j *Jobs) renew(claims []*store.BulkClaim) (map[*store.BulkClaim]bool, erro
 	held := map[*store.BulkClaim]bool{}
 	for _, claim := range claims {
 		err := j.store.RenewBulk(claim)
-		if held[claim] = err == nil; err != nil && !errors.Is(err, store.ErrBulkLost) {
+		held[claim] = err == nil
+		if err != nil && !errors.Is(err, store.ErrBulkLost) {
 			return nil, err
 		}
 	}

@@ -20,7 +20,7 @@ type SheetInfo struct {
 	First     [][]string       // rows, each as wide as Headings
 	Encodings []sheet.Encoding // nil unless it is text that is not Unicode
 
-	hasRivals bool // for the address column
+	ambiguous bool // several columns could hold the address
 }
 
 // A Heading is a column as a person picks it.
@@ -40,7 +40,7 @@ func (j *Jobs) sheetInfo(ctx context.Context, open func() source) (v SheetInfo, 
 	file.findOthers = true
 	err = j.inspectSheet(ctx, file, func(s *sheet.Sheet, r sheet.Row) error {
 		if s.Count == 1 {
-			v.Sheet, v.Sheets, v.Headings, v.hasRivals = s.Name, s.Lists, headingsOf(s.Header), len(s.AddressColumns) > 1
+			v.Sheet, v.Sheets, v.Headings, v.ambiguous = s.Name, s.Lists, headingsOf(s.Header), len(s.AddressColumns) > 1
 			v.ToColumn = v.Headings[s.AddressColumns[0]].Name
 		}
 		if r.TakenForHeader { // it is shown as the header
@@ -69,7 +69,8 @@ func headingsOf(header []string) []Heading {
 		count[sheet.NameKey(text)]++
 	}
 	for i, text := range header {
-		if headings[i] = (Heading{text, text, placeholderFor(text)}); count[sheet.NameKey(text)] > 1 {
+		headings[i] = (Heading{text, text, placeholderFor(text)})
+		if count[sheet.NameKey(text)] > 1 {
 			headings[i] = Heading{Text: strings.TrimPrefix(text+", "+sheet.LabelOf(i), ", "), Name: sheet.LabelOf(i)}
 		}
 	}

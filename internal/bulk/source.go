@@ -58,7 +58,7 @@ func (j *Jobs) walk(ctx context.Context, file source, visit func(*merge, sheet.R
 	return m.Each(ctx, func(r sheet.Row) error { return visit(m, r) })
 }
 
-// inspect is walk for a request, which waits for its turn. A visit ends it early with io.EOF.
+// inspect is walk for a request. It waits while maxReaders others are reading. A visit ends it early with io.EOF.
 func (j *Jobs) inspect(ctx context.Context, file source, visit func(*merge, sheet.Row) error) error {
 	if err := j.readers.Acquire(ctx, 1); err != nil {
 		return err

@@ -2,46 +2,20 @@ package bulk
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 )
 
-// maxRuns bounds the jobs that a node runs at once, and so their memory. Each is another app's.
+// maxRuns bounds the jobs that a node runs at once, and so their memory. No two are of one app.
 const maxRuns = 4
 
 // shortestTurn is how long a job runs, at least, before it makes way for one that has found no free place.
 const shortestTurn = 2 * time.Second
 
-// runningApps are those whose job this node is running.
-type runningApps struct {
-	mu   sync.Mutex
-	apps map[string]bool
-}
-
-func (r *runningApps) add(app string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.apps[app] = true
-}
-
-func (r *runningApps) remove(app string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.apps, app)
-}
-
-func (r *runningApps) list() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Collect(maps.Keys(r.apps))
-}
-
 // Run does one job of each app at a time, until ctx ends.
 func (j *Jobs) Run(ctx context.Context) {
 	removeOldScratch()
-	defer time.AfterFunc(scratchAge, removeOldScratch).Stop() // for what is too young now
+	defer time.AfterFunc(scratchAge, removeOldScratch).Stop() // for the folders that are too young now
 	var runs sync.WaitGroup
 	defer runs.Wait()
 	runs.Go(func() { j.leases.Run(ctx) })
@@ -73,7 +47,7 @@ func (j *Jobs) logTrouble(ctx context.Context, err error) {
 }
 
 func (j *Jobs) startNext(ctx context.Context, runs *sync.WaitGroup) (started bool, err error) {
-	busy := j.running.list()
+	busy := j.runningApps()
 	if len(busy) == maxRuns {
 		return false, nil
 	}
@@ -81,16 +55,23 @@ func (j *Jobs) startNext(ctx context.Context, runs *sync.WaitGroup) (started boo
 	if claim == nil {
 		return false, err
 	}
-	j.running.add(claim.Owner)
+	j.running.Store(claim.Owner, nil)
 	runs.Go(func() {
 		if err := j.runClaimed(ctx, claim); err != nil {
 			j.logTrouble(ctx, err)
 			_ = sleep(ctx, restAfterTrouble)
 		}
-		j.running.remove(claim.Owner)
+		j.running.Delete(claim.Owner)
 		j.wakeUp()
 	})
 	return true, nil
+}
+
+func (j *Jobs) runningApps() (names []string) {
+	for name := range j.running.Range {
+		names = append(names, name.(string))
+	}
+	return names
 }
 
 func (j *Jobs) wakeUp() {
@@ -100,13 +81,13 @@ func (j *Jobs) wakeUp() {
 	}
 }
 
-// endTurnIfDue returns store.ErrBulkLost if the run's turn is over. A turn lasts several times as long as it took to find
-// the job's place in its file, which the next one has to do again.
+// endTurnIfDue returns store.ErrBulkLost if the run's turn is over. Each turn must first read the file up to the job's
+// position, so it lasts several times as long as that took.
 func (r *run) endTurnIfDue(ctx context.Context) error {
 	if r.turnEnds.IsZero() {
 		r.turnEnds = time.Now().Add(max(r.shortestTurn, 4*time.Since(r.began)))
 	}
-	busy := r.running.list()
+	busy := r.runningApps()
 	if len(busy) < maxRuns || time.Now().Before(r.turnEnds) {
 		return nil
 	}

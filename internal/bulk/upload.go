@@ -36,7 +36,7 @@ type instructions struct {
 	Test bool `json:"test,omitempty"`
 	// Placeholders is unset in jobs of the first release, whose subject and body go out as they were accepted.
 	Placeholders bool `json:"placeholders,omitempty"`
-	// Typed is a Draft's.
+	// Typed is Draft.Typed.
 	Typed map[string]string `json:"typed,omitempty"`
 	// RowsOnly means that erasure has put a row file in place of the upload.
 	RowsOnly bool `json:"rows_only,omitempty"`
@@ -100,7 +100,8 @@ func (j *Jobs) stage(ctx context.Context, u Upload) (queue.ID, error) {
 		m.describe(&job, &stored)
 		rows.add(r)
 		cells += sheet.Filled(r.Cells)
-		if job.Rows = m.Count; m.Name != "" && (m.Count > workbookRows || cells > workbookCells) {
+		job.Rows = m.Count
+		if m.Name != "" && (m.Count > workbookRows || cells > workbookCells) {
 			job.Rows = 0
 			return io.EOF
 		}
@@ -115,10 +116,11 @@ func (j *Jobs) stage(ctx context.Context, u Upload) (queue.ID, error) {
 	return j.store.StageBulk(ctx, job, stored.marshal(), u.content())
 }
 
-// describe notes what a job keeps of the merge that checked it.
+// describe copies into a job what its check has found: its title and sheets, its mode, and its template's version.
 func (m *merge) describe(job *Job, stored *instructions) {
 	job.Title, job.Sheets = m.title, m.Parts
-	if stored.Test = m.test; m.version != nil {
+	stored.Test = m.test
+	if m.version != nil {
 		stored.Template = m.version.Source.Data
 	}
 }

@@ -28,7 +28,7 @@ func (w *waiter) wait(ctx context.Context, reason Wait) error {
 }
 
 func (w *waiter) report(ctx context.Context, reason Wait) error {
-	// While it reads ahead, the job may still be what ends the process.
+	// A job that only waits is not to blame for a crash, but one that still reads ahead may be.
 	if !w.rested && !w.reading.Load() {
 		if err := w.store.RestBulk(w.claim); err != nil {
 			return err
@@ -47,7 +47,7 @@ func (w *waiter) report(ctx context.Context, reason Wait) error {
 			return err
 		}
 	}
-	// A job that waits makes no checkpoint, which is where it would learn that it was canceled.
+	// A job that waits commits nothing, so it must ask whether it was canceled.
 	if err := w.store.CheckBulk(ctx, w.claim); err != nil {
 		return err
 	}

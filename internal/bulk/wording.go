@@ -26,9 +26,10 @@ type wording struct {
 	// templateTitle is empty unless the request names a template.
 	templateTitle string
 	lines         []line
-	fixed         []fieldText
-	// Of the variables that any translation uses, the request's own needs those that are required.
-	uses, required, numbers []string
+	fixed         []fieldText // the text that no row fills in
+	uses          []string    // the variables of any translation
+	required      []string    // those that the request's own locale cannot do without
+	numbers       []string    // those that are taken for numbers
 }
 
 // A line is the subject or a header of the email, if it has placeholders.
@@ -45,7 +46,8 @@ func readWording(file instructions, current *template.Set) (w *wording, err erro
 	}
 	e := w.email
 	if e.Template != nil {
-		if w.defaults = e.Template.Variables; e.Template.ID == "" {
+		w.defaults = e.Template.Variables
+		if e.Template.ID == "" {
 			e.Template = nil
 		} else {
 			w.templateTitle = cmp.Or(current.Title(e.Template.ID), e.Template.ID)
@@ -109,7 +111,8 @@ func (w *wording) readPlaceholders(markdown string) (written template.Written, e
 		return written, err
 	}
 	var htmlErr, textErr error
-	if written.HTML, htmlErr = w.translate("html", e.HTML, asItIs); e.Text != nil {
+	written.HTML, htmlErr = w.translate("html", e.HTML, asItIs)
+	if e.Text != nil {
 		written.Text, textErr = w.translate("text", cmp.Or(*e.Text, "\n"), asItIs) // a blank text is not sent
 	}
 	if strings.Contains(written.HTML, "{{") || strings.Contains(written.Text, "{{") {

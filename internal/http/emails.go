@@ -57,7 +57,8 @@ func listed(r outbox.Record) listedEmail {
 		Reason: orNull(r.Reason), Cause: orNull(r.Cause), NextAttemptAt: orNull(r.DueAt.UTC()),
 	}
 	e.To, e.Cc, e.Bcc, e.ReplyTo, e.Tags = orEmpty(e.To), orEmpty(e.Cc), orEmpty(e.Bcc), orEmpty(e.ReplyTo), orEmpty(e.Tags)
-	if e.Mode = apps.Live; r.Test {
+	e.Mode = apps.Live
+	if r.Test {
 		e.Mode = apps.Test
 	}
 	for _, to := range r.Recipients {

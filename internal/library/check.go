@@ -73,10 +73,12 @@ func (l *Library) checkAmongOthers(ctx context.Context, t, before Head) error {
 	heads, err := l.store.Templates(ctx)
 	inApp, published := 0, t.SourceSize
 	for _, other := range slices.DeleteFunc(heads, func(other Head) bool { return other.ID == t.ID }) {
-		if published += other.SourceSize; other.App != t.App {
+		published += other.SourceSize
+		if other.App != t.App {
 			continue
 		}
-		if inApp++; t.Alias != "" && strings.EqualFold(other.Alias, t.Alias) {
+		inApp++
+		if t.Alias != "" && strings.EqualFold(other.Alias, t.Alias) {
 			return input.Invalidf("alias: the template %q has %q already", other.Name, other.Alias)
 		}
 	}

@@ -62,7 +62,8 @@ func (l *Library) Run(ctx context.Context) {
 			return
 		}
 		// The queue reports a database that is out, and the last catalog holds meanwhile.
-		if again = nil; l.refresh(ctx) != nil {
+		again = nil
+		if l.refresh(ctx) != nil {
 			again = time.After(time.Second)
 		}
 	}

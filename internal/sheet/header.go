@@ -10,8 +10,8 @@ import (
 // headerSearch is how many rows that are not empty are searched for the header.
 const headerSearch = 50
 
-// findHeader takes the widest row that names an address column, above that column's first address. So a title may say
-// "Email". Where no heading leads to an address, it goes by where the addresses are.
+// findHeader looks for rows that name an address column, above that column's first address. It takes the widest, since
+// a title may say "Email" too. If no such heading has an address below it, it guesses from where the addresses are.
 func (s *Sheet) findHeader(toColumn string) (err error) {
 	heading := toColumn
 	if strings.HasPrefix(toColumn, "Column ") && labeledColumn(toColumn) >= 0 {
@@ -24,13 +24,15 @@ func (s *Sheet) findHeader(toColumn string) (err error) {
 		if r, err = s.nextFilled(); err != nil {
 			break
 		}
-		if sample = append(sample, r); s.Header != nil && r.hasAddress(s.AddressColumns[0]) {
+		sample = append(sample, r)
+		if s.Header != nil && r.hasAddress(s.AddressColumns[0]) {
 			s.hasAddresses = true
 		} else if found := addressColumns(r.Cells, heading); found != nil && Filled(r.Cells) > Filled(s.Header) && !slices.ContainsFunc(r.Cells, isAddress) {
 			s.Header, s.AddressColumns, below = r.Cells, found, len(sample)
 		}
 	}
-	if s.ahead = sample[below:]; !s.hasAddresses && heading == "" {
+	s.ahead = sample[below:]
+	if !s.hasAddresses && heading == "" {
 		s.guessHeader(sample, below)
 	}
 	if err != nil && !isEnd(err) {
@@ -73,8 +75,8 @@ func errNoAddressColumn(sample []Row, toColumn string) error {
 		"No column holds email addresses. The file begins with %.300q.", seen)
 }
 
-// guessHeader takes the columns that hold most addresses, and the widest row above most of those. A bare list has no
-// such row. belowNamed is where the rows begin if a heading that names an address column is to be believed.
+// guessHeader takes the columns that hold most addresses. The header is the widest row above most of those, unless that
+// has an @, as in a bare list. belowNamed is the index after the row that findHeader took, if it took one.
 func (s *Sheet) guessHeader(sample []Row, belowNamed int) {
 	if len(sample) == 1 && Filled(sample[0].Cells) > 1 && !slices.ContainsFunc(sample[0].Cells, func(c string) bool { return c != "" && !isAddress(c) }) {
 		sample = transposed(sample[0])
@@ -91,7 +93,8 @@ func (s *Sheet) guessHeader(sample []Row, belowNamed int) {
 			}
 		}
 		if n := Filled(r.Cells); n > widest {
-			if widest = n; !slices.ContainsFunc(r.Cells, func(cell string) bool { return strings.Contains(cell, "@") }) {
+			widest = n
+			if !slices.ContainsFunc(r.Cells, func(cell string) bool { return strings.Contains(cell, "@") }) {
 				below = i + 1
 			}
 		}
@@ -100,7 +103,8 @@ func (s *Sheet) guessHeader(sample []Row, belowNamed int) {
 		return // "Email" is empty so far, and the addresses beside it are somebody else's
 	}
 	width := len(sample[middle].Cells)
-	if s.Header = nil; below > 0 {
+	s.Header = nil
+	if below > 0 {
 		s.Header = slices.Clone(sample[below-1].Cells)
 	}
 	if Filled(s.Header) <= 1 { // a title at most, which says nothing of the width
@@ -144,7 +148,8 @@ func columnsOfAddresses(sample []Row) (columns []int, middle int) {
 			columns = append(columns, column)
 		}
 	}
-	if slices.Sort(columns); columns == nil {
+	slices.Sort(columns)
+	if columns == nil {
 		return nil, 0
 	}
 	return columns, rows[len(rows)/2]

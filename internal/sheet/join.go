@@ -53,7 +53,8 @@ func join(w *xlsx.Workbook, lists []list) (*Sheet, error) {
 			}
 			targets[n] = append(targets[n], columns[key])
 		}
-		if s.Parts = append(s.Parts, l.Name); len(s.Header) > xlsx.MaxColumns {
+		s.Parts = append(s.Parts, l.Name)
+		if len(s.Header) > xlsx.MaxColumns {
 			return nil, input.Invalidf("file: its sheets have more than 16,384 different columns")
 		}
 	}

@@ -31,10 +31,12 @@ func openWorkbook(ctx context.Context, content io.Reader, options Options) (*She
 		w.Close()
 		return nil, err
 	}
-	if s.Lists = s.Parts; options.FindOthers && options.Sheet != All && len(w.Tabs) > 1 {
+	s.Lists = s.Parts
+	if options.FindOthers && options.Sheet != All && len(w.Tabs) > 1 {
 		lists, _ := findLists(w, options.ToColumn) // a sheet that cannot be read is not one to send to
 		for _, l := range lists {
-			if s.Lists = append(s.Lists, l.Name); l.Tab != read[0] {
+			s.Lists = append(s.Lists, l.Name)
+			if l.Tab != read[0] {
 				s.Others = append(s.Others, l.Name)
 			}
 		}
@@ -112,7 +114,8 @@ func findLists(w *xlsx.Workbook, toColumn string) (found []list, unreadable erro
 		}
 		for _, heading := range slices.Compact([]string{toColumn, ""}) {
 			s, noHeader, err := sheetOf(w, t, heading)
-			if unreadable = cmp.Or(unreadable, err); err == nil && noHeader == nil && s.hasAddresses {
+			unreadable = cmp.Or(unreadable, err)
+			if err == nil && noHeader == nil && s.hasAddresses {
 				found = append(found, list{t, heading, s.Header, s.AddressColumns})
 				break
 			}

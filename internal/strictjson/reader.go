@@ -96,10 +96,12 @@ func (r Reader) Members(read func(name string) error) error {
 		if err != nil {
 			return err
 		}
-		if r.path = append(r.path, step{name, notAnElement}); seen[name] {
+		r.path = append(r.path, step{name, notAnElement})
+		if seen[name] {
 			return input.Invalidf("%s is given twice", r.Path())
 		}
-		if seen[name] = true; !r.take(":") {
+		seen[name] = true
+		if !r.take(":") {
 			return r.expected("a colon")
 		}
 		return read(name)

@@ -39,7 +39,6 @@ func TestFieldsAreReadByTheirTagsAndTypes(t *testing.T) {
 	}
 }
 
-
 func FuzzTextReadsAsInTheLibrary(f *testing.F) {
 	for _, seed := range []string{
 		`é\"\\\/\b\f\n\r\t`, `\u003c\u00E9\uD83C\udf89\u0000\uFFFD`, `\ud83c`, `\ud83c\n`, `\udf89\ud83c`, `\u12`, `\u00g0`, `\x`, `\`, `\\`, "\t", "\xe9", "]\x7f",

@@ -95,7 +95,8 @@ func (l *List) Import(ctx context.Context, u bulk.Upload, topic string) (result 
 	var entries []Entry
 	commit := func() error {
 		added, _, err := l.store.Suppress(ctx, store.Suppressing{Entries: entries, IsUpload: true})
-		if entries = entries[:0]; err == nil {
+		entries = entries[:0]
+		if err == nil {
 			result.Added += added
 		}
 		return err

@@ -160,7 +160,7 @@ func (s *site) saveStep(c echo.Context, d bulk.Draft) error {
 		}
 	}
 	t.applyTo(&d.Options)
-	// The script saves while a person types. Such a save is not tried again, since the one that beat it may be newer.
+	// The script saves while a person types. If another save came first, this one is dropped, since that may be newer.
 	if err = s.Bulk.Save(ctx, d); form.Has("quietly") && (err == nil || errors.Is(err, bulk.ErrChanged)) {
 		return c.NoContent(http.StatusNoContent)
 	} else if err != nil {

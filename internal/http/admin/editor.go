@@ -64,7 +64,7 @@ func (s *site) openedDraft(c echo.Context) (draft, error) {
 	return d, err
 }
 
-// dropPlainTexts has them made from the HTML, or they would go on saying what the original said.
+// dropPlainTexts has a copy's text parts made from its HTML. Otherwise they would keep the original's words after an edit.
 func (d *draft) dropPlainTexts() {
 	for _, language := range d.Languages() {
 		if w := d.In(language); w.HTML != "" {

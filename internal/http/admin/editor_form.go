@@ -21,7 +21,7 @@ const maxEditorForm = 8 << 20
 
 // A draft is the state of the editor. The form carries all of it, so the server keeps nothing between two requests.
 type draft struct {
-	library.Template        // as typed, over the head that is stored
+	library.Template        // as typed; its id, app and version are the stored ones
 	Language         string // the one that is shown
 	Revision         string // of the stored template when the editor was opened
 	To               string // who gets a test
@@ -62,7 +62,7 @@ func (s *site) postedDraft(c echo.Context) (d draft, err error) {
 	return d, s.setApp(c, &d, form.Get("app"))
 }
 
-// take lays the visible fields over the document.
+// take copies the form's visible fields into the document.
 func (d *draft) take(form url.Values) {
 	field := func(name string) string { return strings.TrimSpace(form.Get(name)) }
 	d.Name, d.Alias, d.Revision, d.To = field("name"), field("alias"), field("revision"), field("to")
@@ -92,7 +92,8 @@ func splitReplyTo(typed string) (addresses []string) {
 
 // show turns to a language, if the document has it.
 func (d *draft) show(language string) {
-	if d.Language = ""; slices.Contains(d.Languages(), language) {
+	d.Language = ""
+	if slices.Contains(d.Languages(), language) {
 		d.Language = language
 	}
 }

@@ -26,7 +26,8 @@ type failedView struct {
 	MoreOpen bool
 	Total    int // in the lane
 	Matching int
-	// RetryAll is the search of that button. A retry takes bounces only by name, so it names them if there is nothing else.
+	// RetryAll is the search that the button "Retry all" posts. A retry skips bounces unless its search names them, so
+	// this does when there is nothing else.
 	RetryAll search
 	// AsOf is the latest failure that the page knows of. Its actions leave alone what has failed since.
 	AsOf time.Time
@@ -70,14 +71,15 @@ func (s *site) failedSends(c echo.Context) (err error) {
 	return show(s, c, page{File: "failed", Title: "Failed sends", Section: "failed"}, view)
 }
 
-// listFailed uses what the causes tell, which saves reading every dead letter.
+// listFailed narrows and counts the list from the causes, which saves reading every dead letter.
 func (s *site) listFailed(c echo.Context, view *failedView, causes []queue.Problem) (err error) {
 	q := view.Search
 	covered := slices.DeleteFunc(slices.Clone(causes), func(p queue.Problem) bool { return !q.covers(p.Reason, p.Cause) })
 	if len(covered) == 0 {
 		return nil
 	}
-	if view.RetryAll = q.search; !slices.ContainsFunc(covered, func(p queue.Problem) bool { return p.Reason != queue.ReasonBounced }) {
+	view.RetryAll = q.search
+	if !slices.ContainsFunc(covered, func(p queue.Problem) bool { return p.Reason != queue.ReasonBounced }) {
 		view.RetryAll.Reason = queue.ReasonBounced
 	}
 	q.filter.Status, q.filter.OutcomeBy, q.filter.ByFailure = queue.Failed, view.AsOf, true
@@ -115,7 +117,8 @@ func (v *failedView) sumUp(causes []queue.Problem) {
 			v.AsOf = p.Latest
 		}
 		g := group{Problem: p, Search: v.Search.WithCause(p.Reason, p.Cause), Of: causes[0].Count}
-		if g.Chosen = p.Reason == v.Search.Reason && p.Cause == v.Search.Cause; i < groupsInView {
+		g.Chosen = p.Reason == v.Search.Reason && p.Cause == v.Search.Cause
+		if i < groupsInView {
 			v.Groups = append(v.Groups, g)
 		} else if i < groupsAtMost {
 			v.More, v.MoreOpen = append(v.More, g), v.MoreOpen || g.Chosen

@@ -98,7 +98,7 @@ func (s *site) sampleOf(c echo.Context, chosen selection) ([]outbox.Record, erro
 	return sample, err
 }
 
-// retryNeedsQuestion is false for a single message, unless that would go to somebody whom its row does not stand for.
+// retryNeedsQuestion is false for a single message, unless that would also go to a recipient whom its row does not show.
 func (s *site) retryNeedsQuestion(c echo.Context, chosen selection) (bool, error) {
 	switch {
 	case chosen.retriable() == 0 || isConfirmed(chosen.form, chosen.retriable()):
@@ -209,7 +209,8 @@ func (s *site) askAboutFailed(c echo.Context, warnings func(selection, outbox.Re
 		return redirect{target: chosen.afterwards()}.follow(c) // the browser's Back button has led to a question that is settled
 	}
 	q := word(chosen)
-	if q.Back = chosen.origin(); chosen.form.Has("all") {
+	q.Back = chosen.origin()
+	if chosen.form.Has("all") {
 		q.addFact("Search", chosen.Q)
 		q.addFact("Cause", cmp.Or(chosen.Cause, explain(chosen.Reason).Name))
 		q.addFact("Bulk job", chosen.Bulk)
@@ -224,7 +225,8 @@ func (s *site) askAboutFailed(c echo.Context, warnings func(selection, outbox.Re
 		}
 		for _, record := range sample {
 			to := warnings(chosen, record)
-			if q.Sample = append(q.Sample, headline(addresses(to), record.Summary.Subject)); q.Count == 1 && len(to) > 1 {
+			q.Sample = append(q.Sample, headline(addresses(to), record.Summary.Subject))
+			if q.Count == 1 && len(to) > 1 {
 				q.addFact("To", allAddresses(to))
 			}
 		}

@@ -125,10 +125,10 @@ func (q query) names(r outbox.Record) func(fate) bool {
 	return func(f fate) bool { return q.Typed.Names(r, f.Address) }
 }
 
-// A row is a message in a list, told from the side of the recipients that the search is for.
+// A row is a message in a list. It shows the recipients that the search is for.
 type row struct {
 	outbox.Record
-	Shown fates // alike
+	Shown fates // which share a status and a cause
 	Tally string
 }
 

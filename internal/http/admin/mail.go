@@ -32,7 +32,8 @@ func capped(n int) string {
 func (s *site) allMail(c echo.Context) (err error) {
 	view := mailView{viewer: viewerOf(c), Statuses: slices.Concat([]queue.Status{queue.Pending}, queue.Statuses())}
 	wanted := readSearch(c.QueryParams())
-	if wanted.Lane = queue.Mail; !slices.Contains(view.Statuses, wanted.Status) {
+	wanted.Lane = queue.Mail
+	if !slices.Contains(view.Statuses, wanted.Status) {
 		wanted.Status = ""
 	}
 	if view.Search, err = s.lookUp(c, wanted.WithStatus(wanted.Status)); err != nil {
@@ -41,7 +42,8 @@ func (s *site) allMail(c echo.Context) (err error) {
 	if view.listing, err = s.list(c, view.Search); err != nil {
 		return err
 	}
-	if view.Count = len(view.Rows); !view.isWhole() {
+	view.Count = len(view.Rows)
+	if !view.isWhole() {
 		if view.Count, err = s.Outbox.Count(c.Request().Context(), gate.Caller(c), view.Search.filter, countAtMost+1); err != nil {
 			return err
 		}

@@ -104,7 +104,8 @@ func (s *site) message(c echo.Context) error {
 	return show(s, c, p, view)
 }
 
-// pausesHolding leaves out the words that a relay may have said of another app's mail, unless the caller sees all apps.
+// pausesHolding returns the pauses that hold a message. A relay's reply may be about another app's mail, so only a
+// caller that sees all apps gets more than its code.
 func (s *site) pausesHolding(caller apps.Caller, record outbox.Record) []queue.RelayPause {
 	pauses := s.Queue.PausesHolding(record.Record)
 	for i, p := range pauses {

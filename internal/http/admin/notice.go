@@ -41,7 +41,7 @@ func done(c echo.Context, target, text string) error {
 
 func takeNotice(c echo.Context) (n notice) {
 	cookie, err := c.Cookie(noticeCookie)
-	if err != nil || c.Request().Header.Get("X-Keeps-Current") != "" { // another tab's update must not take it
+	if err != nil || c.Request().Header.Get("X-Keeps-Current") != "" { // another tab that refreshes itself must not use it up
 		return n
 	}
 	dropCookie(c, noticeCookie)

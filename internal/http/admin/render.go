@@ -61,7 +61,8 @@ func show[View any](s *site, c echo.Context, p page, view View) error {
 			f.Failed += lane.Count
 		}
 	}
-	if f.Notice = takeNotice(c); c.Request().Method == http.MethodPost {
+	f.Notice = takeNotice(c)
+	if c.Request().Method == http.MethodPost {
 		f.PostedFrom = ownPage(c.Request().Referer())
 	}
 	var html bytes.Buffer

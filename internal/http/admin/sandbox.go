@@ -34,8 +34,8 @@ func serveHTML(c echo.Context, l mailContent) error {
 	}
 	c.Response().Header().Set(echo.HeaderContentSecurityPolicy, policy)
 	c.Response().Header().Set(echo.HeaderReferrerPolicy, "no-referrer")
-	// A tag's name cannot be escaped, so a search finds them all, however the browser parses the rest. A basefont
-	// does nothing, and may stand wherever they may.
+	// A tag's name cannot be escaped, so a search finds every such tag, however the browser parses the rest. Each becomes
+	// a basefont, which does nothing and is allowed in the same places.
 	html := eagerTag.ReplaceAllLiteralString(l.HTML, "<basefont ")
 	return c.HTML(http.StatusOK, embedImages(html, l.Attachments)+`<base target="_blank">`)
 }

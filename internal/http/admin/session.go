@@ -51,7 +51,7 @@ func (s *site) sessionOf(c echo.Context) (session apps.Session, nobody apps.Call
 			return session, caller, nil
 		}
 	}
-	dropCookie(c, sessionCookie) // or a page left open would show it again and again
+	dropCookie(c, sessionCookie) // or a page left open would keep sending it, and its client be slowed for guessing
 	return session, nobody, nil
 }
 
@@ -69,7 +69,8 @@ func (s *site) require(right apps.Right) echo.MiddlewareFunc {
 			case !caller.May(apps.SignIn):
 				return s.askForKey(c, http.StatusUnauthorized, signInView{ownPage(request.Referer()), "You were signed out, so nothing was changed."})
 			}
-			if gate.SetCaller(c, caller); !caller.May(right) {
+			gate.SetCaller(c, caller)
+			if !caller.May(right) {
 				return apps.ErrForbidden
 			}
 			return next(c)

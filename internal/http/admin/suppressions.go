@@ -118,7 +118,8 @@ func (s *site) showSuppressions(c echo.Context, view suppressionsView) (err erro
 		f.After, f.Before = after, before
 		return s.Suppressions.Find(ctx, caller, f, pageSize)
 	})
-	if view.Count = len(entries); err == nil && (newer || older) { // counting reads the whole list again, so one page is not counted
+	view.Count = len(entries)
+	if err == nil && (newer || older) { // counting reads the whole list again, so one page is not counted
 		view.Count, err = s.Suppressions.Count(ctx, caller, view.Search.filter(), mostCounted+1)
 	}
 	if err != nil {

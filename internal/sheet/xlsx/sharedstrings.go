@@ -28,7 +28,8 @@ func (s *sharedStrings) read(x *xmlReader) error {
 		}
 		text = appendRichText(x, text[:0])
 		s.recent = append(s.recent, text...)
-		if s.ends = append(s.ends, uint32(s.spilled+len(s.recent))); len(s.recent) > sharedInMemory {
+		s.ends = append(s.ends, uint32(s.spilled+len(s.recent)))
+		if len(s.recent) > sharedInMemory {
 			x.fail(s.spill())
 		}
 	})
@@ -90,7 +91,8 @@ func unescapeText(text []byte, left *allowance) []byte {
 	for len(text) > 0 {
 		if len(text) >= size && text[0] == '_' && text[1] == 'x' && text[size-1] == '_' {
 			if code, err := strconv.ParseUint(string(text[2:size-1]), 16, 16); err == nil {
-				if text = text[size:]; !utf16.IsSurrogate(rune(code)) {
+				text = text[size:]
+				if !utf16.IsSurrogate(rune(code)) {
 					plain = utf8.AppendRune(plain, rune(code))
 				}
 				continue

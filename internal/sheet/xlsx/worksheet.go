@@ -166,7 +166,8 @@ func (s *Worksheet) nextCell(depth, column int) (cell, bool) {
 	x := s.xml
 	if c, value, size := s.plain.read(x.ahead(), column); size > 0 && utf8.Valid(value) {
 		x.allowance.work -= workOfPlainCell + workOfScanning*int64(size)
-		if s.value = append(s.value[:0], value...); c.kind == inlineCell {
+		s.value = append(s.value[:0], value...)
+		if c.kind == inlineCell {
 			s.value = unescapeText(s.value, x.allowance)
 		}
 		x.skip(size)
@@ -208,7 +209,8 @@ func (s *Worksheet) show(c cell) (shown string) {
 		start, end, found = s.shared.find(s.value)
 	}
 	size := (end-start)*max(as.marks, 1) + len(as.text) - as.marks*len(textMark)
-	if s.spend(as.cost); !s.xml.check(found) || !s.grow(size) || s.checking {
+	s.spend(as.cost)
+	if !s.xml.check(found) || !s.grow(size) || s.checking {
 		return ""
 	}
 	if c.kind == numberCell || c.kind == dateCell {

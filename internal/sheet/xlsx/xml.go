@@ -101,7 +101,8 @@ func (x *xmlReader) children(name string, visit func()) {
 // appendText reads to the end of the current element.
 func (x *xmlReader) appendText(text []byte) []byte {
 	for depth := x.depth(); x.err == nil && x.depth() >= depth; {
-		if x.step(&text); len(text) > MaxRowBytes {
+		x.step(&text)
+		if len(text) > MaxRowBytes {
 			x.fail(errValueTooLong())
 		}
 	}
