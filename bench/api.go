@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// An api is the base URL of a mailq, for calls with the admin key. Load does not go this way.
+// An api is the base URL of a mailq, for calls with the admin key. The load has lighter clients of its own.
 type api string
 
 func (a api) call(ctx context.Context, method, path string, body io.Reader, header http.Header) ([]byte, error) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -12,6 +13,7 @@ const (
 	acceptFull  metric = "accepted/s, queue full"
 	drainEmpty  metric = "drained/s, queue empty"
 	drainFull   metric = "drained/s, queue full"
+	shareSpread metric = "largest app's share / smallest's"
 	restartTime metric = "ready after kill -9, ms"
 )
 
@@ -62,6 +64,13 @@ func (t *trial) hold(ctx context.Context, l load) (offered, error) {
 	return t.offer(ctx, l)
 }
 
+// resume undoes hold's pause, and returns when it asked.
+func (t *trial) resume(ctx context.Context) (time.Time, error) {
+	began := time.Now()
+	_, err := t.api.post(ctx, "/queue/resume", "")
+	return began, err
+}
+
 func (t *trial) timeAccepts(ctx context.Context, m metric, messages int) error {
 	sent, err := t.hold(ctx, load{payload: t.payload, messages: messages})
 	t.figures.add(m, float64(messages)/sent.ended.Sub(sent.began).Seconds())
@@ -70,11 +79,27 @@ func (t *trial) timeAccepts(ctx context.Context, m metric, messages int) error {
 
 // timeDrain resumes the queue and times its next deliveries.
 func (t *trial) timeDrain(ctx context.Context, m metric, messages int) error {
-	before, began := t.sink.tally.read(), time.Now()
-	if _, err := t.api.post(ctx, "/queue/resume", ""); err != nil {
+	before := t.sink.tally.read()
+	began, err := t.resume(ctx)
+	if err != nil {
 		return err
 	}
 	after, err := t.sink.tally.await(ctx, max(before.missing-messages, 0))
 	t.figures.add(m, float64(after.arrived-before.arrived)/after.last.Sub(began).Seconds())
+	return err
+}
+
+// sharedBacklog times the draining of a backlog that all apps have an equal part of. It counts each app's share of
+// the first half of the deliveries, since by the end all shares are equal.
+func (t *trial) sharedBacklog(ctx context.Context) error {
+	if _, err := t.hold(ctx, load{payload: t.payload, messages: t.count}); err != nil {
+		return err
+	}
+	err := t.timeDelivery(ctx, t.figures, func() (time.Time, error) { return t.resume(ctx) })
+	shares := make([]float64, t.apps)
+	for _, serial := range t.sink.tally.earliest(t.count / 2) {
+		shares[t.appOf(serial)]++
+	}
+	t.figures.add(shareSpread, slices.Max(shares)/slices.Min(shares))
 	return err
 }

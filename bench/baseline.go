@@ -5,8 +5,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"flag"
 	htmltemplate "html/template"
@@ -36,9 +34,6 @@ func startBaseline(ctx context.Context, t *trial) error {
 	}
 	args := []string{self, baselineCommand, "-listen", listen, "-relay-port", portOf(t.sink.addr),
 		"-workers", strconv.Itoa(t.senders), "-templates", t.templatesPath()}
-	if t.relay.startTLS {
-		args = append(args, "-ca", t.caPath())
-	}
 	return t.launch(ctx, listen, &process{args: args, log: filepath.Join(t.dir, "baseline.log"), ready: listening(listen)})
 }
 
@@ -56,18 +51,16 @@ func serveBaseline(args []string) error {
 	port := flags.Int("relay-port", 0, "port of the relay, on loopback")
 	workers := flags.Int("workers", defaultSenders, "connections to the relay")
 	templates := flags.String("templates", "", "template folder")
-	ca := flags.String("ca", "", "use STARTTLS, and trust this certificate")
 	_ = flags.Parse(args)
 
 	texts, textErr := template.ParseGlob(filepath.Join(*templates, templateID, "*.txt"))
 	html, htmlErr := htmltemplate.ParseFiles(filepath.Join(*templates, templateID, "body.html"))
-	security, tlsErr := baselineTLS(*ca)
-	if err := errors.Join(textErr, htmlErr, tlsErr); err != nil {
+	if err := errors.Join(textErr, htmlErr); err != nil {
 		return err
 	}
 	b := baseline{make(chan *email, 100_000), texts, html}
 	for range *workers {
-		relay, err := gomail.NewClient(loopback, append(security, gomail.WithPort(*port))...)
+		relay, err := gomail.NewClient(loopback, gomail.WithTLSPolicy(gomail.NoTLS), gomail.WithPort(*port))
 		if err != nil {
 			return err
 		}
@@ -76,16 +69,6 @@ func serveBaseline(args []string) error {
 	e := echo.New()
 	e.POST("/emails", b.accept)
 	return e.Start(*listen)
-}
-
-func baselineTLS(ca string) ([]gomail.Option, error) {
-	if ca == "" {
-		return []gomail.Option{gomail.WithTLSPolicy(gomail.NoTLS)}, nil
-	}
-	certificate, err := os.ReadFile(ca)
-	config := &tls.Config{ServerName: loopback, RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-	config.RootCAs.AppendCertsFromPEM(certificate)
-	return []gomail.Option{gomail.WithTLSConfig(config)}, err
 }
 
 func (b baseline) accept(c echo.Context) error {

@@ -21,10 +21,14 @@ const (
 	roomyQueue = "MAILQ_QUEUE_LIMIT=100000000"
 )
 
-func mailq(count int) entrant      { return enter("mailq", startMailqOnSQLite, count) }
-func mailqPG(count int) entrant    { return enter("mailq-pg", startMailqOnPostgres, count) }
-func postfix(count int) entrant    { return enter("postfix", startPostfix, count) }
-func memoryOnly(count int) entrant { return enter("baseline", startBaseline, count) }
+// A benchCase runs several entrants under the same conditions.
+type benchCase struct {
+	name, about string
+	plan        plan
+	scenario    scenario // nil means flood
+	entrants    []entrant
+	targets     []target
+}
 
 func allCases() []benchCase {
 	return slices.Concat(headlineCases(), allOnCases(), postgresCases(), featureCases(), appCases(), feedbackCases(), suppressionCases(), storedCases())
@@ -190,6 +194,32 @@ func appCases() (cases []benchCase) {
 			plan: plan{payload: payload{size: 10 * kb}}, scenario: (*trial).sharedBacklog,
 			entrants: []entrant{one, one.with("1,000 apps", func(p *plan) { p.apps = 1000 })},
 			targets:  []target{outruns(many, 0.8, one.name), {entrant: many, metric: shareSpread, below: true, factor: 1, value: 2}},
+		})
+	}
+	return cases
+}
+
+func feedbackCases() []benchCase {
+	return []benchCase{{
+		name: "feedback-events", about: "SendGrid's events in batches of 1,000, one in 20 a bounce that suppresses",
+		plan:     plan{payload: payload{size: 2 * kb}, feedback: true},
+		scenario: (*trial).events,
+		entrants: []entrant{mailq(30_000), mailqPG(15_000)},
+		targets:  []target{{entrant: "mailq", metric: eventRate, factor: 1, value: 10_000}},
+	}}
+}
+
+func suppressionCases() (cases []benchCase) {
+	for _, none := range []entrant{mailq(40_000), mailqPG(20_000)} {
+		million := none.with("1,000,000 suppressions", func(p *plan) { p.suppressions = 1_000_000 })
+		cases = append(cases, benchCase{
+			name: "suppressions-" + none.name, about: "sending with a million suppressions beside none, 2 KB",
+			plan: plan{payload: payload{size: 2 * kb}}, scenario: (*trial).warmFlood,
+			entrants: []entrant{none, million},
+			targets: []target{
+				outruns(million.label(), 0.95, none.name),
+				{entrant: million.label(), metric: cpuCost, below: true, factor: 1.05, otherName: none.name},
+			},
 		})
 	}
 	return cases

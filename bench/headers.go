@@ -4,7 +4,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"net/textproto"
 	"sync"
@@ -43,17 +42,6 @@ func (l *headerLog) take() (headers []textproto.MIMEHeader) {
 	defer l.mu.Unlock()
 	headers, l.headers = l.headers, nil
 	return headers
-}
-
-// deliverUntimed sends so many messages, and returns their headers as the sink got them.
-func (t *trial) deliverUntimed(ctx context.Context, messages int) ([]textproto.MIMEHeader, error) {
-	t.sink.headers.on.Store(true)
-	defer t.sink.headers.on.Store(false)
-	if err := t.deliver(ctx, figures{}, load{payload: t.payload, messages: messages}); err != nil {
-		return nil, err
-	}
-	headers := t.sink.headers.take()
-	return headers, t.checkFeatures(headers)
 }
 
 // checkFeatures makes sure that mail is signed, stamped and given a link just as the plan says.

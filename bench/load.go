@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -50,14 +51,11 @@ func (t *trial) offer(ctx context.Context, l load) (offered, error) {
 	}
 	blank := newStencil(request)
 
-	// Connecting is not timed: applications keep their connections open.
 	group, ctx := errgroup.WithContext(ctx)
+	l.clients = cmp.Or(l.clients, defaultClients)
 	s := &stream{load: l, trial: t}
-	if s.clients == 0 {
-		s.clients = defaultClients
-	}
 	latencies := make([]samples, s.clients)
-	start := make(chan struct{})
+	start := make(chan struct{}) // connecting is not timed, since applications keep their connections open
 	for i := range s.clients {
 		c, err := t.connect(ctx, i)
 		request := blank.clone()
@@ -114,8 +112,8 @@ func (s *stream) feed(ctx context.Context, i int, c client, request stencil) (la
 	}
 }
 
-// take waits for the next request's turn, and returns its number and the time from which its latency counts. A paced
-// request that found no free client counts from when it was due, or a stalled server would hide its own stall.
+// take waits for the next request's turn, and returns its number and the time from which its latency counts. If all
+// clients were busy when a paced request was due, it counts from then. Otherwise a stall would show in only a few requests.
 func (s *stream) take(ctx context.Context) (n int, began time.Time, ok bool) {
 	select {
 	case <-s.until:

@@ -67,7 +67,7 @@ func startMailq(ctx context.Context, t *trial, database string) (err error) {
 		gate = disk.gate()
 		t.cleanups = append(t.cleanups, func() { disk.report(t.figures) })
 	}
-	for node := range max(t.nodes, 1) {
+	for node := range t.nodes {
 		listen, err := freeAddress()
 		if err != nil {
 			return err

@@ -3,19 +3,12 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"math/rand/v2"
-	"net/textproto"
 	"os"
 	"path/filepath"
-
-	gomail "github.com/wneessen/go-mail"
 )
 
 const (
@@ -44,43 +37,6 @@ type payload struct {
 func (p payload) recipientsPerMessage() int { return max(p.recipients, 1) }
 func (p payload) messagesPerRequest() int   { return max(p.batch, 1) }
 func (p payload) serialsPerRequest() int    { return p.messagesPerRequest() * p.recipientsPerMessage() }
-
-// An email is the body of POST /emails, as far as the benchmark uses it.
-type email struct {
-	To          []string     `json:"to,omitempty"`
-	From        string       `json:"from"`
-	Subject     string       `json:"subject,omitempty"`
-	HTML        string       `json:"html,omitempty"`
-	Text        string       `json:"text,omitempty"`
-	Topic       string       `json:"topic,omitempty"`
-	Template    *templateUse `json:"template,omitempty"`
-	Attachments []attachment `json:"attachments,omitempty"`
-}
-
-type templateUse struct {
-	ID        string            `json:"id"`
-	Variables map[string]string `json:"variables,omitempty"`
-}
-
-type attachment struct {
-	Filename string `json:"filename"`
-	Content  []byte `json:"content"`
-}
-
-// message turns an email whose content is filled in into MIME.
-func (e email) message() (*gomail.Msg, error) {
-	m := gomail.NewMsg()
-	err := errors.Join(m.From(e.From), m.To(e.To...))
-	m.Subject(e.Subject)
-	if e.Text != "" {
-		m.AddAlternativeString(gomail.TypeTextPlain, e.Text)
-	}
-	m.AddAlternativeString(gomail.TypeTextHTML, e.HTML)
-	for _, a := range e.Attachments {
-		m.AttachReadSeeker(a.Filename, bytes.NewReader(a.Content))
-	}
-	return m, err
-}
 
 func (p payload) letter(name, url string) (letter, error) {
 	if p.file != "" {
@@ -145,46 +101,4 @@ func (p payload) emails() ([]email, error) {
 		}
 	}
 	return emails, nil
-}
-
-// httpRequest returns the bytes of a request, with the JSON escaped as Go's encoder, and so Go's SDK, does it.
-func (p payload) httpRequest() ([]byte, error) {
-	emails, err := p.emails()
-	if err != nil {
-		return nil, err
-	}
-	path, headers := "/emails", ""
-	body, err := json.Marshal(emails[0])
-	if p.batch > 0 {
-		path = "/emails/batch"
-		body, err = json.Marshal(emails)
-	}
-	if p.idempotent {
-		headers = "Idempotency-Key: " + placeholder(0) + "\r\n"
-	}
-	return fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n%s"+
-		"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", path, loopback, apiKey, headers, len(body), body), err
-}
-
-// smtpRequest returns the bytes of a transaction, from MAIL to the final dot.
-func (p payload) smtpRequest() ([]byte, error) {
-	p.template = false // SMTP carries the finished mail
-	emails, err := p.emails()
-	if err != nil {
-		return nil, err
-	}
-	m, err := emails[0].message()
-	if err != nil {
-		return nil, err
-	}
-	m.SetMessageIDWithValue(placeholder(0))
-	request := bytes.NewBufferString("MAIL FROM:<" + sender + ">\r\n")
-	for _, to := range emails[0].To {
-		request.WriteString("RCPT TO:<" + to + ">\r\n")
-	}
-	request.WriteString(dataCommand)
-	data := textproto.NewWriter(bufio.NewWriter(request)).DotWriter()
-	_, err = m.WriteTo(data)
-	err = errors.Join(err, data.Close())
-	return request.Bytes(), err
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +18,6 @@ import (
 )
 
 const (
-	loopback   = "127.0.0.1"
 	startLimit = time.Minute
 	stopLimit  = 30 * time.Second
 )
@@ -35,7 +33,7 @@ type process struct {
 
 	cmd    *exec.Cmd
 	exited chan struct{}
-	past   usage // of earlier lives
+	past   usage // up to its last stop
 }
 
 // start returns once the server is ready.
@@ -47,7 +45,7 @@ func (p *process) start(ctx context.Context) error {
 	defer func() { _ = log.Close() }()
 	cmd := exec.Command(p.args[0], p.args[1:]...)
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, p.env...), filepath.Dir(p.log), log, log
-	// In a session of its own, a server gets no Ctrl-C and is stopped by us, in order.
+	// A session of its own keeps Ctrl-C from the server, so that the benchmark can stop its processes in order.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM, Credential: p.user}
 	release := func() {}
 	if p.gate == nil {
@@ -109,7 +107,7 @@ func (p *process) killAndStart(ctx context.Context) (time.Duration, error) {
 	return time.Since(began), err
 }
 
-// usage covers all of the server's lives.
+// usage includes the server's runs before each restart.
 func (p *process) usage() usage {
 	if p.crash() != nil {
 		return p.past
@@ -136,38 +134,4 @@ func runToEnd(cmd *exec.Cmd) error {
 		return fmt.Errorf("%s: %w\n%s", cmd, err, output)
 	}
 	return nil
-}
-
-func listenOnLoopback() (net.Listener, error) { return net.Listen("tcp", loopback+":0") }
-
-// freeAddress returns a loopback address for a child to listen on.
-func freeAddress() (string, error) {
-	listener, err := listenOnLoopback()
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
-func portOf(addr string) string {
-	_, port, _ := net.SplitHostPort(addr)
-	return port
-}
-
-func listening(addr string) func(context.Context) bool {
-	return func(ctx context.Context) bool {
-		w, err := dial(ctx, addr)
-		if err == nil {
-			w.hangUp()
-		}
-		return err == nil
-	}
-}
-
-func writeFiles(dir string, files map[string]string) error {
-	err := os.MkdirAll(dir, 0o755)
-	for name, content := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	return err
 }

@@ -10,53 +10,6 @@ import (
 	"time"
 )
 
-// A benchCase runs several entrants under the same conditions.
-type benchCase struct {
-	name, about string
-	plan        plan
-	scenario    scenario // nil means flood
-	entrants    []entrant
-	targets     []target
-}
-
-// A contender is a server under test.
-type contender struct {
-	name  string
-	start func(context.Context, *trial) error
-}
-
-// An entrant is a contender's part in a case.
-type entrant struct {
-	contender
-	count    int // messages in a trial, sized to the contender's speed
-	variant  string
-	vary     func(*plan)
-	scenario scenario // in place of the case's
-	single   bool     // too costly to set up for each round: one trial takes as many timings as it can repeat
-}
-
-func enter(name string, start func(context.Context, *trial) error, count int) entrant {
-	return entrant{contender: contender{name, start}, count: count}
-}
-
-func (e entrant) label() string { return strings.TrimSpace(e.name + " " + e.variant) }
-
-// with returns a variant of the entrant, under changed conditions if vary is not nil.
-func (e entrant) with(variant string, vary func(*plan)) entrant {
-	e.variant, e.vary = variant, vary
-	return e
-}
-
-func (e entrant) playing(s scenario) entrant {
-	e.scenario = s
-	return e
-}
-
-func (e entrant) once() entrant {
-	e.single = true
-	return e
-}
-
 // compare runs the cases and prints the report. A failure ends only that entrant's part in that case.
 func (b *bench) compare(ctx context.Context, cases []benchCase) error {
 	roundTrip, err := measureRoundTrip(ctx, distantRelay)
@@ -133,7 +86,7 @@ func (b *bench) runEntrant(ctx context.Context, c benchCase, e entrant) (figures
 	if e.single {
 		t.repeats = b.rounds
 	}
-	// The plain mailq gets the case's own name, and its variants add theirs.
+	// A profile is named CASE for the plain mailq, and CASE-pg or CASE-VARIANT for the others.
 	t.profile = b.profilePath(c.name + strings.ReplaceAll(strings.TrimPrefix(e.label(), "mailq"), " ", "-"))
 	play := (*trial).flood
 	if e.scenario != nil {

@@ -20,7 +20,7 @@ type tally struct {
 
 type fate struct {
 	accepted, arrived bool
-	place             int32 // among the arrivals
+	place             int32 // in the order of arrival
 }
 
 type totals struct {
@@ -41,7 +41,7 @@ func (t *tally) reserve(n int) int {
 	return len(t.serials) - n
 }
 
-// accept notes the server's promise to deliver n serials. A delivery can overtake its promise.
+// accept notes that the server has accepted n serials. Their mail may have reached the sink already.
 func (t *tally) accept(first, n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -51,7 +51,7 @@ func (t target) String() string {
 	return fmt.Sprintf("%s: %s %s %s", t.entrant, t.metric, relation, base)
 }
 
-// judge returns the figure, its ratio and the verdict. No speed makes up for lost mail.
+// judge returns the figure, its ratio and the verdict. An entrant that lost mail misses every target.
 func (t target) judge(results map[string]figures) (figure, ratio float64, verdict string) {
 	figure, base := results[t.entrant][t.metric].median(), t.value
 	if base == 0 {

@@ -41,15 +41,12 @@ type plan struct {
 	settings     []string
 }
 
-// A scenario puts a running server through its paces and records figures.
-type scenario func(*trial, context.Context) error
-
 // A trial is one run of one contender: a fresh folder, a fresh sink and a fresh server.
 type trial struct {
 	plan
 	bench   *bench
 	count   int // messages, already scaled
-	repeats int // how often a scenario that is costly to set up takes its timings
+	repeats int // of a scenario's timings, for an entrant that gets only one trial
 	profile string
 	figures figures
 
@@ -58,7 +55,7 @@ type trial struct {
 	dns          *dnstest.Server
 	servers      []*process
 	database     *process // a PostgreSQL of our own
-	entrances    []string // where load goes
+	entrances    []string // the address at which each server takes mail
 	smtpPassword string
 	api          api
 	webhookCalls atomic.Int64
@@ -90,7 +87,7 @@ func (t *trial) run(ctx context.Context, c contender, play scenario, limit time.
 
 	var peak float64
 	for _, server := range t.servers {
-		// A crash is the cause of whatever else went wrong.
+		// If a server crashed, that explains any other error.
 		err = cmp.Or(server.crash(), err)
 		server.stop(syscall.SIGTERM)
 		peak += server.usage().peakMB
@@ -112,7 +109,7 @@ func (t *trial) run(ctx context.Context, c contender, play scenario, limit time.
 }
 
 func (t *trial) prepare(ctx context.Context) (err error) {
-	t.senders = cmp.Or(t.senders, defaultSenders)
+	t.senders, t.nodes, t.apps = cmp.Or(t.senders, defaultSenders), max(t.nodes, 1), max(t.apps, 1)
 	if t.dir, err = publicTempDir(t.bench.dir); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 // levelGrowth is how much a vital sign may grow from the second quarter of a soak to the last, and count as level.
 const levelGrowth = 1.2
 
-// vitals are what must not grow while mailq runs under steady load, in the order of their sampling.
+// vitals are what must not grow while mailq runs under steady load. Their samples are oldest first.
 type vitals struct{ memory, goroutines, files, database samples }
 
 func (v *vitals) sample(ctx context.Context, t *trial) error {

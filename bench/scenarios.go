@@ -4,9 +4,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 )
+
+// A scenario sends mail to a running server, and records figures. Those that only mailq can play have files of their own.
+type scenario func(*trial, context.Context) error
 
 // flood sends as fast as the server accepts, and times the mail from the first request to the last delivery.
 func (t *trial) flood(ctx context.Context) error {
@@ -19,7 +21,7 @@ func (t *trial) flood(ctx context.Context) error {
 
 // warmFlood leaves out of the timing what a server does only once, such as reading new suppressions into its filter.
 func (t *trial) warmFlood(ctx context.Context) error {
-	if _, err := t.deliverUntimed(ctx, max(t.count/4, t.apps, 1)); err != nil {
+	if _, err := t.deliverUntimed(ctx, max(t.count/4, t.apps)); err != nil {
 		return err
 	}
 	return t.flood(ctx)
@@ -60,35 +62,5 @@ func (t *trial) lone(ctx context.Context) error {
 	}
 	t.figures.add(loneWait, waits.median())
 	t.figures.add("request to sink, slowest, ms", waits.quantile(1))
-	return nil
-}
-
-// deliver offers a load, waits for it at the sink, and adds what it saw to f.
-func (t *trial) deliver(ctx context.Context, f figures, l load) error {
-	return t.timeDelivery(ctx, f, func() (time.Time, error) {
-		sent, err := t.offer(ctx, l)
-		f.add(acceptP50, sent.latencies.median())
-		f.add(acceptP99, sent.latencies.quantile(0.99))
-		return sent.began, err
-	})
-}
-
-// timeDelivery adds the rate and cost of the mail that submit hands over. submit says when its first request left.
-func (t *trial) timeDelivery(ctx context.Context, f figures, submit func() (time.Time, error)) error {
-	before, cpuBefore := t.sink.tally.read(), t.cpu()
-	began, err := submit()
-	if err != nil {
-		return err
-	}
-	after, err := t.sink.tally.await(ctx, 0)
-	if err != nil {
-		return err
-	}
-	messages := float64(after.arrived-before.arrived) / float64(t.payload.recipientsPerMessage())
-	if messages == 0 {
-		return errors.New("nothing reached the sink")
-	}
-	f.add(rate, messages/after.last.Sub(began).Seconds())
-	f.add(cpuCost, float64((t.cpu()-cpuBefore).Microseconds())/messages)
 	return nil
 }

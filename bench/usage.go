@@ -4,15 +4,11 @@ package main
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 type usage struct {
@@ -29,7 +25,8 @@ func usageOf(pid int) usage {
 	dirs, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range dirs {
 		stat, _ := os.ReadFile(dir + "/stat")
-		// After the name, proc(5) has the parent at 1, and own and reaped children's times at 11 to 14.
+		// Counted from the field after the name, 1 is the parent, and 11 to 14 are the CPU times of the process and of
+		// its ended children. See proc(5).
 		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 		if len(fields) < 15 || filepath.Base(dir) != self && fields[1] != self {
 			continue
@@ -56,23 +53,4 @@ func megabytesIn(path, key string) float64 {
 	text, _ := os.ReadFile(path)
 	kibibytes, _ := strconv.ParseFloat(strings.TrimSuffix(valueIn(text, key+":"), " kB"), 64)
 	return kibibytes * 1024 / mb
-}
-
-// hardware describes this machine, and the file system that holds the queues.
-func hardware(dir string) string {
-	cpus, _ := os.ReadFile("/proc/cpuinfo")
-	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	var disk unix.Statfs_t
-	_ = unix.Statfs(dir, &disk)
-	kind, known := map[uint32]string{
-		unix.EXT4_SUPER_MAGIC: "ext4", unix.XFS_SUPER_MAGIC: "XFS", unix.BTRFS_SUPER_MAGIC: "Btrfs",
-		unix.OVERLAYFS_SUPER_MAGIC: "overlayfs",
-		unix.TMPFS_MAGIC:           "tmpfs, where fsync is free: set TMPDIR to a folder on a disk",
-	}[uint32(disk.Type)]
-	if !known {
-		kind = fmt.Sprintf("file system %#x", disk.Type)
-	}
-	return fmt.Sprintf("%d × %s, %.0f GB of memory, Linux %s, %s, queues on %s", runtime.NumCPU(),
-		valueIn(cpus, "model name"), megabytesIn("/proc/meminfo", "MemTotal")/1000, bytes.TrimSpace(kernel),
-		runtime.Version(), kind)
 }

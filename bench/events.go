@@ -18,16 +18,6 @@ const (
 	bounceOneIn = 20
 )
 
-func feedbackCases() []benchCase {
-	return []benchCase{{
-		name: "feedback-events", about: "SendGrid's events in batches of 1,000, one in 20 a bounce that suppresses",
-		plan:     plan{payload: payload{size: 2 * kb}, feedback: true},
-		scenario: (*trial).events,
-		entrants: []entrant{mailq(30_000), mailqPG(15_000)},
-		targets:  []target{{entrant: "mailq", metric: eventRate, factor: 1, value: 10_000}},
-	}}
-}
-
 // events sends mail, and then times an event for each from the first post to the last answer.
 func (t *trial) events(ctx context.Context) error {
 	mail, err := t.deliverUntimed(ctx, t.count)
