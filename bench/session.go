@@ -164,7 +164,11 @@ func (c *session) receive() {
 	c.inMail, c.recipients = false, c.recipients[:0]
 }
 
-// skipData reads up to and including the final dot.
+// longestEnvelope is more than the commands for a message with 50 recipients.
+const longestEnvelope = 4 * kb
+
+// skipData reads up to and including the final dot. A client sends at most an envelope after that dot before it needs
+// a reply, so only the end of each read is searched.
 func (c *session) skipData() error {
 	const end = "\r\n.\r\n"
 	for {
@@ -172,8 +176,9 @@ func (c *session) skipData() error {
 			return err
 		}
 		data, _ := c.in.Peek(c.in.Buffered())
-		if i := bytes.Index(data, []byte(end)); i >= 0 {
-			_, err := c.in.Discard(i + len(end))
+		unread := max(len(data)-longestEnvelope, 0)
+		if i := bytes.Index(data[unread:], []byte(end)); i >= 0 {
+			_, err := c.in.Discard(unread + i + len(end))
 			return err
 		}
 		// The end may straddle two reads.
