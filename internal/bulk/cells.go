@@ -33,15 +33,16 @@ var (
 	formulaErrors = strings.Fields("#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL!")
 	// localFalse is how spreadsheets in other languages write FALSE to CSV.
 	localFalse = strings.Fields("FALSCH FAUX FALSO ONWAAR FALSKT FALSK USANN EPÄTOSI FAŁSZ NEPRAVDA HAMIS YANLIŞ ЛОЖЬ")
-	zero       = regexp.MustCompile(`^0([.,]0+)?$`)
+	zero       = regexp.MustCompile(`^[-\p{Sc}\p{Zs}]*0([.,]0+)?([eE][-+]?0+)?[%\p{Sc}\p{Zs}]*$`)
 )
 
-// isZero is false for a code such as 000.
+// isZero is true for 0, 0.00 and $0.00, but not for a code such as 000.
 func isZero(r sheet.Row, column int) bool {
 	if value, isNumber := r.Values[column]; isNumber {
 		return value == 0
 	}
-	return strings.HasPrefix(r.Cell(column), "0") && zero.MatchString(r.Cell(column))
+	cell := r.Cell(column)
+	return len(cell) < 20 && !strings.ContainsAny(cell, "123456789") && strings.Contains(cell, "0") && zero.MatchString(cell) // the match is slow
 }
 
 var (

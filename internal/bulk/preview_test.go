@@ -121,6 +121,7 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 		{"ada.example.org\nbo@example.org\n", text("x"), "s: x; 1: the row has no address"},
 		{"Ada,no email\nBo,bo@example.org\n", text("{{Column A}}"), "s: Bo; 1: the row has no address"},
 		{"Ada,\nBo,bo@example.org\n", text("x"), "1 of 2"},
+		{"Ada\nBo,none\nCy,cy@example.org\n", text("x"), "1 of 3"},
 		{"Ada,ada.mail.com\nBo,bo@example.org\n", text("x"), "1 of 2"},
 		{"Kunde,Postfach\nBo,bo@example.org\n", text("{{Kunde}}"), "1 of 1"},
 		{"Kunde,Work email\nBo,bo@example.org\n", text("x"), "1 of 1"},
@@ -171,6 +172,7 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 		{"Email,Paid\nada@example.org", text("{{if .paid}}Thanks{{else}}Please pay{{end}}"), "s: Please pay;"},
 		{"Email,Paid\nada@example.org,", text("{{.paid}}"), `the column "Paid" is empty`},
 		{"Email,Total\nada@example.org,", text("{{if gt .total 5}}x{{end}}"), `the column "Total" is empty`},
+		{"Email;Due;Tax\nada@example.org;0,00 €;$0.00", text("{{if or .due .tax}}no{{end}}{{.due}} {{.tax}}"), "s: 0,00 € $0.00;"},
 		{"Email,Code,Land\nada@example.org,000,NO", text("{{and .code .land}}"), "s: NO;"},
 
 		{ada, email(`{"subject": "{{.name}} {{ name }} {{{NAME}}} {{Nick|friend}} {{\"{{\"}}x}}", "text": "t"}`), "Ada Ada Ada friend {{x}}: t"},

@@ -49,12 +49,14 @@ func (s *Sheet) findHeader(toColumn string) (err error) {
 }
 
 // keepDoubtful puts back, to be reported, the rows down to the header that may be people's. Those with an address may
-// have been sorted above the header, and a guessed header with no known heading may be a person without an address.
+// have been sorted above the header, and if a guessed header has no known heading, the others may be
+// people without an address.
 func (s *Sheet) keepDoubtful(top []Row, guessed bool) {
 	var doubtful []Row
-	for i, r := range top {
+	inDoubt := guessed && len(top) > 0 && !slices.ContainsFunc(top[len(top)-1].Cells, isKnownHeading)
+	for _, r := range top {
 		r.Stray = slices.ContainsFunc(s.AddressColumns, r.hasAddress)
-		r.TakenForHeader = guessed && i == len(top)-1 && !slices.ContainsFunc(r.Cells, isKnownHeading)
+		r.TakenForHeader = inDoubt && !r.Stray
 		if r.Stray || r.TakenForHeader {
 			doubtful = append(doubtful, r)
 		}

@@ -30,7 +30,7 @@ var (
 )
 
 var (
-	mailHeading = regexp.MustCompile(`(?i)^[^.]*(mail|correo|courriel|kontakt|contact|address|adres)[^.]*$`)
+	mailHeading = regexp.MustCompile(`(?i)^[^.]*(mail|correo|courriel|kontakt|contact|add?res)[^.]*$`)
 	// noAddress is what people type where they have none.
 	noAddress = regexp.MustCompile(`(?i)\b(no|not|none|missing|unknown|keine?|ohne|sans|pas|sin|sem|geen|at|gmail|hotmail)\b`)
 )

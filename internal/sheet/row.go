@@ -18,7 +18,7 @@ type Row struct {
 
 	Hidden         bool
 	Stray          bool // above the header
-	TakenForHeader bool // though it may be a person without an address
+	TakenForHeader bool // or for its title, though it may be a person without an address
 	Erased         bool // and so without cells
 }
 

@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 )
@@ -36,7 +37,7 @@ func TestTheUsualFormatsHaveAShortcut(t *testing.T) {
 
 func FuzzAShortcutShowsWhatExcelizeDoes(f *testing.F) {
 	unusual := []string{"00000", "#", "0.##", "0%", "0.0,", "?0.0", "# ?/?", "@", "[$-407]d. mmm yyyy", "[h]:mm", "mm:ss.0", `yyyy "1"`, "mmmmm"}
-	codes := append(unusual, usualFormats...)
+	codes := slices.Concat(unusual, usualFormats)
 	for i := range codes {
 		f.Add(uint(i), 47546.999995, i%2 == 0)
 	}
