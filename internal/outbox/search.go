@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/goccy/go-json"
 	"golang.org/x/net/idna"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
@@ -98,7 +97,7 @@ func (s Search) Names(r Record, address string) bool {
 	})
 }
 
-// Find narrows a filter by a search. An id or a recipient's address is found by index, and all else by reading.
+// Find narrows a filter by a search.
 func (o *Outbox) Find(ctx context.Context, caller apps.Caller, f queue.Filter, s Search) (queue.Filter, error) {
 	if id, err := queue.ParseID(s.Text); err == nil {
 		if _, err := o.Get(ctx, caller, s.Text); err == nil {
@@ -106,7 +105,7 @@ func (o *Outbox) Find(ctx context.Context, caller apps.Caller, f queue.Filter, s
 			return f, nil
 		}
 	}
-	match := store.Match{SummaryStart: `{"message_id":` + quoted("<"+strings.Trim(s.Text, "<>")+">")}
+	match := store.Match{store.HasMessageID("<" + strings.Trim(s.Text, "<>") + ">")}
 	switch {
 	case s.Text == "":
 		return f, nil
@@ -116,9 +115,12 @@ func (o *Outbox) Find(ctx context.Context, caller apps.Caller, f queue.Filter, s
 			return f, err
 		}
 	default:
-		match.Text, match.Patterns = s.spellings(), s.inMailboxes()
+		for _, text := range s.spellings() {
+			match = append(match, store.InSubjectOrAddress(text))
+		}
+		match = append(match, s.inMailboxes()...)
 		if len(s.Text) >= 6 && relayID.MatchString(s.Text) && !strings.Contains(s.Text, "@") {
-			match.ReplyWord = escaped(s.Text)
+			match = append(match, store.InReply(s.Text))
 		}
 	}
 	return with(f, match), nil
@@ -135,24 +137,17 @@ func with(f queue.Filter, match store.Match) queue.Filter {
 	return f
 }
 
-// A summary is searched as the JSON that it is stored as, where only the syntax has a bare quote. Its fields are in
-// the order of mail.Summary.
-const summarySyntax = `","to":["\u003c\u003e"],"cc":null,"bcc":null,"reply_to":null,"\u0026`
-
 // inMailboxes finds the text in the sender and the other mailboxes of the header.
-func (s Search) inMailboxes() (patterns []store.Pattern) {
-	if strings.Contains(summarySyntax, strings.ToLower(s.Text)) {
-		return nil
-	}
+func (s Search) inMailboxes() (match store.Match) {
 	// The database knows the case of ASCII letters only, so a name with others is tried in its usual forms.
 	forms := append(s.spellings(), strings.ToLower(s.Text), cases.Title(language.Und).String(s.Text), strings.ToUpper(s.Text))
 	seen := map[string]bool{}
 	for _, form := range forms {
 		if form = strings.Map(lowerASCII, form); !seen[form] {
-			seen[form], patterns = true, append(patterns, store.Pattern{`"from":"`, escaped(form), `"subject":`})
+			seen[form], match = true, append(match, store.InMailboxes(form))
 		}
 	}
-	return patterns
+	return match
 }
 
 func lowerASCII(r rune) rune {
@@ -165,18 +160,13 @@ func lowerASCII(r rune) rune {
 // From narrows a filter to a sender: a whole address, or else all at a domain.
 func From(f queue.Filter, typed string) (queue.Filter, error) {
 	if address, err := mail.ParseAddress(typed); err == nil {
-		return fromEndingIn(f, escaped(address.Spec), `"from":"`, `\u003c`), nil
+		return with(f, store.Match{store.FromAddress(address.Spec)}), nil
 	}
 	address, err := mail.ParseAddress("anyone@" + strings.TrimPrefix(strings.TrimSpace(typed), "@"))
 	if err != nil {
 		return f, input.Invalidf("from: %s is neither an email address nor a domain", input.Excerpt(typed))
 	}
-	return fromEndingIn(f, "@"+mail.Domain(address.Spec), "", ""), nil
-}
-
-// fromEndingIn takes what must stand before the end, in a sender without a name and in one with.
-func fromEndingIn(f queue.Filter, end, ifBare, ifNamed string) queue.Filter {
-	return with(f, store.Match{Hint: end, Patterns: []store.Pattern{{ifBare + end + `","to":`}, {ifNamed + end + `\u003e","to":`}}})
+	return with(f, store.Match{store.FromDomain(mail.Domain(address.Spec))}), nil
 }
 
 // Tagged narrows a filter to the mail with a tag, written as name:value. A name alone stands for any value.
@@ -186,19 +176,12 @@ func Tagged(f queue.Filter, typed string) (queue.Filter, error) {
 	}
 	var match store.Match
 	if !strings.Contains(typed, ":") {
-		match.InSummary = []string{`{"name":` + quoted(typed) + `,`}
+		match = store.Match{store.HasTagNamed(typed)}
 	}
 	for i, char := range typed {
-		if char == ':' && len(match.InSummary) < 8 { // a name may have colons too
-			match.InSummary = append(match.InSummary, `{"name":`+quoted(typed[:i])+`,"value":`+quoted(typed[i+1:])+`}`)
+		if char == ':' && len(match) < 8 { // a name may have colons too
+			match = append(match, store.HasTag(typed[:i], typed[i+1:]))
 		}
 	}
 	return with(f, match), nil
 }
-
-func quoted(text string) string {
-	encoded, _ := json.Marshal(text) // a string, so it cannot fail
-	return string(encoded)
-}
-
-func escaped(text string) string { return strings.TrimSuffix(quoted(text)[1:], `"`) }

@@ -103,6 +103,9 @@ func (q *EmailQueue) Run(ctx context.Context) {
 	background.Go(func() { q.sweep(ctx) })
 	background.Go(func() { q.followClock(ctx) })
 	background.Go(func() { q.store.FollowSuppressions(ctx) })
+	background.Go(func() {
+		q.store.KeepSearchIndex(ctx, func(err error) { q.log.Error("cannot update the search index", "error", err) })
+	})
 	background.Go(func() { q.retryNotices(ctx) })
 	renewal.Go(func() { q.leases.Run(sending) })
 	for _, lane := range q.lanes {

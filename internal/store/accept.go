@@ -165,6 +165,7 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
 	for _, address := range d.Recipients {
 		tx.upsert(`addresses (segment, hash, id)`, `ON CONFLICT DO NOTHING`, segment, shortHash(address), int64(id))
 	}
+	tx.store.index.noteWrite()
 	job := tx.newJob(id, d, later(d.ScheduledAt, tx.now))
 	if claimed {
 		job.token, job.leaseUntil = tokenFor(newSecret(), id), tx.leaseEnd()

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -25,8 +26,8 @@ type Problem struct {
 // recordFailures files a dead letter under each of its causes.
 func (tx *txn) recordFailures(o *Settlement) {
 	for _, f := range append([]Failure{{o.Reason, o.Cause}}, o.OtherFailures...) {
-		tx.upsert(`failures (id, lane, reason, cause, at)`, `ON CONFLICT DO NOTHING`,
-			int64(o.Job.ID), string(o.Job.Lane), string(f.Reason), storable(f.Cause), micros(tx.now))
+		tx.upsert(`failures (id, lane, owner, bulk_id, reason, cause, at)`, `ON CONFLICT DO NOTHING`,
+			int64(o.Job.ID), string(o.Job.Lane), o.Job.Owner, int64(o.Job.Bulk), string(f.Reason), storable(f.Cause), micros(tx.now))
 	}
 }
 
@@ -37,31 +38,66 @@ func (tx *txn) deleteFailures(ids []ID) error {
 
 // Problems groups a lane's dead letters that died in (since, until], each under its main cause alone. Zero times are no bounds.
 func (s *Store) Problems(ctx context.Context, lane Lane, since, until time.Time) ([]Problem, error) {
-	return s.problems(ctx, `results WHERE status = 'failed' AND lane = ? AND at > ? AND at <= ?`,
+	return s.problems(ctx, ` FROM results WHERE status = 'failed' AND lane = ? AND at > ? AND at <= ?`,
 		storable(string(lane)), micros(since), cmp.Or(micros(until), 1<<63-1))
 }
 
 // Causes groups the matching dead letters. One whose recipients failed for several causes counts under each.
 func (s *Store) Causes(ctx context.Context, f Filter) ([]Problem, error) {
-	if f.Lane != "" && reflect.DeepEqual(f, Filter{Lane: f.Lane, Status: f.Status}) { // all of a lane is one index
-		return s.problems(ctx, `failures WHERE lane = ?`, storable(string(f.Lane)))
+	if found := dead(f).ofFailures(); found != nil && f.Reason == "" && f.Cause == "" {
+		return s.problems(ctx, found.sql(), found.args...)
 	}
-	found := s.dead(f)
-	return s.problems(ctx, `failures WHERE id IN (SELECT `+found.id+found.sql()+`)`, found.args...)
+	var all []Problem
+	err := s.inParts(ctx, dead(f), func(part Filter) (more bool, err error) {
+		found := part.selection(s.Now())
+		some, err := s.problems(ctx, ` FROM failures WHERE id IN (SELECT `+found.id+found.sql()+`)`, found.args...)
+		all = merged(append(all, some...))
+		return true, err
+	})
+	return all, err
 }
 
-// problems returns the largest group first.
 func (s *Store) problems(ctx context.Context, from string, args ...any) ([]Problem, error) {
-	problems, err := collect(s.query(ctx, `SELECT reason, cause, count(*), max(at) FROM `+from+` GROUP BY cause, reason ORDER BY cause, reason`, args...),
+	problems, err := collect(s.query(ctx, `SELECT reason, cause, count(*), max(at)`+from+` GROUP BY cause, reason`, args...),
 		func(scan scanner, p *Problem) error { return scan(&p.Reason, &p.Cause, &p.Count, asTime(&p.Latest)) })
-	slices.SortStableFunc(problems, func(a, b Problem) int { return b.Count - a.Count })
-	return problems, err
+	return merged(problems), err
 }
 
-// dead selects the matching dead letters, in the order of their ids.
-func (s *Store) dead(f Filter) *selection {
+// merged has each cause once, and the largest group first.
+func merged(problems []Problem) []Problem {
+	groups := map[Failure]Problem{}
+	for _, p := range problems {
+		group := groups[Failure{p.Reason, p.Cause}]
+		groups[Failure{p.Reason, p.Cause}] = Problem{p.Reason, p.Cause, group.Count + p.Count, later(group.Latest, p.Latest)}
+	}
+	return slices.SortedFunc(maps.Values(groups), func(a, b Problem) int {
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Reason, b.Reason))
+	})
+}
+
+// dead picks the matching dead letters, in the order of their ids.
+func dead(f Filter) Filter {
 	f.Status, f.Exactly, f.ByFailure = Failed, false, false
-	return f.selection(s.Now())
+	return f
+}
+
+// ofFailures selects from the table failures alone, which is quicker. It is nil if the filter asks for more than that knows.
+func (f Filter) ofFailures() *selection {
+	known := Filter{Status: Failed, Lane: f.Lane, Owner: f.Owner, App: f.App, Bulk: f.Bulk, Reason: f.Reason, Cause: f.Cause, OutcomeBy: f.OutcomeBy, ByFailure: f.ByFailure}
+	if f.Lane == "" || !reflect.DeepEqual(f, known) {
+		return nil
+	}
+	found := &selection{from: `failures m`, at: `m.at`}
+	found.where(`m.lane = ?`, storable(string(f.Lane)))
+	found.whereSender(f)
+	found.whereTimes(f)
+	if f.Reason != "" {
+		found.where(`m.reason = ?`, findable(string(f.Reason)))
+	}
+	if f.Cause != "" {
+		found.where(`m.cause = ?`, findable(f.Cause))
+	}
+	return found
 }
 
 // A DeadCount is what an action on some dead letters would touch.
@@ -74,10 +110,15 @@ type DeadCount struct {
 
 // CountDead counts the matching dead letters.
 func (s *Store) CountDead(ctx context.Context, f Filter) (count DeadCount, err error) {
-	found := s.dead(f)
 	skip, args := s.skippedByRetry(f)
-	err = s.query(ctx, `SELECT count(*), count(CASE WHEN `+skip+` THEN 1 END), count(CASE WHEN `+hasBounce+` THEN 1 END), max(r.at)`+found.sql(),
-		append(args, found.args...)...).one(&count.All, &count.Skipped, &count.Bounces, asTime(&count.Latest))
+	err = s.inParts(ctx, dead(f), func(part Filter) (more bool, err error) {
+		var some DeadCount
+		found := part.selection(s.Now())
+		err = s.query(ctx, `SELECT count(*), count(CASE WHEN `+skip+` THEN 1 END), count(CASE WHEN `+hasBounce+` THEN 1 END), max(r.at)`+found.sql(),
+			slices.Concat(args, found.args)...).one(&some.All, &some.Skipped, &some.Bounces, asTime(&some.Latest))
+		count = DeadCount{count.All + some.All, count.Skipped + some.Skipped, count.Bounces + some.Bounces, later(count.Latest, some.Latest)}
+		return true, err
+	})
 	return count, err
 }
 
@@ -112,7 +153,7 @@ func (s *Store) Requeue(ctx context.Context, f Filter, reopen Reopen) (requeued,
 	if err != nil {
 		return 0, 0, err
 	}
-	found := s.dead(f)
+	found := dead(f).selection(s.Now())
 	skip, args := s.skippedByRetry(f)
 	found.where(`NOT (`+skip+`)`, args...)
 	if !f.RetriesBounces() {
@@ -162,6 +203,9 @@ func (tx *txn) requeue(ids []ID, reopen Reopen) (int, error) {
 	if err := tx.deleteFailures(requeued); err != nil {
 		return 0, err
 	}
+	if err := tx.noteChangedResults(requeued); err != nil {
+		return 0, err
+	}
 	return len(requeued), tx.reopen(bounced, reopen)
 }
 
@@ -183,7 +227,7 @@ func (tx *txn) reopen(bounced []*JobRow, reopen Reopen) error {
 
 // DeleteDead deletes the matching dead letters.
 func (s *Store) DeleteDead(ctx context.Context, f Filter) (int, error) {
-	deleted, err := s.inBatches(ctx, s.dead(f), (*txn).deleteDead)
+	deleted, err := s.inBatches(ctx, dead(f).selection(s.Now()), (*txn).deleteDead)
 	_ = s.purge(ctx, true) // frees the disk now; the next sweep tries again, and reports a failure
 	return deleted, err
 }

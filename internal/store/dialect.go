@@ -37,6 +37,7 @@ func sqliteDialect() dialect {
 			"{clustered}", "WITHOUT ROWID", "{then_id}", "", // every SQLite index ends in the id
 			"{lock}", "", "{lock_free_jobs}", "", "{lock_against_deletion}", "", "{lock_against_writers}", "", "{position}", "instr",
 			"{summary_text}", "CAST(m.summary AS TEXT)", "{history_text}", "CAST(r.history AS TEXT)", "{like_in_any_case}", "LIKE",
+			"{in_list}", "IN (SELECT value FROM json_each('[' || trim(?, '{}') || ']'))", "{store_postings_as_they_are}", "",
 			// Promising to abort the whole transaction spares SQLite a journal for each statement.
 			"{or_abort}", "OR ROLLBACK",
 		),
@@ -75,6 +76,8 @@ func postgresDialect() dialect {
 			"{summary_text}", "convert_from(m.summary, 'UTF8')", "{history_text}", "convert_from(r.history, 'UTF8')",
 			"{like_in_any_case}", `COLLATE "C" ILIKE`,
 			"{lock_against_deletion}", "FOR KEY SHARE", "{lock_against_writers}", "FOR NO KEY UPDATE",
+			"{in_list}", "= ANY (?)",
+			"{store_postings_as_they_are}", "ALTER TABLE search_buckets ALTER postings SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);",
 			"{or_abort}", "",
 		),
 		numbered:       true,

@@ -74,6 +74,9 @@ func (s *Store) UnsentNaming(ctx context.Context, address string) ([]ID, error) 
 }
 
 func (s *Store) overwriteDeleted(ctx context.Context) error {
+	if err := s.deleteDroppedBlocks(ctx); err != nil {
+		return err
+	}
 	if err := s.scrub(ctx); err != nil {
 		return err
 	}

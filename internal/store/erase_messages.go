@@ -149,6 +149,9 @@ func (e *erasure) rewriteOne(tx *txn, t *trace) error {
 	if err := tx.query(`SELECT summary, search FROM messages WHERE id = ? {lock}`, id).one(&summary, &search); err != nil {
 		return err
 	}
+	if err := tx.dropBlocksOf([]ID{t.id}); err != nil {
+		return err
+	}
 	if clean := t.RedactJSON(history); !bytes.Equal(clean, history) {
 		if _, err := tx.exec(`UPDATE results SET history = ? WHERE id = ?`, clean, id); err != nil {
 			return err

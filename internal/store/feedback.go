@@ -176,6 +176,9 @@ func (tx *txn) lockUnchanged(revisions []*Revision) error {
 			return err
 		}
 	}
+	if err := tx.noteChangedResults(ids); err != nil {
+		return err
+	}
 	if err := tx.flush(); err != nil {
 		return err
 	}

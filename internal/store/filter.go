@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,12 +17,11 @@ type Filter struct {
 	Owner   string  // the app that the caller is limited to
 	App     *string // the app that the caller asks for, which may be the one with the empty name
 	Bulk    ID
-	Status  Status // Sent takes in Delivered and Complained, and Failed takes in Bounced
-	Exactly bool   // unless this is set
-	Reason  Reason // of any recipient
-	Cause   string // likewise
-	Address string // a whole recipient address, in any letter case
-	// These have no index, so that accepts pay nothing for them.
+	Status  Status  // Sent takes in Delivered and Complained, and Failed takes in Bounced
+	Exactly bool    // unless this is set
+	Reason  Reason  // of any recipient
+	Cause   string  // likewise
+	Address string  // a whole recipient address, in any letter case
 	Text    string  // part of a subject or address
 	Matches []Match // must all hold
 
@@ -34,21 +34,16 @@ type Filter struct {
 	// ByFailure lists dead letters by when they failed. CursorAt is then that time of After or Before.
 	ByFailure bool
 	CursorAt  time.Time
+
+	within idRange // set by the search index
 }
 
-// A Match holds if any one of its parts does.
-type Match struct {
-	Text         []string // part of the subject or a recipient's address, in any letter case
-	SummaryStart string
-	InSummary    []string  // these very bytes
-	Patterns     []Pattern // of the summary
-	ReplyWord    string    // how a word of a reply in the history starts
-	// Hint is in the summary of all that match. Looking for it first spares most rows the other tests.
-	Hint string
+func (f Filter) matches() []Match {
+	if f.Text == "" {
+		return f.Matches
+	}
+	return append(slices.Clip(f.Matches), Match{InSubjectOrAddress(f.Text)})
 }
-
-// A Pattern is pieces of text in order, with anything around them. ASCII letters match in either case.
-type Pattern []string
 
 // A selection is a query being put together. Its tables are m (messages), r (results) and j (jobs).
 type selection struct {
@@ -82,11 +77,11 @@ func (f Filter) selection(now time.Time) *selection {
 	lane, failedAt := `m.lane`, `r.at`
 	switch {
 	case f.IDs != nil:
-		s.where(`m.id IN `+placeholders(len(f.IDs)+1), append(idArgs(f.IDs), int64(0))...)
+		s.where(`m.id {in_list}`, idList(f.IDs))
 	case f.Address != "":
 		s.from, s.id = `(`+idsByAddress+`) a CROSS JOIN `+s.from, `a.id`
 		s.args = append(s.args, shortHash(f.Address))
-	case f.Bulk != 0:
+	case f.Bulk != 0 && !f.ByFailure:
 	case f.ByFailure && f.Reason != "" && f.Cause != "":
 		s.from, s.id, lane, failedAt = `failures fa CROSS JOIN `+s.from, `fa.id`, `fa.lane`, `fa.at`
 		s.where(`fa.cause = ? AND fa.reason = ?`, storable(f.Cause), storable(string(f.Reason)))
@@ -102,11 +97,18 @@ func (f Filter) selection(now time.Time) *selection {
 	if f.Lane != "" {
 		s.where(lane+` = ?`, storable(string(f.Lane)))
 	}
+	if f.within != (idRange{}) && f.IDs == nil {
+		s.where(s.id+` BETWEEN ? AND ?`, int64(f.within.first), int64(f.within.last))
+	}
 	s.whereSender(f)
 	s.whereTimes(f)
 	s.whereCursor(`<`, f.After, f.CursorAt)
 	s.whereCursor(`>`, f.Before, f.CursorAt)
-	s.whereStatus(f.Status.stored(), micros(now))
+	if status := f.Status.stored(); f.IDs != nil && status.Final() {
+		s.where(`r.status || '' = ?`, string(status)) // appending keeps the status's index from leading
+	} else {
+		s.whereStatus(status, micros(now))
+	}
 	s.whereLastEvent(f)
 	if f.Reason != "" || f.Cause != "" {
 		s.where(`EXISTS (SELECT 1 FROM failures f WHERE f.id = `+s.id+` AND ? IN ('', f.reason) AND ? IN ('', f.cause))`,
@@ -115,13 +117,17 @@ func (f Filter) selection(now time.Time) *selection {
 	if f.Address != "" {
 		s.where(`{position}(m.search || ?, ?) > 0`, "\n", "\n"+searchable(f.Address)+"\n")
 	}
-	if f.Text != "" {
-		s.whereMatch(Match{Text: []string{f.Text}})
-	}
-	for _, match := range f.Matches {
+	for _, match := range f.matches() {
 		s.whereMatch(match)
 	}
 	return s
+}
+
+func direction(ascending bool) string {
+	if ascending {
+		return ``
+	}
+	return ` DESC`
 }
 
 // findable is storable, but never turns something into nothing, which would match everything.
@@ -149,7 +155,7 @@ func (s *selection) whereTimes(f Filter) {
 			micros(f.Since), int64(first-firstUUID), int64(firstUUID), int64(first))
 	}
 	if !f.Until.IsZero() {
-		s.where(`m.created_at < ? AND `+s.id+` < ?`, micros(f.Until), int64(idBoundAt(f.Until.Add(time.Second))))
+		s.where(`m.created_at < ? AND `+s.id+` < ?`, micros(f.Until), int64(idBoundUntil(f.Until)))
 	}
 	at := cmp.Or(s.at, `r.at + 0`)
 	if !f.OutcomeSince.IsZero() {
@@ -160,10 +166,12 @@ func (s *selection) whereTimes(f Filter) {
 	}
 }
 
+func idBoundUntil(t time.Time) ID { return idBoundAt(t.Add(time.Second)) }
+
 // idBoundAt is firstIDAt for a time that may be later than ids reach.
 func idBoundAt(t time.Time) ID {
-	if last := ID(1<<63 - 1); t.After(last.Time()) {
-		return last
+	if t.After(maxID.Time()) {
+		return maxID
 	}
 	return firstIDAt(t)
 }
@@ -212,44 +220,4 @@ func (s *selection) whereLastEvent(f Filter) {
 	case f.Exactly && f.Status == Failed:
 		s.where(`r.reason <> 'bounced'`)
 	}
-}
-
-func (s *selection) whereMatch(m Match) {
-	var either selection
-	for _, text := range m.Text {
-		either.where(`{position}(m.search, ?) > 0`, strings.ToLower(findable(text)))
-	}
-	if start := []byte(m.SummaryStart); len(start) > 0 {
-		either.where(`substr(m.summary, 1, ?) = ?`, len(start), start)
-	}
-	// SQLite's LIKE is quicker than its exact search, so it goes first.
-	const like = ` {like_in_any_case} ? ESCAPE '!'`
-	for _, text := range m.InSummary {
-		either.where(`{summary_text}`+like+` AND {position}({summary_text}, ?) > 0`, Pattern{text}.like(), findable(text))
-	}
-	for _, pattern := range m.Patterns {
-		either.where(`{summary_text}`+like, pattern.like())
-	}
-	if word := findable(m.ReplyWord); word != "" {
-		// The history's own numbers and times follow none of these signs.
-		const has = `{position}({history_text}, ?) > 0`
-		either.where(`{history_text}`+like+` AND (`+has+` OR `+has+` OR `+has+` OR `+has+`)`,
-			Pattern{word}.like(), " "+word, "="+word, "["+word, `\u003c`+word)
-	}
-	anyOne := `(` + strings.Join(append(either.conditions, `FALSE`), ` OR `) + `)`
-	if m.Hint == "" {
-		s.where(anyOne, either.args...)
-		return
-	}
-	s.where(`CASE WHEN {summary_text}`+like+` THEN `+anyOne+` ELSE FALSE END`, append([]any{Pattern{m.Hint}.like()}, either.args...)...)
-}
-
-var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
-
-func (p Pattern) like() string {
-	var like strings.Builder
-	for _, piece := range p {
-		like.WriteString("%" + likeEscaper.Replace(findable(piece)))
-	}
-	return like.String() + "%"
 }

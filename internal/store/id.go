@@ -20,6 +20,7 @@ const (
 	nodeBits = 12
 	// firstUUID is added to every new id. Those below it are from format 2, and keep their 16 hex digits.
 	firstUUID ID = 1 << 61
+	maxID     ID = 1<<63 - 1
 )
 
 // String is a version 7 UUID (RFC 9562): milliseconds, microseconds, the node, and then bits that follow from
@@ -84,7 +85,7 @@ func (s *idSource) start(tx *txn) error {
 		return err
 	}
 	s.node %= 1 << nodeBits
-	err = tx.query(`SELECT coalesce(max(id), 0) FROM messages`).one(&s.last)
+	err = tx.query(`SELECT coalesce(max(id), 0) FROM (SELECT max(id) AS id FROM messages UNION ALL SELECT max(last_id) FROM search_blocks) newest`).one(&s.last)
 	if s.last != 0 {
 		tx.store.clock.expect(micros(tx.now), micros(s.last.Time()))
 	}

@@ -51,7 +51,8 @@ func (s *Store) Sweep(ctx context.Context, keep Retention) error {
 		sweep(`messages`, isDead+` AND NOT `+doneWith, keep.Dead, (*txn).deleteMessages)
 	}
 	orphans, failure := s.sweepDeadWebhooks(ctx)
-	return errors.Join(err, failure, s.DeleteStrayEvents(ctx), s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now), s.finishErasures(ctx), s.purge(ctx, deleted+orphans == 0))
+	return errors.Join(err, failure, s.DeleteStrayEvents(ctx), s.sweepBulk(ctx, keep), s.sweepBookkeeping(ctx, now), s.finishErasures(ctx),
+		s.deleteDroppedBlocks(ctx), s.purge(ctx, deleted+orphans == 0))
 }
 
 func (s *Store) sweepBookkeeping(ctx context.Context, now time.Time) error {
@@ -66,6 +67,9 @@ func (s *Store) sweepBookkeeping(ctx context.Context, now time.Time) error {
 
 // deleteMessages removes every trace of messages, whatever their state.
 func (tx *txn) deleteMessages(ids []ID) (int, error) {
+	if err := tx.dropBlocksOf(ids); err != nil {
+		return 0, err
+	}
 	these, args := ` WHERE id IN `+placeholders(len(ids)), idArgs(ids)
 	jobs := `DELETE FROM jobs` + these + ` RETURNING ` + countedColumns(`jobs`) + `, 'unsent'`
 	results := `DELETE FROM results` + these + ` RETURNING ` + countedColumns(`results`) + `, status`
@@ -90,7 +94,7 @@ func (tx *txn) deleteMessages(ids []ID) (int, error) {
 	if _, err := tx.deletePayloads(ids); err != nil {
 		return 0, err
 	}
-	for _, table := range []string{`test_mail`, `failures`, `relay_ids`} {
+	for _, table := range []string{`test_mail`, `failures`, `relay_ids`, `search_changes`} {
 		if _, err := tx.exec(`DELETE FROM `+table+these, args...); err != nil {
 			return 0, err
 		}

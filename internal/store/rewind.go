@@ -11,6 +11,9 @@ func (s *Store) Rewind(ctx context.Context) (mended int, err error) {
 		if _, err := s.exec(`UPDATE jobs SET leased_until = ? WHERE leased_until > ?`, end, end); err != nil {
 			return 0, err
 		}
+		if err := s.dropBlocksAhead(); err != nil {
+			return 0, err
+		}
 	}
 	ahead := &selection{from: `jobs j CROSS JOIN messages m LEFT JOIN results r ON r.id = j.id`, id: `j.id`}
 	ahead.where(`m.id = j.id AND j.due_at > ? AND (r.at > ? OR j.first_due_at + 0 > ? AND j.first_due_at + 0 > m.scheduled_at)`, now, now, now)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"strconv"
 	"strings"
 )
 
@@ -101,6 +102,18 @@ func (r rows) ids() ([]ID, error) {
 
 // placeholders is "(?,?,…)" for n values.
 func placeholders(n int) string { return "(" + strings.Repeat(",?", n)[1:] + ")" }
+
+// idList is the one argument of {in_list}, which keeps a query's text the same however many ids there are.
+func idList(ids []ID) string {
+	list := []byte{'{'}
+	for i, id := range ids {
+		if i > 0 {
+			list = append(list, ',')
+		}
+		list = strconv.AppendInt(list, int64(id), 10)
+	}
+	return string(list) + "}"
+}
 
 func idArgs(ids []ID) []any {
 	args := make([]any, len(ids))

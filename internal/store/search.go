@@ -30,16 +30,50 @@ type Record struct {
 }
 
 // List returns up to limit messages, newest first. With Before, they are the ones nearest to it.
-func (s *Store) List(ctx context.Context, f Filter, limit int) ([]Record, error) {
-	now := s.Now()
-	found, order := f.selection(now), ` DESC`
-	if f.Before != 0 {
-		order = ``
+func (s *Store) List(ctx context.Context, f Filter, limit int) (records []Record, err error) {
+	if f.ByFailure {
+		if f, err = s.pinnedIfFew(ctx, f); err == nil {
+			records, err = s.list(ctx, f, limit)
+		}
+	} else {
+		err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
+			found, err := s.list(ctx, part, limit-len(records))
+			records = append(records, found...)
+			return len(records) < limit, err
+		})
 	}
-	records, err := collect(s.query(ctx, `
+	if f.Before != 0 {
+		slices.Reverse(records)
+	}
+	return records, err
+}
+
+// pinnedIfFew gives a filter the ids of its matches, for a list in another order than theirs. If they are many, reading
+// in that order soon fills a page.
+func (s *Store) pinnedIfFew(ctx context.Context, f Filter) (Filter, error) {
+	if f.termNeeds() == nil {
+		return f, nil
+	}
+	ids := []ID{}
+	err := s.inParts(ctx, f, func(part Filter) (more bool, err error) {
+		found := part.selection(s.Now())
+		some, err := s.query(ctx, `SELECT m.id`+found.sql()+` LIMIT ?`, append(found.args, mostListed-len(ids))...).ids()
+		ids = append(ids, some...)
+		return len(ids) < mostListed, err
+	})
+	if len(ids) < mostListed {
+		f.IDs = ids
+	}
+	return f, err
+}
+
+func (s *Store) list(ctx context.Context, f Filter, limit int) ([]Record, error) {
+	now := s.Now()
+	found := f.selection(now)
+	return collect(s.query(ctx, `
 		SELECT m.id, m.lane, m.owner, m.domain, m.bulk_id, m.priority, m.size, m.created_at, m.scheduled_at, m.recipients, m.summary, j.due_at, j.first_due_at,
 			coalesce(r.status, 'queued'), coalesce(r.reason, ''), coalesce(r.cause, ''), coalesce(r.maybe_sent, FALSE), r.at, r.history`+
-		found.sql()+found.orderBy(order)+` LIMIT ?`, append(found.args, limit)...),
+		found.sql()+found.orderBy(direction(f.Before != 0))+` LIMIT ?`, append(found.args, limit)...),
 		func(scan scanner, r *Record) error {
 			var recipients string
 			var fresh time.Time
@@ -54,17 +88,21 @@ func (s *Store) List(ctx context.Context, f Filter, limit int) ([]Record, error)
 			}
 			return err
 		})
-	if f.Before != 0 {
-		slices.Reverse(records)
-	}
-	return records, err
 }
 
 // Count returns how many messages match, but stops at limit.
-func (s *Store) Count(ctx context.Context, f Filter, limit int) (count int, err error) {
-	found := f.selection(s.Now())
-	err = s.query(ctx, `SELECT count(*) FROM (SELECT 1`+found.sql()+` LIMIT ?) matches`, append(found.args, limit)...).one(&count)
-	return count, err
+func (s *Store) Count(ctx context.Context, f Filter, limit int) (total int, err error) {
+	if found := f.ofFailures(); found != nil {
+		err = s.query(ctx, `SELECT count(*) FROM (SELECT DISTINCT id`+found.sql()+` LIMIT ?) matches`, append(found.args, limit)...).one(&total)
+		return total, err
+	}
+	err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
+		found, count := part.selection(s.Now()), 0
+		err = s.query(ctx, `SELECT count(*) FROM (SELECT 1`+found.sql()+` LIMIT ?) matches`, append(found.args, limit-total)...).one(&count)
+		total += count
+		return total < limit, err
+	})
+	return total, err
 }
 
 // A long job changes only so much in one commit, so that accepts never wait long behind it. Bytes count since
@@ -79,7 +117,7 @@ const (
 func (s *Store) inBatches(ctx context.Context, found *selection, change func(tx *txn, ids []ID) (int, error)) (total int, err error) {
 	query := `SELECT ` + found.id + `, coalesce((SELECT size FROM messages sized WHERE sized.id = ` + found.id + `), 0)` +
 		found.sql() + ` AND ` + found.id + ` < ? ORDER BY ` + found.id + ` DESC LIMIT ?`
-	for below := cmp.Or(found.below, 1<<63-1); ; {
+	for below := cmp.Or(found.below, maxID); ; {
 		ids, err := readBatch(s.query(ctx, query, append(slices.Clip(found.args), int64(below), batchSize)...))
 		if err != nil || len(ids) == 0 {
 			return total, err

@@ -85,6 +85,7 @@ func (tx *txn) record(o *Settlement) {
 		`ON CONFLICT (id) DO UPDATE SET status = excluded.status, reason = excluded.reason, cause = excluded.cause,
 			maybe_sent = excluded.maybe_sent, at = excluded.at, history = coalesce(excluded.history, results.history)`,
 		int64(o.Job.ID), string(o.Job.Lane), string(o.Status), string(o.Reason), storable(o.Cause), o.MaybeSent, micros(tx.now), o.History)
+	tx.store.index.noteWrite()
 	if o.Status == Failed {
 		tx.recordFailures(o)
 	}

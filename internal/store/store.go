@@ -49,6 +49,7 @@ type Store struct {
 	freeing     freeing
 	stalledAt   atomic.Pointer[time.Time]
 	suppressed  suppressedSet
+	index       searchIndex
 
 	writes     chan *write
 	accepts    chan *write
@@ -74,6 +75,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err := s.connect(options); err != nil {
 		return nil, err
 	}
+	s.index.start(s.dialect)
 	s.startWriters()
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
