@@ -89,7 +89,7 @@ func TestSIGTERMLetsASendInFlightFinish(t *testing.T) {
 
 func TestTheSQLiteFileIsPrivateAndTakesOneProcess(t *testing.T) {
 	t.Parallel()
-	m := serve(t, smtptest.Start(t, smtptest.Options{}))
+	m := serve(t, smtptest.Start(t, smtptest.Options{}), settings{"DATABASE": testenv.SQLite(t)})
 	m.expectRun("serve", 1, "in use by another mailq")
 	m.waitFor(m.send(plain("ana@example.org")), "sent")
 	m.expectRun("backup "+m.settings["DATABASE"]+".copy", 0)

@@ -35,7 +35,7 @@ func TestDevTouchesNoRealRelayOrDatabase(t *testing.T) {
 	t.Parallel()
 	relay := smtptest.Start(t, smtptest.Options{})
 	m := dev(t, via(relay), settings{
-		"RELAYS": "ses", "SMTP_PASSWORD_FILE": "/no/such/file", "SMTP_TLS": "wrong", "FROM": "mine@example.com", "RETRY_MIN": "", "RETRY_MAX": "50ms",
+		"DATABASE": testenv.SQLite(t), "RELAYS": "ses", "SMTP_PASSWORD_FILE": "/no/such/file", "SMTP_TLS": "wrong", "FROM": "mine@example.com", "RETRY_MIN": "", "RETRY_MAX": "50ms",
 	})
 	sent := m.waitFor(m.send(plain("ana@example.org")), "sent")
 	m.stop()

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,6 +19,7 @@ import (
 	"mailq/internal/testenv"
 	"mailq/internal/testenv/dnstest"
 	"mailq/internal/testenv/smtptest"
+	"mailq/internal/testenv/storetest"
 )
 
 const (
@@ -46,10 +46,10 @@ type mailq struct {
 	exited  chan struct{}
 }
 
-// newMailq sets up `mailq serve` on a new SQLite file, with the keys above and quick retries. Later settings win.
+// newMailq sets up `mailq serve` on an empty SQLite database, with the keys above and quick retries. Later settings win.
 func newMailq(t *testing.T, all ...settings) *mailq {
 	m := &mailq{t: t, binary: testedBinary(), command: "serve", launch: (*exec.Cmd).Start, settings: settings{
-		"LISTEN": "127.0.0.1:0", "DATABASE": filepath.Join(t.TempDir(), "mailq.db"), "FROM": "app@example.com",
+		"LISTEN": "127.0.0.1:0", "DATABASE": storetest.SQLite(t), "FROM": "app@example.com",
 		"ADMIN_KEY": adminKey, "API_KEYS": "app:" + appKey + ",other:" + otherKey, "RETRY_MIN": "20ms", "RETRY_MAX": "200ms",
 		"DNS_SERVER": dnstest.Start(t).Address(),
 	}}

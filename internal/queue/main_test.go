@@ -8,7 +8,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// These tests often wait for the disk, so more of them than cores can run at once.
+	// Some of these tests mostly wait, so more of them than cores can run at once.
 	_ = flag.Set("test.parallel", "4")
 	storetest.Run(m)
 }

@@ -63,7 +63,7 @@ func (s *PostgresServer) Promote() { s.control("promote") }
 // Start returns once the server accepts connections.
 func (s *PostgresServer) Start() {
 	s.t.Helper()
-	s.control("start", "--log=log", "-o", fmt.Sprintf("-h 127.0.0.1 -p %d -c unix_socket_directories=", s.port))
+	s.control("start", "--log=log", "-o", fmt.Sprintf("-h 127.0.0.1 -p %d -c unix_socket_directories= -c fsync=off", s.port))
 	s.running = true
 }
 

@@ -14,17 +14,21 @@ import (
 	"mailq/internal/testenv"
 )
 
-// migratedFile is the content of a new SQLite database.
-var migratedFile []byte
+// root holds all SQLite databases.
+var root string
+
+func migratedFile() string { return filepath.Join(root, "mailq.db") }
 
 // Run is m.Run for the TestMain of a package that uses this one.
 func Run(m *testing.M) {
 	var err error
-	if migratedFile, err = migrateFile(); err != nil {
+	if root, err = os.MkdirTemp(fastFolder(), "mailq-storetest-"); err != nil {
 		log.Fatal(err)
 	}
-	m.Run()
-	if err := dropSpares(); err != nil {
+	if err = migrate(migratedFile()); err == nil {
+		m.Run()
+	}
+	if err := errors.Join(err, dropSpares(), os.RemoveAll(root)); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -35,23 +39,20 @@ func Databases(t *testing.T, test func(t *testing.T, database string)) {
 	testenv.OnEach(t, SQLite, Postgres, test)
 }
 
-// SQLite returns the path of a database in a folder of its own.
+// SQLite returns the path of a database in a folder of its own, which may be in memory.
 func SQLite(t testing.TB) string {
 	t.Helper()
-	path := testenv.SQLite(t)
-	testenv.Check(t, os.WriteFile(path, migratedFile, 0o600))
-	return path
-}
-
-func migrateFile() ([]byte, error) {
-	folder, err := os.MkdirTemp("", "mailq-storetest-")
-	if err != nil {
-		return nil, err
+	if root == "" {
+		t.Fatal("TestMain must call storetest.Run")
 	}
+	folder, err := os.MkdirTemp(root, "")
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, os.RemoveAll(folder)) })
+	content, err := os.ReadFile(migratedFile())
+	testenv.Check(t, err)
 	path := filepath.Join(folder, "mailq.db")
-	migrating := migrate(path)
-	content, err := os.ReadFile(path)
-	return content, errors.Join(migrating, err, os.RemoveAll(folder))
+	testenv.Check(t, os.WriteFile(path, content, 0o600))
+	return path
 }
 
 func migrate(database string) error {
