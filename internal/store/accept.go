@@ -158,13 +158,12 @@ func (tx *txn) acceptOne(a *accepting) (err error) {
 
 // add stores a message, apart from its payload, and the job of sending it.
 func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
-	recipients, segment := strings.Join(d.Recipients, "\n"), tx.segment.place(id, len(d.Recipients))
-	tx.insert(`messages (id, lane, owner, bulk_id, domain, priority, size, shared_size, created_at, scheduled_at, expires_in, recipients, segment, search, summary)`,
+	recipients := strings.Join(d.Recipients, "\n")
+	// Every line after the first counts as a recipient.
+	search := searchable(strings.ReplaceAll(d.Subject, "\n", " ") + "\n" + idn.BothSpellings(recipients))
+	tx.insert(`messages (id, lane, owner, bulk_id, domain, priority, size, shared_size, created_at, scheduled_at, expires_in, recipients, unused, search, summary)`,
 		int64(id), string(d.Lane), d.Owner, int64(d.Bulk), d.Domain, int64(d.Priority), int64(d.size()), int64(d.size()-len(d.Payload)), micros(tx.now),
-		micros(d.ScheduledAt), d.ExpiresIn.Microseconds(), recipients, segment, searchable(d.Subject+"\n"+idn.BothSpellings(recipients)), d.Summary)
-	for _, address := range d.Recipients {
-		tx.upsert(`addresses (segment, hash, id)`, `ON CONFLICT DO NOTHING`, segment, shortHash(address), int64(id))
-	}
+		micros(d.ScheduledAt), d.ExpiresIn.Microseconds(), recipients, int64(0), search, d.Summary)
 	tx.store.index.noteWrite()
 	job := tx.newJob(id, d, later(d.ScheduledAt, tx.now))
 	if claimed {

@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
 )
 
 // A Redactor finds erased addresses inside what is stored, which the store itself cannot read.
@@ -32,6 +35,11 @@ type erasure struct {
 	changed  bool
 }
 
+func addressHash(address string) int64 {
+	sum := sha256.Sum256([]byte(strings.ToLower(address)))
+	return int64(binary.BigEndian.Uint64(sum[:]))
+}
+
 func (s *Store) newErasure(hash int64) *erasure {
 	isErased := func(address string) bool { return addressHash(address) == hash }
 	return &erasure{Store: s, Redactor: s.newRedactor(isErased, nil, nil), isErased: isErased, hash: hash, contents: map[ID]bool{}, unsent: map[ID]bool{}}
@@ -42,7 +50,16 @@ func (s *Store) DeleteMailTo(ctx context.Context, address string) (int, error) {
 	if err := s.newErasure(addressHash(address)).holdBackBulk(); err != nil {
 		return 0, err
 	}
-	return s.inBatches(ctx, Filter{Address: address, Lane: Mail}.selection(s.Now()), (*txn).deleteMessages)
+	return s.deleteMatching(ctx, Filter{Address: address, Lane: Mail})
+}
+
+func (s *Store) deleteMatching(ctx context.Context, f Filter) (total int, err error) {
+	err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
+		deleted, err := s.inBatches(ctx, part.selection(s.Now()), (*txn).deleteMessages)
+		total += deleted
+		return true, err
+	})
+	return total, err
 }
 
 // Erase deletes all messages to an address, in every lane, and returns how many were mail. It then blanks the address
@@ -53,7 +70,7 @@ func (s *Store) Erase(ctx context.Context, address string) (int, error) {
 	if err != nil {
 		return erased, err
 	}
-	if _, err := s.inBatches(ctx, Filter{Address: address}.selection(s.Now()), (*txn).deleteMessages); err != nil {
+	if _, err := s.deleteMatching(ctx, Filter{Address: address}); err != nil {
 		return erased, err
 	}
 	if err := s.forgetSuppressedAddress(address); err != nil {

@@ -38,11 +38,16 @@ type Filter struct {
 	within idRange // set by the search index
 }
 
+// matches are all its tests of text.
 func (f Filter) matches() []Match {
-	if f.Text == "" {
-		return f.Matches
+	matches := slices.Clip(f.Matches)
+	if f.Address != "" {
+		matches = append(matches, Match{toAddress(f.Address)})
 	}
-	return append(slices.Clip(f.Matches), Match{InSubjectOrAddress(f.Text)})
+	if f.Text != "" {
+		matches = append(matches, Match{InSubjectOrAddress(f.Text)})
+	}
+	return matches
 }
 
 // A selection is a query being put together. Its tables are m (messages), r (results) and j (jobs).
@@ -78,9 +83,6 @@ func (f Filter) selection(now time.Time) *selection {
 	switch {
 	case f.IDs != nil:
 		s.where(`m.id {in_list}`, idList(f.IDs))
-	case f.Address != "":
-		s.from, s.id = `(`+idsByAddress+`) a CROSS JOIN `+s.from, `a.id`
-		s.args = append(s.args, shortHash(f.Address))
 	case f.Bulk != 0 && !f.ByFailure:
 	case f.ByFailure && f.Reason != "" && f.Cause != "":
 		s.from, s.id, lane, failedAt = `failures fa CROSS JOIN `+s.from, `fa.id`, `fa.lane`, `fa.at`
@@ -97,8 +99,11 @@ func (f Filter) selection(now time.Time) *selection {
 	if f.Lane != "" {
 		s.where(lane+` = ?`, storable(string(f.Lane)))
 	}
-	if f.within != (idRange{}) && f.IDs == nil {
-		s.where(s.id+` BETWEEN ? AND ?`, int64(f.within.first), int64(f.within.last))
+	s.whereWithin(f, s.id)
+	if s.id != `m.id` {
+		s.whereWithin(f, `m.id`)
+	} else if f.Status.Final() {
+		s.whereWithin(f, `r.id`)
 	}
 	s.whereSender(f)
 	s.whereTimes(f)
@@ -113,9 +118,6 @@ func (f Filter) selection(now time.Time) *selection {
 	if f.Reason != "" || f.Cause != "" {
 		s.where(`EXISTS (SELECT 1 FROM failures f WHERE f.id = `+s.id+` AND ? IN ('', f.reason) AND ? IN ('', f.cause))`,
 			findable(string(f.Reason)), findable(f.Cause))
-	}
-	if f.Address != "" {
-		s.where(`{position}(m.search || ?, ?) > 0`, "\n", "\n"+searchable(f.Address)+"\n")
 	}
 	for _, match := range f.matches() {
 		s.whereMatch(match)
@@ -133,6 +135,13 @@ func direction(ascending bool) string {
 // findable is storable, but never turns something into nothing, which would match everything.
 func findable(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// whereWithin is needed for each large table, since PostgreSQL does not carry a range across a join.
+func (s *selection) whereWithin(f Filter, id string) {
+	if f.within != (idRange{}) && f.IDs == nil {
+		s.where(id+` BETWEEN ? AND ?`, int64(f.within.first), int64(f.within.last))
+	}
 }
 
 func (s *selection) whereSender(f Filter) {

@@ -42,6 +42,17 @@ func InSubjectOrAddress(text string) Clue {
 	return Clue{`{position}(m.search, ?) > 0`, []any{text}, gramsToFind(text, "")}
 }
 
+func inSubject(text string) Clue {
+	text = searchable(text)
+	return Clue{`{position}(m.search, ?) BETWEEN 1 AND {position}(m.search, ?)`, []any{text, "\n"}, gramsToFind(text, "")}
+}
+
+// toAddress finds a whole recipient address, in any letter case.
+func toAddress(address string) Clue {
+	address = strings.ToLower(findable(address))
+	return Clue{`{position}(m.search || ?, ?) > 0`, []any{"\n", "\n" + address + "\n"}, addressTerms(nil, []byte("\n"+address))}
+}
+
 // InMailboxes finds part of the sender or of another mailbox in the header. ASCII letters match in either case.
 func InMailboxes(text string) Clue {
 	if strings.Contains(mailboxSyntax+`\u0026`, strings.ToLower(text)) {

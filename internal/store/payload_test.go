@@ -27,7 +27,7 @@ func TestPayloadsOfAnySizeComeBackWholeAndGoWhole(t *testing.T) {
 	})
 }
 
-func TestAnAddressIsFoundAndErasedAcrossAllOfTheIndex(t *testing.T) {
+func TestAnAddressIsFoundAndErasedInAndBeyondTheIndex(t *testing.T) {
 	conform(t, func(t *testing.T, n *node) {
 		var wanted []store.ID
 		for batch := range 4 {
@@ -38,13 +38,12 @@ func TestAnAddressIsFoundAndErasedAcrossAllOfTheIndex(t *testing.T) {
 			n.add(store.Draft{Recipients: crowd})
 			wanted = append([]store.ID{n.add(store.Draft{Recipients: []string{"Regular@example.org"}})}, wanted...)
 		}
+		n.ShrinkIndex(3, 0)
+		ok(t, n.UpdateIndex(t.Context()))
 		sameIDs(t, "found", recordIDs(n.list(store.Filter{Address: "regular@example.org"})), wanted...)
 		erased, err := n.Erase(t.Context(), "regular@example.org")
 		ok(t, err)
 		equal(t, "erased", erased, len(wanted))
-		var entries, segments int
-		ok(t, n.direct().QueryRow(`SELECT count(*), count(DISTINCT segment) FROM addresses`).Scan(&entries, &segments))
-		equal(t, "entries left", entries, 4*700)
-		equal(t, "they span several segments", segments > 1, true)
+		equal(t, "messages left", len(n.list(store.Filter{})), 4)
 	})
 }

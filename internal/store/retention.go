@@ -99,21 +99,5 @@ func (tx *txn) deleteMessages(ids []ID) (int, error) {
 			return 0, err
 		}
 	}
-	type message struct {
-		id, segment int64
-		recipients  string
-	}
-	deleted, err := collect(tx.query(`DELETE FROM messages`+these+` RETURNING id, segment, recipients`, args...),
-		func(scan scanner, m *message) error { return scan(&m.id, &m.segment, &m.recipients) })
-	if err != nil {
-		return 0, err
-	}
-	for _, m := range deleted {
-		for _, address := range lines(m.recipients) {
-			if _, err := tx.exec(`DELETE FROM addresses WHERE segment = ? AND hash = ? AND id = ?`, m.segment, shortHash(address), m.id); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return len(deleted), nil
+	return tx.exec(`DELETE FROM messages`+these, args...)
 }

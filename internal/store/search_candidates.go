@@ -34,6 +34,52 @@ func (s *Store) inParts(ctx context.Context, f Filter, read func(part Filter) (m
 	return nil
 }
 
+// A termNeed is met by a message that has all the terms of any one of its alternatives.
+type termNeed [][]term
+
+// termNeeds are what the search index can check of a filter. There are none if a table's own index does as well.
+func (f Filter) termNeeds() (needs []termNeed) {
+	if f.IDs != nil || !f.needsSearchIndex() {
+		return nil
+	}
+	for _, match := range f.matches() {
+		var need termNeed
+		for _, clue := range match {
+			need = append(need, clue.terms)
+		}
+		needs = append(needs, need)
+	}
+	var terms []term
+	add := func(wanted bool, t term) {
+		if wanted {
+			terms = append(terms, t)
+		}
+	}
+	if f.App != nil {
+		add(true, hashed(ownerField, findable(*f.App)))
+	}
+	add(f.Owner != "", hashed(ownerField, storable(f.Owner)))
+	add(f.Bulk != 0, bulkTerm(f.Bulk))
+	add(f.Reason != "", hashed(reasonField, findable(string(f.Reason))))
+	add(f.Cause != "", hashed(causeField, findable(f.Cause)))
+	add(slices.Contains([]Status{Queued, Scheduled, Pending, Delayed}, f.Status), unsentTerm)
+	add(f.Status.Final() && !f.isByLastEvent(), hashed(statusField, string(f.Status)))
+	add(f.isByLastEvent(), hashed(lastEventField, string(f.Status)))
+	add(f.Lane != "", hashed(laneField, storable(string(f.Lane))))
+	return append(needs, termNeed{terms})
+}
+
+// needsSearchIndex is false if a filter asks only for times and for either a bulk job or a status that has an index.
+func (f Filter) needsSearchIndex() bool {
+	return len(f.matches()) > 0 || f.Owner != "" || f.App != nil || f.Reason != "" || f.Cause != "" || !f.OutcomeSince.IsZero() ||
+		f.Status == Sent || f.isByLastEvent() || f.Bulk != 0 && f.Status != ""
+}
+
+// isByLastEvent reports whether a filter tells apart what feedback has made of a result.
+func (f Filter) isByLastEvent() bool {
+	return f.Status != f.Status.stored() || f.Exactly && (f.Status == Sent || f.Status == Failed)
+}
+
 // idRange holds all that the filter picks.
 func (f Filter) idRange() idRange {
 	ids := idRange{1, maxID}
@@ -149,7 +195,7 @@ var everyPosition = func() (all bitmap) {
 // readyBlocks returns the oldest or the newest blocks that reach into a range, oldest first. It reads their changes
 // in the same query, since a block that is made anew takes those with it.
 func (s *Store) readyBlocks(ctx context.Context, ids idRange, oldest bool, limit int) (blocks []*searchedBlock, err error) {
-	err = s.query(ctx, `SELECT b.number, b.first_id, b.last_id, b.last_outcome_at, b.may_have_ended, coalesce(c.id, 0)
+	err = s.reader.query(ctx, `SELECT b.number, b.first_id, b.last_id, b.last_outcome_at, b.may_have_ended, coalesce(c.id, 0)
 		FROM (SELECT number, first_id, last_id, last_outcome_at, unsent > 0 AND `+blockHasResults+` AS may_have_ended FROM search_blocks b
 			WHERE state = 'ready' AND last_id >= ? AND first_id <= ? ORDER BY last_id`+direction(oldest)+` LIMIT ?) b
 		LEFT JOIN search_changes c ON c.id BETWEEN b.first_id AND b.last_id ORDER BY b.last_id`,
@@ -258,7 +304,7 @@ func (s *Store) readBuckets(ctx context.Context, blocks []*searchedBlock, bucket
 		ids[i] = bucketID(b.number, bucket)
 		missing[ids[i]] = b
 	}
-	err := s.query(ctx, `SELECT id, postings FROM search_buckets WHERE id {in_list}`, idList(ids)).each(func(scan scanner) error {
+	err := s.reader.query(ctx, `SELECT id, postings FROM search_buckets WHERE id {in_list}`, idList(ids)).each(func(scan scanner) error {
 		var id ID
 		var postings sql.RawBytes
 		if err := scan((*int64)(&id), &postings); err != nil {

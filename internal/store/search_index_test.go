@@ -164,10 +164,11 @@ func (m *mailroom) filter() (f store.Filter) {
 		func() { f.Until = pick(m.Rand, m.ids...).Time() },
 		func() { f.OutcomeSince = pick(m.Rand, m.ids...).Time() },
 		func() { f.OutcomeBy = pick(m.Rand, m.ids...).Time() },
+		func() { f.Address = m.address() },
 		func() { f.After = pick(m.Rand, m.ids...) },
 		func() { f.Before = pick(m.Rand, m.ids...) },
 	} {
-		if m.IntN(8) == 0 {
+		if m.IntN(9) == 0 {
 			narrow()
 		}
 	}

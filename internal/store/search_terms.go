@@ -33,6 +33,7 @@ const (
 	laneField field = iota + 1
 	ownerField
 	bulkField
+	addressField
 	messageIDField
 	senderField
 	senderDomainField
@@ -97,12 +98,12 @@ func (t term) scrambled(bits int) int { return int(t * 0x9e3779b1 >> (32 - bits)
 
 // An indexed is what the index reads of a message.
 type indexed struct {
-	id, bulk             ID
-	lane, owner          string
-	status               Status
-	reason               Reason
-	search, summary      []byte
-	history, lowerBuffer []byte
+	id, bulk                 ID
+	lane, owner              string
+	status                   Status
+	reason                   Reason
+	search, summary, history []byte
+	lowerSummary             []byte // kept for its memory
 }
 
 // terms appends those of a message, in no order and with repeats.
@@ -112,9 +113,13 @@ func (m *indexed) terms(terms []term) []term {
 	if !m.status.Final() {
 		terms = append(terms, unsentTerm)
 	}
-	m.lowerBuffer = lowerASCII(m.lowerBuffer[:0], m.summary)
-	terms = senderTerms(textTerms(terms, m.search, m.lowerBuffer), m.lowerBuffer)
-	return replyTerms(tagTerms(messageIDTerms(terms, m.summary), m.summary), m.history)
+	m.lowerSummary = lowerASCII(m.lowerSummary[:0], m.summary)
+	terms = textTerms(terms, m.search, m.lowerSummary)
+	terms = addressTerms(terms, m.search)
+	terms = messageIDTerms(terms, m.summary)
+	terms = senderTerms(terms, m.lowerSummary)
+	terms = tagTerms(terms, m.summary)
+	return replyTerms(terms, m.history)
 }
 
 func bulkTerm(id ID) term { return hashed(bulkField, strconv.FormatInt(int64(id), 10)) }
@@ -135,6 +140,15 @@ func textTerms(terms []term, search, lowerSummary []byte) []term {
 		if gram := gramAt(mailboxes, i); syntaxGrams[gram.scrambled(12)] != gram {
 			add(gram)
 		}
+	}
+	return terms
+}
+
+// addressTerms are the lines after the subject.
+func addressTerms(terms []term, search []byte) []term {
+	_, addresses, _ := bytes.Cut(search, []byte("\n"))
+	for address := range bytes.SplitSeq(addresses, []byte("\n")) {
+		terms = append(terms, hashed(addressField, address))
 	}
 	return terms
 }
@@ -213,52 +227,4 @@ func lowerASCII[Text string | []byte](lower []byte, text Text) []byte {
 		}
 	}
 	return lower
-}
-
-// A need for terms holds if all the terms of any one of its alternatives are there.
-type termNeed [][]term
-
-// termNeeds are what the index can check of a filter. There are none if a table's own index does as well.
-func (f Filter) termNeeds() (needs []termNeed) {
-	if f.IDs != nil || f.Address != "" {
-		return nil
-	}
-	for _, match := range f.matches() {
-		var need termNeed
-		for _, clue := range match {
-			need = append(need, clue.terms)
-		}
-		needs = append(needs, need)
-	}
-	var terms []term
-	withoutIndex := len(needs) > 0 || f.Reason != "" || f.Cause != "" || !f.OutcomeSince.IsZero() ||
-		f.Status.stored() == Sent || f.Status == Bounced || f.Status == Failed && f.Exactly
-	add := func(wanted bool, t term) {
-		if wanted {
-			terms = append(terms, t)
-		}
-	}
-	add(f.Bulk != 0, bulkTerm(f.Bulk))
-	add(f.Owner != "", hashed(ownerField, storable(f.Owner)))
-	if f.App != nil {
-		add(true, hashed(ownerField, findable(*f.App)))
-	}
-	add(f.Reason != "", hashed(reasonField, findable(string(f.Reason))))
-	add(f.Cause != "", hashed(causeField, findable(f.Cause)))
-	switch f.Status {
-	case Queued, Scheduled, Pending, Delayed:
-		add(true, unsentTerm)
-	case Sent, Failed:
-		add(!f.Exactly, hashed(statusField, string(f.Status)))
-		add(f.Exactly, hashed(lastEventField, string(f.Status)))
-	case Canceled, Suppressed:
-		add(true, hashed(statusField, string(f.Status)))
-	case Delivered, Complained, Bounced:
-		add(true, hashed(lastEventField, string(f.Status)))
-	}
-	if !withoutIndex && len(terms) < 2 {
-		return nil
-	}
-	add(f.Lane != "", hashed(laneField, storable(string(f.Lane))))
-	return append(needs, termNeed{terms})
 }

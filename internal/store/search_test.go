@@ -16,7 +16,7 @@ func TestEveryFilterPicksItsMessagesAndPages(t *testing.T) {
 			requeued  = n.addWith(store.Draft{}, rejected)
 			queued    = n.add(store.Draft{Owner: "app", Subject: "ÜBER 100% sure", Recipients: bo})
 			scheduled = n.add(store.Draft{Owner: "app", Bulk: 7, ScheduledAt: n.inAnHour(), Recipients: []string{"jimbo@example.org"}})
-			delayed   = n.addWith(store.Draft{Subject: "bo@example.org"}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour()})
+			delayed   = n.addWith(store.Draft{Subject: "For\nbo@example.org"}, store.Settlement{Status: store.Delayed, DueAt: n.inAnHour()})
 			sent      = n.addWith(store.Draft{Bulk: 7, Subject: "1000 thanks"}, store.Settlement{Status: store.Sent})
 			failed    = n.addWith(store.Draft{Owner: "app", Bulk: 7, Recipients: bo}, rejected)
 			expired   = n.addWith(store.Draft{}, store.Settlement{Status: store.Failed, Reason: "expired", Cause: "Too late"})

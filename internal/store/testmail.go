@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -28,8 +29,6 @@ const testOf = `coalesce((SELECT CASE WHEN for_nobody THEN 2 ELSE 1 END FROM tes
 
 // arrived is the test mail that has gone, or that some recipient has refused, for as long as its content is kept.
 func arrived(f Filter, now time.Time) *selection {
-	owner := f.Owner
-	f.Owner = ""
 	found := f.selection(now)
 	if found.id == `m.id` && f.IDs == nil {
 		found.from, found.id = `test_mail t CROSS JOIN `+found.from, `t.id`
@@ -37,26 +36,36 @@ func arrived(f Filter, now time.Time) *selection {
 		found.from += ` CROSS JOIN test_mail t`
 	}
 	found.where(`t.id = m.id AND (r.status || '' = 'sent' OR r.reason IN ('rejected', 'bounced')) AND EXISTS (SELECT 1 FROM payloads p WHERE p.id = m.id)`)
-	if owner != "" {
-		found.where(`t.owner = ?`, owner)
+	found.whereWithin(f, `t.id`)
+	if f.Owner != "" { // which has an index here
+		found.where(`t.owner = ?`, storable(f.Owner))
 	}
 	return found
 }
 
 // Inbox returns the ids of up to limit test mails that have arrived, newest first. subject is a part of theirs.
-func (s *Store) Inbox(ctx context.Context, f Filter, subject string, limit int) ([]ID, error) {
-	found := arrived(f, s.Now())
+func (s *Store) Inbox(ctx context.Context, f Filter, subject string, limit int) (ids []ID, err error) {
 	if subject != "" {
-		found.where(`{position}(m.search, ?) BETWEEN 1 AND {position}(m.search, ?)`, searchable(subject), "\n")
+		f.Matches = append(slices.Clip(f.Matches), Match{inSubject(subject)})
 	}
-	return s.query(ctx, `SELECT `+found.id+found.sql()+` ORDER BY `+found.id+` DESC LIMIT ?`, append(found.args, limit)...).ids()
+	err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
+		found := arrived(part, s.Now())
+		some, err := s.query(ctx, `SELECT `+found.id+found.sql()+` ORDER BY `+found.id+` DESC LIMIT ?`, append(found.args, limit-len(ids))...).ids()
+		ids = append(ids, some...)
+		return len(ids) < limit, err
+	})
+	return ids, err
 }
 
 // CountInbox returns how many test mails have arrived.
-func (s *Store) CountInbox(ctx context.Context, f Filter) (count int, err error) {
-	found := arrived(f, s.Now())
-	err = s.query(ctx, `SELECT count(*)`+found.sql(), found.args...).one(&count)
-	return count, err
+func (s *Store) CountInbox(ctx context.Context, f Filter) (total int, err error) {
+	err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
+		found, count := arrived(part, s.Now()), 0
+		err = s.query(ctx, `SELECT count(*)`+found.sql(), found.args...).one(&count)
+		total += count
+		return true, err
+	})
+	return total, err
 }
 
 // ClearInbox takes mail out of the inbox, and leaves its records.

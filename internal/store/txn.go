@@ -16,7 +16,6 @@ const maxRows = 32
 type txn struct {
 	store       *Store
 	writer      int // of this node's two
-	segment     segment
 	conn        *sql.Conn
 	connectedAt time.Time
 	pooled      bool

@@ -33,3 +33,8 @@ ALTER TABLE failures ADD COLUMN bulk_id BIGINT NOT NULL DEFAULT 0;
 DROP INDEX failures_by_cause;
 UPDATE failures SET (owner, bulk_id) = (SELECT owner, bulk_id FROM messages m WHERE m.id = failures.id) WHERE EXISTS (SELECT 1 FROM messages m WHERE m.id = failures.id);
 CREATE INDEX failures_by_cause ON failures (lane, cause, reason, at, id, owner, bulk_id);
+
+-- The search index also finds addresses and apps. Dropping the column would make SQLite rewrite every message.
+DROP TABLE addresses;
+DROP INDEX messages_by_owner;
+ALTER TABLE messages RENAME COLUMN segment TO unused;
