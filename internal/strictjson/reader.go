@@ -10,6 +10,7 @@ import (
 
 	"github.com/goccy/go-json/jsontext"
 	json "github.com/goccy/go-json/v2"
+	"github.com/segmentio/asm/ascii"
 
 	"mailq/internal/input"
 )
@@ -150,7 +151,16 @@ func (r Reader) Text() (string, error) {
 }
 
 // ReadValue returns the next value as it is written, in the request's own memory.
-func (r Reader) ReadValue() ([]byte, error) { return r.Delegate(skipValue) }
+func (r Reader) ReadValue() ([]byte, error) {
+	if rest := r.rest(); r.PeekKind() == '"' {
+		// Megabytes of base64 need no more than this check, which is several times quicker than the decoder's.
+		if end := closingQuote(rest); end > 0 && bytes.IndexByte(rest[:end], '\\') < 0 && ascii.ValidPrint(rest[:end]) {
+			r.offset += end + 1
+			return rest[: end+1 : end+1], nil
+		}
+	}
+	return r.Delegate(skipValue)
+}
 
 // SkipValue reads past the next value.
 func (r Reader) SkipValue() error {

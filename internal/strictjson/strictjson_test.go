@@ -52,6 +52,10 @@ func FuzzTextReadsAsInTheLibrary(f *testing.F) {
 		if err, wantErr := Decode(data, &got), json.Unmarshal(data, &want); (err == nil) != (wantErr == nil) || err == nil && got != want {
 			t.Errorf("%s: got %q, %v; want %q, %v", data, got, err, want, wantErr)
 		}
+		r := newReader(data)
+		if err := r.finish(r.SkipValue()); (err == nil) != jsontext.Value(data).IsValid() {
+			t.Errorf("%s: skipping it gave %v", data, err)
+		}
 	})
 }
 

@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"testing"
@@ -49,7 +50,7 @@ func FuzzAShortcutShowsWhatExcelizeDoes(f *testing.F) {
 			return
 		}
 		for _, number := range []float64{number, number / 7, number * 31, 1.005, 0.045, 2.5, 999999.995, 0, -3, 1e11 - 1, 31627380554.364994, 45000.375} {
-			if got, sure := quick(number); sure {
+			if got, sure := quick(number); sure && math.Abs(number) <= math.MaxFloat64 { // showNumber takes NaN and Inf for text
 				want, err := all.showAsExcel(as, strconv.FormatFloat(number, 'f', -1, 64), number)
 				if err != nil || got != want {
 					t.Errorf("%v as %s: got %q, want %q, %v", number, code, got, want, err)
