@@ -36,8 +36,6 @@ const (
 	Failed   = store.BulkFailed
 	Paused   = store.BulkPaused
 
-	ByBounces = store.PausedByBounces
-
 	ForRoom       = store.BulkWaitsForRoom
 	ForDisk       = store.BulkWaitsForDisk
 	ForDailyLimit = store.BulkWaitsForDailyLimit

@@ -106,7 +106,7 @@ func TestJobPausesItselfOnceATenthOfTwoHundredHaveBounced(t *testing.T) {
 				s.bounce(id, 19)
 				s.until(id, "the job to go on", func(j Job) bool { return j.Status != Paused && j.Mail.Bounced == 19 })
 				s.bounce(id, c.bounces-19)
-				job := s.expectHeld(id, ByBounces, c.mostGone)
+				job := s.expectHeld(id, store.PausedByBounces, c.mostGone)
 				if job.Mail.Gone() < 200 {
 					t.Errorf("it paused after %+v", job.Mail)
 				}
