@@ -118,6 +118,7 @@ func (c *courier) deliver(ctx context.Context, job *queue.Job) {
 // stream keeps one session busy. If the session proves stale, it returns the job that needs a new one.
 func (c *courier) stream(session *relay.Session, first *queue.Job) (stranded *queue.Job) {
 	defer session.Release()
+	defer c.feed.Flush()         // before another courier can send a dot on this connection
 	if !c.feed.MayStart(first) { // dialling takes time
 		c.feed.Release(first)
 		return nil
@@ -141,7 +142,6 @@ func (c *courier) stream(session *relay.Session, first *queue.Job) (stranded *qu
 			c.release(next)
 			return current.job
 		}
-		// Commit before the next dot: a crash can then repeat only that one.
 		c.report(current)
 		if session.Lost() {
 			c.release(next)

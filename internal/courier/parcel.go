@@ -78,8 +78,8 @@ func (c *courier) build(session *relay.Session, p *parcel) (err error) {
 	to := p.job.Pending()
 	p.Transaction = session.Prepare(message.Sender, to[:min(len(to), c.maxRecipients)], p.buffer.Bytes(), needs)
 	p.Retrial = p.job.Suspect()
-	p.Wanted = func() bool { return c.feed.MayFinish(p.job) }
-	if p.Hopeless() { // what the relay rules out will not build either, and a retry would not help
+	p.Wanted = func() bool { return c.feed.MayFinish(p.job) } // which holds the dot back until the last outcome is on disk
+	if p.Hopeless() {                                         // what the relay rules out will not build either, and a retry would not help
 		return nil
 	}
 	return err

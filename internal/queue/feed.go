@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,10 +22,12 @@ type Feed struct {
 	kept     *Job                // taken from a channel while waiting
 	inHand   []*Job              // taken and not given back, the oldest first
 	oldest   atomic.Pointer[Job] // of those, for the watch for hangs
+	settling sync.WaitGroup
 }
 
 // run keeps a sender going through panics, each of which costs the job in hand an attempt.
 func (f *Feed) run() {
+	defer f.Flush()
 	for !f.sendToTheEnd() {
 		select {
 		case <-time.After(100 * time.Millisecond): // it may panic with no job, too
@@ -70,9 +73,10 @@ func (f *Feed) hold(jobs []*Job) {
 
 func (f *Feed) queue() *EmailQueue { return f.outlet.lane.queue }
 
-// Next waits for a job. It returns nil when the queue is stopping.
+// Next waits for a job, and first until the last one is on disk. It returns nil when the queue is stopping.
 func (f *Feed) Next() *Job {
 	for {
+		f.Flush()
 		if job := f.Ready(); job != nil || !f.await() {
 			return job
 		}
@@ -137,14 +141,18 @@ func (f *Feed) MayStart(job *Job) bool {
 	default:
 		q := f.queue()
 		samePolicy := job.spacing == q.spacingOf(job.Track) && job.appDeleted == q.isOfDeletedApp(job.Track)
-		return !q.holds(job.Track) && samePolicy && f.outlet.welcomes(job) && f.MayFinish(job)
+		return !q.holds(job.Track) && samePolicy && f.outlet.welcomes(job) && f.mayGo(job)
 	}
 }
 
 // MayFinish is what to ask before the step that cannot be taken back: is the job still ours, and still in time?
+// It waits until the last outcome is on disk, so that a crash can repeat only one job of each sender.
 func (f *Feed) MayFinish(job *Job) bool {
-	return f.queue().leases.Holds(job.JobRow) && f.inTime(job)
+	f.Flush()
+	return f.mayGo(job)
 }
+
+func (f *Feed) mayGo(job *Job) bool { return f.queue().leases.Holds(job.JobRow) && f.inTime(job) }
 
 func (f *Feed) inTime(job *Job) bool { return f.queue().Now().Before(f.queue().deadline(job.JobRow)) }
 
@@ -156,7 +164,11 @@ func (f *Feed) Payload(job *Job) ([]byte, error) {
 	return f.queue().store.Payload(f.ctx, job.ID)
 }
 
-// Report returns once the outcome is on disk, however long that takes: it is the write that is repeated, never the send.
+// Flush waits until the jobs that were given back are on disk, however long that takes: it is the write that is
+// repeated, never the send.
+func (f *Feed) Flush() { f.settling.Wait() }
+
+// Report starts to commit an outcome, so that the sender can prepare its next job meanwhile.
 func (f *Feed) Report(job *Job, outcome Outcome) {
 	f.putDown(job)
 	job.Crashes, job.CrashesAlone = 0, 0
@@ -174,7 +186,9 @@ func (f *Feed) Release(job *Job) {
 }
 
 func (f *Feed) settle(job *Job, outcome store.Settlement) {
-	defer job.endIsolation()
-	defer f.outlet.letGo(job)
-	f.queue().settle(f.ctx, outcome)
+	f.settling.Go(func() {
+		defer job.endIsolation()
+		defer f.outlet.letGo(job)
+		f.queue().settle(f.ctx, outcome)
+	})
 }

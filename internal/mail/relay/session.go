@@ -128,6 +128,7 @@ func (s *Session) Send(t, next *Transaction) (tried bool) {
 		s.Abort()
 		return false
 	}
+	s.allow(commandTimeout) // Wanted may have taken long
 	s.write(command{line: "."})
 	if next != nil {
 		s.start(next, false)
