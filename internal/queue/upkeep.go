@@ -26,11 +26,13 @@ func (q *EmailQueue) poll(ctx context.Context) {
 }
 
 func (q *EmailQueue) pollOnce(ctx context.Context) error {
+	was := q.pause.Load()
 	poll, err := q.store.Poll(ctx)
 	if err != nil {
 		return err
 	}
-	if was := q.pause.Swap(int64(poll.Pause)); poll.Pause == store.Restored && was != int64(store.Restored) {
+	q.pause.CompareAndSwap(was, int64(poll.Pause)) // a change made meanwhile is newer than the poll
+	if poll.Pause == store.Restored && was != int64(store.Restored) {
 		q.log.Warn("sending is paused: this database is a backup, so the mail that waits in it may have gone out already; POST /queue/resume sends it")
 	}
 	// A pause may have ended. A track that emptied during it has no head below, yet still counts as due, so its next

@@ -142,9 +142,9 @@ func (tx *txn) freeJobs(maxPayload int, condition, order string, limit int, args
 			CASE WHEN m.size - m.shared_size <= ? THEN (SELECT payload FROM payloads p WHERE p.id = j.id) END,
 			coalesce(r.status, 'queued'), r.history, `+suppressionVersion+`
 		FROM jobs j CROSS JOIN messages m LEFT JOIN results r ON r.id = j.id
-		WHERE m.id = j.id AND `+condition+` AND j.leased_until <= ?
+		WHERE m.id = j.id AND `+condition+` AND `+isFree+`
 		ORDER BY `+order+` LIMIT CAST(? AS BIGINT) {lock_free_jobs}`,
-		slices.Concat([]any{int64(maxPayload)}, args, []any{tx.leasesEndedBy(), int64(limit)})...)
+		slices.Concat([]any{int64(maxPayload)}, args, []any{tx.leasesEndedBy(), micros(tx.now), int64(limit)})...)
 	var suppressions int64
 	defer func() { tx.store.suppressed.noteVersion(suppressions) }()
 	return collect(found, func(scan scanner, into **JobRow) error {

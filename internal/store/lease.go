@@ -33,6 +33,9 @@ func (tx *txn) leasesEndedBy() int64 {
 	return micros(tx.now)
 }
 
+// isFree takes leasesEndedBy, and the time. A lease without a token is one that nobody renews.
+const isFree = `(leased_until <= ? OR token = 0 AND leased_until <= ?)`
+
 // noteStall is for when the database has answered. One that took long was out too, though no connection broke.
 func (s *Store) noteStall(asked time.Time) {
 	if now := time.Now(); now.Sub(asked) > max(s.lease/2, 100*time.Millisecond) {

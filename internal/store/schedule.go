@@ -27,7 +27,7 @@ func (tx *txn) cancel(ids []ID, condition string, args ...any) (int, error) {
 
 // cancelFree, unlike Cancel, also ends mail that may have gone out: the point is that no more of it does.
 func (tx *txn) cancelFree(ids []ID) (int, error) {
-	return tx.cancel(ids, `leased_until <= ?`, tx.leasesEndedBy())
+	return tx.cancel(ids, isFree, tx.leasesEndedBy(), micros(tx.now))
 }
 
 func (tx *txn) cancelUnlessAppExists(jobs []*JobRow) (int, error) {
