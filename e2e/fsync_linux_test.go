@@ -32,7 +32,8 @@ func TestNoAnswerAndNoNextDotComesBeforeItsFsync(t *testing.T) {
 		failures            []int  // which of their fsyncs fail, counted from 1
 	}{
 		{name: "slow fsyncs", text: small, callers: 6, emailsEach: 4},
-		{name: "the log's fsync fails", text: small, callers: 6, emailsEach: 3, failing: "mailq.db-wal", failures: []int{2, 5, 6, 7}},
+		{name: "the log's fsync fails soon", text: small, callers: 6, emailsEach: 2, failing: "mailq.db-wal", failures: []int{2}},
+		{name: "the log's fsync fails later", text: small, callers: 6, emailsEach: 3, failing: "mailq.db-wal", failures: []int{8}},
 		{name: "large mail", text: large, callers: 2, emailsEach: 1},
 		{name: "a large file's fsync fails", text: large, callers: 2, emailsEach: 1, failing: "mailq.db-files/*", failures: []int{1, 2}},
 		{name: "its folder's fsync fails", text: large, callers: 2, emailsEach: 1, failing: "mailq.db-files", failures: []int{1, 2}},
@@ -59,7 +60,12 @@ func TestNoAnswerAndNoNextDotComesBeforeItsFsync(t *testing.T) {
 				})
 			}
 			callers.Wait()
-			w.relay.Wait(c.callers * c.emailsEach)
+			if c.failing == "mailq.db-wal" {
+				w.mailq.waitForLog("the disk failed to store a commit")
+				<-w.mailq.exited
+				w.mailq.start()
+			}
+			w.mailq.drain()
 			w.disk.misbehave(nil)
 			w.insist(w.post, small) // surely after every failure
 			w.mailq.kill()
@@ -71,7 +77,7 @@ func TestNoAnswerAndNoNextDotComesBeforeItsFsync(t *testing.T) {
 				t.Error("the large mail went into no file")
 			}
 			promises := w.promisesSoFar()
-			if c.text == small && !slices.ContainsFunc(promises, func(p promise) bool { return p.sent }) {
+			if c.failing == "" && c.text == small && !slices.ContainsFunc(promises, func(p promise) bool { return p.sent }) {
 				t.Error("no connection carried a second message")
 			}
 			expectKept(t, "kill -9", w.folder, promises)
@@ -152,10 +158,14 @@ func (w *witness) watchDots(step smtptest.Step) smtptest.Reply {
 	return smtptest.Reply{}
 }
 
-// insist submits mail to one new address after another, until one is accepted.
+// insist submits mail to one new address after another, until one is accepted or mailq has ended.
 func (w *witness) insist(submit func(to, text string) bool, text string) {
 	for began := time.Now(); time.Since(began) < testenv.Patience; {
-		time.Sleep(rand.N(10 * time.Millisecond)) // so that mail also comes while an fsync is under way
+		select {
+		case <-time.After(rand.N(10 * time.Millisecond)): // so that mail also comes while an fsync is under way
+		case <-w.mailq.exited:
+			return
+		}
 		if submit(fmt.Sprintf("u%d@example.org", w.emails.Add(1)), text) {
 			return
 		}

@@ -29,6 +29,7 @@ func loadConfig(dev bool) (*config, error) {
 	env := newEnvironment()
 	c := &config{settings: read[settings](env, "MAILQ"), dev: dev}
 	c.log = newLogger(c.settings)
+	slog.SetDefault(c.log)
 	c.database = env.database(c.Database)
 	if c.RetryMin.Duration > c.RetryMax.Duration && os.Getenv("MAILQ_RETRY_MIN") != "" {
 		env.fail("MAILQ_RETRY_MIN is %s, which is longer than MAILQ_RETRY_MAX, %s", c.RetryMin, c.RetryMax)

@@ -41,8 +41,9 @@ func sqliteDialect() dialect {
 			// Promising to abort the whole transaction spares SQLite a journal for each statement.
 			"{or_abort}", "OR ROLLBACK",
 		),
-		begin:          "BEGIN IMMEDIATE",
-		writerSettings: "PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 1000",
+		begin: "BEGIN IMMEDIATE",
+		// NORMAL leaves the fsync of a commit to the logSyncer.
+		writerSettings: "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 3000",
 		now:            "0",
 		hasTable:       "SELECT count(*) > 0 FROM sqlite_schema WHERE name = ?",
 	}

@@ -33,7 +33,7 @@ func (tx *txn) deletePayloads(ids []ID) (int, error) {
 
 // Payload returns ErrNotFound once retention has removed it.
 func (s *Store) Payload(ctx context.Context, id ID) ([]byte, error) {
-	return s.joinParts(s.query(ctx, payloadParts, int64(id), int64(id)))
+	return s.joinParts(s.reader.query(ctx, payloadParts, int64(id), int64(id)))
 }
 
 const payloadParts = `SELECT -1 AS number, p.payload, '', m.size - m.shared_size FROM payloads p JOIN messages m ON m.id = p.id WHERE p.id = ?

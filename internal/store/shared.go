@@ -43,7 +43,7 @@ func (c *Content) Hash() Hash { return c.hash }
 
 // Content reads shared content from the database. It returns ErrNotFound once no payload of that owner uses it.
 func (s *Store) Content(ctx context.Context, owner string, hash Hash) ([]byte, error) {
-	return s.joinParts(s.query(ctx, contentParts+`c.hash = ? AND c.owner = ? ORDER BY p.number`, hash[:], owner))
+	return s.joinParts(s.reader.query(ctx, contentParts+`c.hash = ? AND c.owner = ? ORDER BY p.number`, hash[:], owner))
 }
 
 const contentParts = `SELECT p.number, p.payload, p.file, c.size FROM contents c CROSS JOIN parts p WHERE p.id = c.id AND `

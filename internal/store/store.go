@@ -40,6 +40,8 @@ type Store struct {
 	reader
 	file        *sqliteFile // nil on PostgreSQL
 	files       *fileFolder // likewise
+	log         *logSyncer  // likewise
+	checkpoints *checkpointer
 	clock       *clock
 	ids         idSource
 	newRedactor NewRedactor
@@ -51,8 +53,8 @@ type Store struct {
 	suppressed  suppressedSet
 	index       searchIndex
 
-	writes     chan *write
-	accepts    chan *write
+	writes     *writeQueue
+	accepts    *writeQueue
 	closing    chan struct{}
 	closed     chan struct{}
 	committing lock // held by each transaction on SQLite, so that a checkpoint can step in between two
@@ -92,7 +94,7 @@ func (s *Store) connect(options Options) (err error) {
 	} else if s.file, err = lockFile(options.Database); err != nil {
 		return err
 	} else {
-		s.files = &fileFolder{database: s.file.path}
+		s.files, s.log = &fileFolder{database: s.file.path}, &logSyncer{path: s.file.path + "-wal"}
 	}
 	if s.pool, s.dialect, err = open(options.Database); err != nil {
 		return errors.Join(err, s.file.unlock())
@@ -101,6 +103,10 @@ func (s *Store) connect(options Options) (err error) {
 }
 
 func (s *Store) start(ctx context.Context) (err error) {
+	if !s.Shared() {
+		// After a failed fsync, part of the log may be in the kernel's cache alone. A full disk must not stop the start.
+		_, _ = s.pool.ExecContext(ctx, `PRAGMA wal_checkpoint`)
+	}
 	if err := prepare(ctx, s.pool, s.dialect); err != nil {
 		return err
 	}
@@ -138,6 +144,12 @@ func (s *Store) Close() error {
 	close(s.closing)
 	<-s.closed
 	return errors.Join(s.pool.Close(), s.file.unlock())
+}
+
+// query shows nothing that a power cut could take back.
+func (s *Store) query(ctx context.Context, query string, args ...any) rows {
+	defer s.log.await()
+	return s.reader.query(ctx, query, args...)
 }
 
 // Shared reports whether other nodes may be using the same database.

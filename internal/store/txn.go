@@ -62,6 +62,7 @@ func (tx *txn) transact(work func() error) error {
 	clear(tx.contents)
 	err := work()
 	if err == nil {
+		tx.store.log.expectCommit()
 		if _, err = tx.exec("COMMIT"); err != nil && tx.store.Shared() {
 			// It may have worked, with only the answer lost. Without a connection, no write of the group is repeated.
 			tx.disconnect()
@@ -94,7 +95,10 @@ func (tx *txn) begin() (err error) {
 	if err := tx.fitLogToDisk(); err != nil {
 		return err
 	}
-	return tx.beginOnConnection()
+	if err := tx.beginOnConnection(); err != nil {
+		return err
+	}
+	return tx.store.log.open()
 }
 
 func (tx *txn) beginOnConnection() error {
@@ -112,6 +116,7 @@ func (tx *txn) disconnect() {
 	if !tx.connected() {
 		return
 	}
+	tx.store.log.close()
 	for _, statement := range tx.statements {
 		_ = statement.Close()
 	}

@@ -4,15 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
-)
-
-// A group stops growing at either bound, so that no commit keeps the next one waiting for long.
-const (
-	maxGroup      = 256
-	maxGroupBytes = 8 << 20
 )
 
 // maxDeadlocks is how often a group is repeated before its callers hear of it.
@@ -32,13 +25,16 @@ type write struct {
 // startWriters starts the one writer that SQLite allows. PostgreSQL gets a second for accepts, so that they
 // and the senders do not wait out each other's round trips.
 func (s *Store) startWriters() {
-	s.writes = make(chan *write, maxGroup)
+	s.writes = newWriteQueue()
 	s.accepts = s.writes
 	var writers sync.WaitGroup
 	writers.Go(func() { s.commitWrites(s.writes, 0) })
 	if s.Shared() {
-		s.accepts = make(chan *write, maxGroup)
+		s.accepts = newWriteQueue()
 		writers.Go(func() { s.commitWrites(s.accepts, 1) })
+	} else {
+		s.checkpoints = &checkpointer{due: make(chan struct{}, 1)}
+		writers.Go(s.checkpointAhead)
 	}
 	go func() {
 		writers.Wait()
@@ -47,10 +43,12 @@ func (s *Store) startWriters() {
 }
 
 // commit returns once w is on disk. It takes no context: a caller that left early could not know what happened.
-func (s *Store) commit(writer chan<- *write, w *write) error {
+func (s *Store) commit(queue *writeQueue, w *write) error {
+	queue.callers.Add(1)
+	defer queue.callers.Add(-1)
 	w.done = make(chan error, 1)
 	select {
-	case writer <- w:
+	case queue.writes <- w:
 	case <-s.closed:
 	}
 	select {
@@ -88,29 +86,20 @@ func (s *Store) untilNone(ctx context.Context, statement string, args ...any) er
 	return ctx.Err()
 }
 
-// commitWrites is a writer goroutine. It has no timer: a lone write pays for one fsync, a crowd shares it.
-func (s *Store) commitWrites(writes <-chan *write, number int) {
+// commitWrites is a writer goroutine.
+func (s *Store) commitWrites(queue *writeQueue, number int) {
 	tx := newTxn(s, number)
 	defer tx.disconnect()
 	for {
 		select {
-		case first := <-writes:
-			commitGroup(tx, gather(first, writes))
+		case first := <-queue.writes:
+			group := queue.gather(first)
+			commitGroup(tx, group)
+			s.checkpoints.noteCommit(group)
 		case <-s.closing:
 			return
 		}
 	}
-}
-
-func gather(first *write, writes <-chan *write) []*write {
-	// Goroutines that are ready to run are mostly about to write. Letting them go first doubles a group.
-	runtime.Gosched()
-	group, bytes := []*write{first}, first.bytes
-	for len(writes) > 0 && len(group) < maxGroup && bytes < maxGroupBytes {
-		next := <-writes
-		group, bytes = append(group, next), bytes+next.bytes
-	}
-	return group
 }
 
 // commitGroup answers every write. If they fail together, each is tried alone, so a bad one fails only itself.
@@ -122,12 +111,16 @@ func commitGroup(tx *txn, group []*write) {
 	for again := 0; (isDeadlock(err) || isReadOnly(err)) && again < maxDeadlocks; again++ {
 		err = tx.transact(work)
 	}
-	for _, w := range group {
-		if err != nil && len(group) > 1 && tx.connected() {
-			commitGroup(tx, []*write{w})
-		} else {
-			w.done <- err
+	retryAlone := err != nil && len(group) > 1 && tx.connected()
+	tx.store.log.afterSync(func() {
+		for _, w := range group {
+			if !retryAlone {
+				w.done <- err
+			}
 		}
+	})
+	for i := 0; retryAlone && i < len(group); i++ {
+		commitGroup(tx, group[i:i+1])
 	}
 }
 
