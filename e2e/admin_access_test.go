@@ -41,9 +41,9 @@ func TestNoPageWorksWithAForgedCookieAndNoActionFromAnotherSite(t *testing.T) {
 			if r.who == anyone || !strings.Contains(route, " /admin") {
 				continue
 			}
-			request, unbraked := requestsFor(route, id)[0], fmt.Sprintf("10.0.%d.%d", i, j)
+			request, client := requestsFor(route, id)[0], fmt.Sprintf("10.0.%d.%d", i, j) // a new one each time, which the brake lets by
 			for _, key := range []string{"", appKey} {
-				answer := m.call(key, request[0], request[1], "Content-Type", formType, "Cookie", cookie.Name+"=9"+cookie.Value, "X-Forwarded-For", unbraked)
+				answer := m.call(key, request[0], request[1], "Content-Type", formType, "Cookie", cookie.Name+"=9"+cookie.Value, "X-Forwarded-For", client)
 				if answer.status != http.StatusUnauthorized || strings.Contains(answer.body, "Private") {
 					t.Errorf("%s with the key %q: status %d", route, key, answer.status)
 				}

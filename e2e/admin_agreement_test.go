@@ -66,6 +66,7 @@ func (m *mailq) sendAtRandom(random *rand.Rand, n int) (all []*expectedMail) {
 	return all
 }
 
+// await waits for the status that the fates of its recipients add up to.
 func (m *mailq) await(e *expectedMail) {
 	for _, e.status = range []string{"delivery_delayed", "failed", "bounced", "complained", "sent", "delivered", "canceled"} {
 		if e.count(e.status) > 0 {
@@ -133,7 +134,7 @@ func TestPagesExportAndAPIAgreeOnMailWithRandomFates(t *testing.T) {
 				e.endWaiting("canceled", "")
 			}
 		}
-		m.reportAtRandom(random, relay, all[:8]) // some of which still wait for others
+		m.reportAtRandom(random, relay, all[:8]) // some of these still have recipients that wait
 		m.admin("POST /queue/flush", "")
 		for _, e := range all {
 			e.endWaiting("failed", "exhausted")
@@ -211,7 +212,7 @@ func (m *mailq) expectCounts(all []*expectedMail) {
 		m.visit("/admin/mail?status=" + status).lists(ids[status]...)
 	}
 	m.visit("/admin").says(fmt.Sprintf("%d bounced", len(slices.DeleteFunc(slices.Clone(all), func(e *expectedMail) bool { return e.count("bounced") == 0 }))))
-	// The pages' totals, and the lists that they lead to, take in what came later.
+	// On the pages, Sent includes delivered and complained mail, and Failed includes bounced mail.
 	ids["sent"], ids["failed"] = slices.Concat(ids["sent"], ids["delivered"], ids["complained"]), slices.Concat(ids["failed"], ids["bounced"])
 	overview := m.visit("/admin").one(".figures", "")
 	for status, card := range map[string]string{"delivery_delayed": "Pending", "sent": "Sent", "failed": "Failed"} {

@@ -18,7 +18,7 @@ func TestAPI(t *testing.T) {
 	storetest.Databases(t, func(t *testing.T, database string) {
 		relay := smtptest.Start(t, smtptest.Options{})
 		m := serve(t, relay, settings{"DATABASE": database})
-		// In this order, on one server: the first two count on what it holds.
+		// They share one server, in this order: the first two list all of its mail.
 		for _, part := range []struct {
 			name string
 			test func(*testing.T, *mailq, *smtptest.Server)

@@ -148,7 +148,7 @@ func TestASheetThatCannotWorkIsRefusedAtUpload(t *testing.T) {
 	_, err := archive.CreateRaw(&zip.FileHeader{Name: "xl/worksheets/sheet1.xml", Method: zip.Deflate, UncompressedSize64: 2 << 30})
 	must(t, errors.Join(err, archive.Close()))
 	m.postBulk(swollen.String(), bulkLetter).refused(http.StatusRequestEntityTooLarge, "payload_too_large", "unpacks to more than")
-	// The bad row lies beyond those that the upload makes cells of.
+	// The long row comes after the first 10,000, which are all that an upload reads in full.
 	repeating := cleanWorkbook(t, func(book *excelize.File) error {
 		rows := slices.Repeat([]int{1}, 10_010)
 		long := slices.Repeat([]string{strings.Repeat("x", 30_000)}, 40)

@@ -78,7 +78,7 @@ func TestARepeatedUploadStartsOneJob(t *testing.T) {
 			}
 		}
 		upload(4).refused(http.StatusConflict, "invalid_idempotent_request", "Idempotency-Key")
-		// Jobs run in turn, so any second one would come before this.
+		// Jobs run in turn, so a duplicate would have run before this one.
 		m.expectBulk(m.startBulk("email,first name\nlast@example.org,L"), bulkJob{Status: "done", Rows: 1, Queued: 1, Sent: 1})
 		m.drain()
 		gotOnceEach(t, 4, relay)

@@ -24,7 +24,7 @@ func (f fields) String() string {
 	return string(encoded)
 }
 
-// plain is the least email that goes through, with other fields laid over it.
+// plain is a minimal valid email. The fields of with replace or add to its own.
 func plain(to string, with ...fields) string {
 	email := fields{"to": to, "subject": "Hello", "text": "Hello there"}
 	for _, more := range with {
@@ -167,7 +167,12 @@ type queueHealth struct {
 
 func (m *mailq) health() queueHealth {
 	m.t.Helper()
-	answer := m.call(adminKey, "GET /health/queue", "")
+	var answer response
+	// mailq gives the database three seconds for this, which a busy machine can miss.
+	testenv.Eventually(m.t, "the queue's health", func() bool {
+		answer = m.call(adminKey, "GET /health/queue", "")
+		return !strings.Contains(answer.body, "storage_unavailable")
+	})
 	if strings.Contains(answer.body, `"accepting":false`) {
 		return parse[queueHealth](answer.expect(http.StatusServiceUnavailable))
 	}

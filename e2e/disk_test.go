@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -72,7 +73,7 @@ func TestADiskThatAnotherFileFillsCostsNoMailAndRepeatsNone(t *testing.T) {
 	const waiting = 100
 	m.sendNumbered(0, waiting)
 	stall.waitFor(8)
-	m.admin("POST /erase", `{"address":"nobody@example.org"}`) // empties the log, whose spare room could hold every outcome
+	m.admin("POST /erase", `{"address":"nobody@example.org"}`) // this truncates SQLite's log, which could else hold every outcome
 
 	hog := filepath.Join(folder, "hog")
 	if err := os.WriteFile(hog, make([]byte, 64<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
@@ -131,9 +132,10 @@ func TestOnASmallDiskBulkWaitsLoginCodesGoAndTheOperatorHears(t *testing.T) {
 	for range 20 {
 		loginCode()
 	}
-	posts := discord.wait(2)
-	if text := posts[0].body + posts[1].body; !strings.Contains(text, "The disk is filling up") || !strings.Contains(text, "Only high-priority mail") {
-		t.Errorf("the alerts are %s", text)
+	for _, alert := range []string{"The disk is filling up", "Only high-priority mail"} {
+		testenv.Eventually(t, "the alert "+alert, func() bool {
+			return slices.ContainsFunc(discord.received(), func(post hookPost) bool { return strings.Contains(post.body, alert) })
+		})
 	}
 
 	m.admin("POST /bulk/"+job+"/cancel", "")

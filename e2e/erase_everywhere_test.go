@@ -120,7 +120,7 @@ func TestUnsentMailOfTheFirstReleaseGoesOutFromAnErasedAddressAndThenForgetsIt(t
 		loadFixture(t, database)
 		relay := smtptest.Start(t, smtptest.Options{})
 		_, toApp := withWebhooks(t)
-		// Retention runs each second, and takes nothing that the test needs: all else is kept for good.
+		// KEEP_DEAD makes retention run each second. The test needs no dead letter, and all else is kept for good.
 		m := serve(t, relay, fixtureSettings(t, database), toApp, settings{"KEEP_DEAD": "4s"})
 		sender, replyTo := "App@Example.com", "HELP@example.com"
 		for _, address := range []string{sender, replyTo} {

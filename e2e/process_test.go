@@ -75,7 +75,7 @@ func via(relay *smtptest.Server) settings {
 	return settings{"SMTP_HOST": relay.Host(), "SMTP_PORT": strconv.Itoa(relay.Port())}
 }
 
-// released is for tests under heavy load, which the race detector would slow too much.
+// released picks the binary without the race detector, which is too slow for tests under heavy load.
 func (m *mailq) released() *mailq {
 	m.binary = releaseBinary()
 	return m

@@ -12,7 +12,7 @@ const (
 	operators   = admins + editor + support
 )
 
-// A right says who may call some routes. :id stands for the thing named in of, which is the app "other"'s.
+// A right says who may call some routes. of names what :id stands for, such as a mail; it belongs to the app "other".
 type right struct {
 	who    string
 	of     string

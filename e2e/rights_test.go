@@ -21,7 +21,7 @@ import (
 )
 
 func TestTheTableOfRightsHasEveryRoute(t *testing.T) {
-	document, err := openapi3.NewLoader().LoadFromFile("../internal/http/openapi.yaml") // which a test holds to the API's routes
+	document, err := openapi3.NewLoader().LoadFromFile("../internal/http/openapi.yaml") // another test checks it against the API's routes
 	must(t, err)
 	var routed, listed []string
 	for path, item := range document.Paths.Map() {

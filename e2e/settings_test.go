@@ -55,7 +55,7 @@ func TestSettingsThatDoNotFitAreExplained(t *testing.T) {
 		"is a folder":                           {"DATABASE": t.TempDir()},
 		"MAILQ_LISTEN: listen":                  {"LISTEN": taken.Addr().String()},
 		"MAILQ_SUBMIT_LISTEN: listen":           {"SUBMIT_LISTEN": taken.Addr().String()},
-		"would cross the network unencrypted":   {"SUBMIT_LISTEN": ":2525", "WORKERS": "0"}, // never to listen there
+		"would cross the network unencrypted":   {"SUBMIT_LISTEN": ":2525", "WORKERS": "0"}, // a second fault, so that it can never listen there
 		"MAILQ_SUBMIT_LISTEN has port 465":      {"SUBMIT_LISTEN": "127.0.0.1:465"},
 		"a certificate and its key go together": {"SUBMIT_KEY_FILE": fileHolding(t, secret)},
 		"are not a PEM certificate and its key": {"SUBMIT_CERT_FILE": fileHolding(t, secret), "SUBMIT_KEY_FILE": fileHolding(t, secret)},
@@ -85,7 +85,7 @@ func TestADatabasePasswordIsNeverPrinted(t *testing.T) {
 			if m.startWaiting().stop(); strings.Contains(m.log(), hush) {
 				t.Errorf("the log has the password:\n%s", m.log())
 			}
-		} else if !t.Failed() { // or it might serve for ever
+		} else {
 			m.expectRun("serve", 1, "MAILQ_DATABASE")
 		}
 	}

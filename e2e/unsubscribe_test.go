@@ -48,7 +48,7 @@ func TestUnsubscribingStopsOneTopicAlsoInARunningJob(t *testing.T) {
 	sealed, _ := base64.RawURLEncoding.DecodeString(token)
 	expectSame(t, "the address can be read", strings.Contains(string(sealed), "example.org"), false)
 
-	// Whatever shows the mail to somebody else has a link that unsubscribes nobody.
+	// Pages and the API show the mail with a link that unsubscribes nobody.
 	for _, shown := range []string{"/emails/" + id, "/admin/mail/" + id + "/html", "/admin/mail/" + id + "/eml"} {
 		m.adminPage(shown, publicURL+"/unsubscribe/preview")
 	}
@@ -64,7 +64,7 @@ func TestUnsubscribingStopsOneTopicAlsoInARunningJob(t *testing.T) {
 	left := m.suppressionsOf(appKey)
 	expectSame(t, "whom those links were for", left[0].Email+" "+left[0].Topic+" "+left[1].Email, "ana@example.org offers copy@example.org")
 
-	// The link needs neither the mail nor any key of that time.
+	// The link still works once the mail is erased and the keys have changed.
 	m.erase("c2@example.org")
 	m.stop()
 	m.settings["DKIM"], m.settings["API_KEYS"] = "", "other:"+otherKey+",app:"+appKey+",app:a-newer-key-for-the-tests"

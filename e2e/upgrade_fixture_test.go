@@ -153,7 +153,7 @@ func recordFixture(t *testing.T, database string) {
 		original = testenv.Postgres(t)
 	}
 	writeFixture(t, original)
-	time.Sleep(time.Second) // a Date header has no finer grain by which to tell stored mail from new
+	time.Sleep(time.Second) // stored mail is told from new by its Date header, which has whole seconds
 	loadFixture(t, database)
 	seen, _ := observe(t, *releasedBinary, database)
 	encoded, err := json.MarshalIndent(seen, "", " ")

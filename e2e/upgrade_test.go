@@ -90,7 +90,7 @@ func TestAMigrationWaitsForWhatAnOlderNodeIsSending(t *testing.T) {
 	testenv.Eventually(t, "a look at its leases", isTrue(t, database, `SELECT count(*) > 0 FROM pg_stat_activity
 		WHERE datname = current_database() AND state = 'idle' AND query LIKE 'SELECT count(*) > 0 FROM jobs%'`))
 
-	execute(t, database, `DELETE FROM jobs WHERE lease_until <> 0`) // as its outcome does, in the old format's words
+	execute(t, database, `DELETE FROM jobs WHERE lease_until <> 0`) // as the older node does when its send ends
 	relay.WaitFor("the pause to end", func(messages []smtptest.Message) bool { return len(messages) > 0 })
 }
 

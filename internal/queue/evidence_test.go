@@ -43,7 +43,7 @@ func TestOtherMailPassesARefusedAddressOrDomain(t *testing.T) {
 					record := w.record(id)
 					if pauses := w.PausesHolding(record.Record); len(pauses) > 0 {
 						equal(t, "the pause's reply", pauses[0].Fault.Reply, c.line)
-					} else if n < 1000 || id == bad.ids[0] { // the rest of a long run may still await its turn
+					} else if n < 1000 || id == bad.ids[0] { // later mail of a long run may not have been tried yet
 						equal(t, "the reply", record.Reply(), c.line)
 					}
 				}
@@ -231,7 +231,7 @@ func TestListOfWhichHalfDoNotExistGoesAtNearlyFullSpeed(t *testing.T) {
 			list := w.good(n)
 			time.Sleep(time.Duration(n)*roundTrip/8*5/4 + c.slack)
 			sent := w.relay.got()
-			w.mail(1, ana, mail.Email{}) // the last refusals have had nothing to be compared with
+			w.mail(1, ana, mail.Email{}) // the last refusals become final only once other mail gets through
 			time.Sleep(10 * time.Second)
 			equal(t, "sent in time", sent+1, w.relay.got())
 			equal(t, "sent and dead", sent+w.dead(), len(list.ids))

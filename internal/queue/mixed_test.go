@@ -70,7 +70,7 @@ func TestMixedFaults(t *testing.T) {
 	}
 }
 
-// untilItGoes ends any pause of a stream, which its bad mail may have caused.
+// untilItGoes sends mail like e until one gets through, which ends any pause that bad mail has caused.
 func (w *world) untilItGoes(e mail.Email) {
 	for gone := false; !gone; {
 		other := w.mail(1, anyone, e)

@@ -25,7 +25,7 @@ type world struct {
 	numbered int
 }
 
-// A witness is what one relay has seen.
+// A witness records what one relay has seen.
 type witness struct {
 	mu      sync.Mutex
 	script  smtptest.Script

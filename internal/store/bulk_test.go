@@ -51,7 +51,7 @@ func TestOneNodeRunsBulkJobsAndAnotherGoesOnWhereItDied(t *testing.T) {
 	_, err := n.StartBulk(older, nil)
 	ok(t, err)
 
-	options.Lease = time.Millisecond // which is how long a new node waits before it takes over
+	options.Lease = time.Millisecond // a new node waits one lease before it takes over
 	peer := open(t, options)
 	equal(t, "a second claim", peer.claimBulk(), nil)
 	_, err = n.direct().Exec(`UPDATE bulk_jobs SET leased_until = 1`)

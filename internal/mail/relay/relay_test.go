@@ -33,16 +33,17 @@ func TestWaitingSenderGetsAConnectionBeforeTheOneThatReleasedIt(t *testing.T) {
 }
 
 func TestFreshSessionReplacesAnIdleOneAtTheLimit(t *testing.T) {
-	t.Parallel()
-	server := smtptest.Start(t, smtptest.Options{})
-	r := newRelay(t, server, nil)
-	open(t, r).Release()
-	if _, err := r.Session(t.Context(), true); err != nil {
-		t.Fatal(err)
-	}
-	if got, want := server.Connections(), (smtptest.Connections{Total: 2, Open: 1, Peak: 1, Quits: 1}); got != want {
-		t.Errorf("connections %+v, want %+v", got, want)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		server := smtptest.Start(t, smtptest.Options{InMemory: true})
+		r := newRelay(t, server, func(c *Config) { c.DialContext = server.Dial })
+		open(t, r).Release()
+		if _, err := r.Session(t.Context(), true); err != nil {
+			t.Fatal(err)
+		}
+		if got, want := server.Connections(), (smtptest.Connections{Total: 2, Open: 1, Peak: 1, Quits: 1}); got != want {
+			t.Errorf("connections %+v, want %+v", got, want)
+		}
+	})
 }
 
 func TestOneConnectionTooManyStaysClosedForAMinute(t *testing.T) {
