@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -15,20 +16,48 @@ import (
 
 const retryP99 metric = "accept p99 while all dead letters are retried, ms"
 
+// In a path, ID and ADDRESS stand for those of the oldest delivered message, and SERIAL for the number in that address.
+// The searches range from those that find nothing, through e37 in one address of 700, to those that find all.
+
 func adminPages() []string {
-	return []string{"/admin", "/admin/failed", "/admin/mail", "/admin/mail?q=ADDRESS", "/admin/mail/ID", "/admin/templates"}
+	return []string{"/admin", "/admin/mail", "/admin/mail/ID", "/admin/templates",
+		"/admin/mail?q=ADDRESS", "/admin/mail?q=SERIAL", "/admin/mail?q=e37", "/admin/mail?q=amelia", "/admin/mail?q=parcel+4711",
+		"/admin/mail?status=sent", "/admin/mail?app=:admin",
+		"/admin/failed", "/admin/failed?q=e37", "/admin/failed?q=no-such-text", "/admin/failed?reason=rejected"}
 }
 
 func apiReads() []string {
-	return []string{"/emails", "/emails?after=ID", "/emails?status=failed", "/emails?q=ADDRESS", "/emails?q=no-such-text",
-		"/emails/ID", "/dead-letters", "/health/queue", "/metrics"}
+	return []string{"/emails", "/emails?after=ID", "/emails/ID", "/dead-letters", "/health/queue", "/metrics",
+		"/emails?q=ADDRESS", "/emails?q=SERIAL", "/emails?q=parcel+4711", "/emails?q=Grace+Hopper", "/emails?q=no-such-text",
+		"/emails?q=rare@example.com", "/emails?q=0100018c4e1f77aa", "/emails?from=parcels@example.com", "/emails?from=example.com",
+		"/emails?tag=parcel:4711", "/emails?app=", "/emails?until=2026-01-02",
+		"/emails?status=failed", "/emails?status=complained", "/emails?status=canceled&q=example", "/dead-letters?reason=expired"}
 }
+
+// rareEmail is the oldest message. It is never sent, and has a subject, name, sender, Message-ID and tag of its own.
+const rareEmail = `{"from":"parcels@example.com","to":"Grace Hopper <grace@example.org>","subject":"Your parcel 4711 is late","text":"Sorry.",
+	"headers":{"Message-ID":"<rare@example.com>"},"tags":[{"name":"parcel","value":"4711"}],"scheduled_at":"in 1 day"}`
+
+var (
+	findsRare   = regexp.MustCompile(`parcel|Grace|rare@|app=|canceled`)
+	findsOldest = regexp.MustCompile(`ADDRESS|SERIAL`)
+)
+
+// indexTime is left to the search index after a large fill, since it gives way to a busy queue.
+const indexTime = time.Minute
 
 func readTime(path string) metric { return metric("GET " + path + ", ms") }
 
 // history stores t.count messages, a tenth of them dead letters. It then times what an operator reads, and accepts
 // while all the dead letters are retried.
 func (t *trial) history(ctx context.Context) error {
+	rare, err := decode[identified](t.api.post(ctx, "/emails", rareEmail))
+	if err == nil {
+		_, err = t.api.post(ctx, "/emails/"+rare.ID+"/cancel", "")
+	}
+	if err != nil {
+		return err
+	}
 	l := t.filling()
 	l.rejectEvery = min(10, l.requests()+1)
 	if err := t.deliver(ctx, figures{}, l); err != nil {
@@ -38,7 +67,7 @@ func (t *trial) history(ctx context.Context) error {
 	if err := t.awaitDeadLetters(ctx, dead); err != nil {
 		return err
 	}
-	if err := t.timeReads(ctx); err != nil {
+	if err := t.timeReads(ctx, rare.ID); err != nil {
 		return err
 	}
 	return t.timeRetry(ctx, dead)
@@ -52,8 +81,8 @@ func (t *trial) awaitDeadLetters(ctx context.Context, want int) error {
 	return err
 }
 
-func (t *trial) timeReads(ctx context.Context) error {
-	oldest := address(0)
+func (t *trial) timeReads(ctx context.Context, rareID string) error {
+	oldest, began := address(0), time.Now()
 	found, err := decode[page](t.api.get(ctx, "/emails?q="+url.QueryEscape(oldest)))
 	if err != nil {
 		return err
@@ -61,8 +90,12 @@ func (t *trial) timeReads(ctx context.Context) error {
 	if len(found.Data) != 1 {
 		return fmt.Errorf("a search for %s found %d messages, not one", oldest, len(found.Data))
 	}
-	id := found.Data[0].ID
-	fill := strings.NewReplacer("ADDRESS", url.QueryEscape(oldest), "ID", id)
+	t.figures.add("a search for an address just after the fill, ms", millis(time.Since(began)))
+	if t.count > 10_000 {
+		sleep(ctx, indexTime)
+	}
+	id, serial := found.Data[0].ID, oldest[nameLength+1:][:serialLength]
+	fill := strings.NewReplacer("ADDRESS", url.QueryEscape(oldest), "SERIAL", serial, "ID", id)
 	for range t.repeats {
 		for _, path := range append(apiReads(), adminPages()...) {
 			began := time.Now()
@@ -71,8 +104,8 @@ func (t *trial) timeReads(ctx context.Context) error {
 				return err
 			}
 			t.figures.add(readTime(path), millis(time.Since(began)))
-			if strings.HasSuffix(path, "ADDRESS") && !bytes.Contains(answer, []byte(id)) {
-				return fmt.Errorf("GET %s does not show the message to %s", path, oldest)
+			if findsOldest.MatchString(path) && !bytes.Contains(answer, []byte(id)) || findsRare.MatchString(path) && !bytes.Contains(answer, []byte(rareID)) {
+				return fmt.Errorf("GET %s does not show the message that it is for", path)
 			}
 		}
 	}
