@@ -1,103 +1,15 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"reflect"
 	"slices"
 	"time"
 )
-
-// A Failure is why a dead letter failed, for one recipient or more.
-type Failure struct {
-	Reason Reason
-	Cause  string
-}
-
-// A Problem is the dead letters that share a cause.
-type Problem struct {
-	Reason Reason
-	Cause  string
-	Count  int
-	Latest time.Time
-}
-
-// recordFailures files a dead letter under each of its causes.
-func (tx *txn) recordFailures(o *Settlement) {
-	for _, f := range append([]Failure{{o.Reason, o.Cause}}, o.OtherFailures...) {
-		tx.upsert(`failures (id, lane, owner, bulk_id, reason, cause, at)`, `ON CONFLICT DO NOTHING`,
-			int64(o.Job.ID), string(o.Job.Lane), o.Job.Owner, int64(o.Job.Bulk), string(f.Reason), storable(f.Cause), micros(tx.now))
-	}
-}
-
-func (tx *txn) deleteFailures(ids []ID) error {
-	_, err := tx.exec(`DELETE FROM failures WHERE id IN `+placeholders(len(ids)), idArgs(ids)...)
-	return err
-}
-
-// Problems groups a lane's dead letters that died in (since, until], each under its main cause alone. Zero times are no bounds.
-func (s *Store) Problems(ctx context.Context, lane Lane, since, until time.Time) ([]Problem, error) {
-	return s.problems(ctx, ` FROM results WHERE status = 'failed' AND lane = ? AND at > ? AND at <= ?`,
-		storable(string(lane)), micros(since), cmp.Or(micros(until), 1<<63-1))
-}
-
-// Causes groups the matching dead letters. One whose recipients failed for several causes counts under each.
-func (s *Store) Causes(ctx context.Context, f Filter) ([]Problem, error) {
-	if found := dead(f).ofFailures(); found != nil && f.Reason == "" && f.Cause == "" {
-		return s.problems(ctx, found.sql(), found.args...)
-	}
-	var all []Problem
-	err := s.inParts(ctx, dead(f), func(part Filter) (more bool, err error) {
-		found := part.selection(s.Now())
-		some, err := s.problems(ctx, ` FROM failures WHERE id IN (SELECT `+found.id+found.sql()+`)`, found.args...)
-		all = merged(append(all, some...))
-		return true, err
-	})
-	return all, err
-}
-
-func (s *Store) problems(ctx context.Context, from string, args ...any) ([]Problem, error) {
-	problems, err := collect(s.query(ctx, `SELECT reason, cause, count(*), max(at)`+from+` GROUP BY cause, reason`, args...),
-		func(scan scanner, p *Problem) error { return scan(&p.Reason, &p.Cause, &p.Count, asTime(&p.Latest)) })
-	return merged(problems), err
-}
-
-// merged has each cause once, and the largest group first.
-func merged(problems []Problem) []Problem {
-	groups := map[Failure]Problem{}
-	for _, p := range problems {
-		group := groups[Failure{p.Reason, p.Cause}]
-		groups[Failure{p.Reason, p.Cause}] = Problem{p.Reason, p.Cause, group.Count + p.Count, later(group.Latest, p.Latest)}
-	}
-	return slices.SortedFunc(maps.Values(groups), func(a, b Problem) int {
-		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Reason, b.Reason))
-	})
-}
 
 // dead picks the matching dead letters, in the order of their ids.
 func dead(f Filter) Filter {
 	f.Status, f.Exactly, f.ByFailure = Failed, false, false
 	return f
-}
-
-// ofFailures selects from the table failures alone, which is quicker. It is nil if the filter asks for more than that knows.
-func (f Filter) ofFailures() *selection {
-	known := Filter{Status: Failed, Lane: f.Lane, Owner: f.Owner, App: f.App, Bulk: f.Bulk, Reason: f.Reason, Cause: f.Cause, OutcomeBy: f.OutcomeBy, ByFailure: f.ByFailure}
-	if f.Lane == "" || !reflect.DeepEqual(f, known) {
-		return nil
-	}
-	found := &selection{from: `failures m`, at: `m.at`}
-	found.where(`m.lane = ?`, storable(string(f.Lane)))
-	found.whereSender(f)
-	found.whereTimes(f)
-	if f.Reason != "" {
-		found.where(`m.reason = ?`, findable(string(f.Reason)))
-	}
-	if f.Cause != "" {
-		found.where(`m.cause = ?`, findable(f.Cause))
-	}
-	return found
 }
 
 // A DeadCount is what an action on some dead letters would touch.
@@ -227,7 +139,7 @@ func (tx *txn) reopen(bounced []*JobRow, reopen Reopen) error {
 
 // DeleteDead deletes the matching dead letters.
 func (s *Store) DeleteDead(ctx context.Context, f Filter) (int, error) {
-	deleted, err := s.inBatches(ctx, dead(f).selection(s.Now()), (*txn).deleteDead)
+	deleted, err := s.changeMatching(ctx, dead(f), (*txn).deleteDead)
 	_ = s.purge(ctx, true) // frees the disk now; the next sweep tries again, and reports a failure
 	return deleted, err
 }

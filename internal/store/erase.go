@@ -50,16 +50,7 @@ func (s *Store) DeleteMailTo(ctx context.Context, address string) (int, error) {
 	if err := s.newErasure(addressHash(address)).holdBackBulk(); err != nil {
 		return 0, err
 	}
-	return s.deleteMatching(ctx, Filter{Address: address, Lane: Mail})
-}
-
-func (s *Store) deleteMatching(ctx context.Context, f Filter) (total int, err error) {
-	err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
-		deleted, err := s.inBatches(ctx, part.selection(s.Now()), (*txn).deleteMessages)
-		total += deleted
-		return true, err
-	})
-	return total, err
+	return s.changeMatching(ctx, Filter{Address: address, Lane: Mail}, (*txn).deleteMessages)
 }
 
 // Erase deletes all messages to an address, in every lane, and returns how many were mail. It then blanks the address
@@ -70,7 +61,7 @@ func (s *Store) Erase(ctx context.Context, address string) (int, error) {
 	if err != nil {
 		return erased, err
 	}
-	if _, err := s.deleteMatching(ctx, Filter{Address: address}); err != nil {
+	if _, err := s.changeMatching(ctx, Filter{Address: address}, (*txn).deleteMessages); err != nil {
 		return erased, err
 	}
 	if err := s.forgetSuppressedAddress(address); err != nil {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -51,18 +50,12 @@ func (s *Store) List(ctx context.Context, f Filter, limit int) (records []Record
 // pinnedIfFew gives a filter the ids of its matches, for a list in another order than theirs. If they are many, reading
 // in that order soon fills a page.
 func (s *Store) pinnedIfFew(ctx context.Context, f Filter) (Filter, error) {
-	if f.termNeeds() == nil {
+	if !f.needsSearchIndex() {
 		return f, nil
 	}
-	ids := []ID{}
-	err := s.inParts(ctx, f, func(part Filter) (more bool, err error) {
-		found := part.selection(s.Now())
-		some, err := s.query(ctx, `SELECT m.id`+found.sql()+` LIMIT ?`, append(found.args, mostListed-len(ids))...).ids()
-		ids = append(ids, some...)
-		return len(ids) < mostListed, err
-	})
+	ids, err := s.firstIDs(ctx, f, Filter.selection, mostListed)
 	if len(ids) < mostListed {
-		f.IDs = ids
+		f.IDs = append([]ID{}, ids...) // nil would pick everything
 	}
 	return f, err
 }
@@ -76,14 +69,14 @@ func (s *Store) list(ctx context.Context, f Filter, limit int) ([]Record, error)
 		found.sql()+found.orderBy(direction(f.Before != 0))+` LIMIT ?`, append(found.args, limit)...),
 		func(scan scanner, r *Record) error {
 			var recipients string
-			var fresh time.Time
+			var firstDue time.Time
 			err := scan((*int64)(&r.ID), &r.Lane, &r.Owner, &r.Domain, (*int64)(&r.Bulk), &r.Priority, &r.Size,
 				asTime(&r.CreatedAt), asTime(&r.ScheduledAt), &recipients, &r.Summary,
-				asTime(&r.DueAt), asTime(&fresh), &r.Status, &r.Reason, &r.Cause, &r.MaybeSent, asTime(&r.UpdatedAt), &r.History)
+				asTime(&r.DueAt), asTime(&firstDue), &r.Status, &r.Reason, &r.Cause, &r.MaybeSent, asTime(&r.UpdatedAt), &r.History)
 			if r.Status = LastEvent(r.Status, r.Reason); r.Status.stored() != Failed {
 				r.Reason = ""
 			}
-			if r.Recipients = lines(recipients); fresh.After(now) {
+			if r.Recipients = lines(recipients); firstDue.After(now) {
 				r.Status = Scheduled
 			}
 			return err
@@ -96,64 +89,29 @@ func (s *Store) Count(ctx context.Context, f Filter, limit int) (total int, err 
 		err = s.query(ctx, `SELECT count(*) FROM (SELECT DISTINCT id`+found.sql()+` LIMIT ?) matches`, append(found.args, limit)...).one(&total)
 		return total, err
 	}
+	return s.count(ctx, f, Filter.selection, limit)
+}
+
+// A selector makes the query for a filter.
+type selector func(f Filter, now time.Time) *selection
+
+// firstIDs returns those of up to limit matches, newest first.
+func (s *Store) firstIDs(ctx context.Context, f Filter, selecting selector, limit int) (ids []ID, err error) {
 	err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
-		found, count := part.selection(s.Now()), 0
+		found := selecting(part, s.Now())
+		some, err := s.query(ctx, `SELECT `+found.id+found.sql()+` ORDER BY `+found.id+` DESC LIMIT ?`, append(found.args, limit-len(ids))...).ids()
+		ids = append(ids, some...)
+		return len(ids) < limit, err
+	})
+	return ids, err
+}
+
+func (s *Store) count(ctx context.Context, f Filter, selecting selector, limit int) (total int, err error) {
+	err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
+		found, count := selecting(part, s.Now()), 0
 		err = s.query(ctx, `SELECT count(*) FROM (SELECT 1`+found.sql()+` LIMIT ?) matches`, append(found.args, limit-total)...).one(&count)
 		total += count
 		return total < limit, err
 	})
 	return total, err
-}
-
-// A long job changes only so much in one commit, so that accepts never wait long behind it. Bytes count since
-// SQLite zeroes what it deletes, which takes as much room in the log as writing it did.
-const (
-	batchSize  = 4 * maxRows
-	batchBytes = 4 << 20
-)
-
-// inBatches changes all that a selection matches, newest first, and adds up the counts that change returns.
-// The search runs outside the writer, so change must check again whatever can have changed since.
-func (s *Store) inBatches(ctx context.Context, found *selection, change func(tx *txn, ids []ID) (int, error)) (total int, err error) {
-	query := `SELECT ` + found.id + `, coalesce((SELECT size FROM messages sized WHERE sized.id = ` + found.id + `), 0)` +
-		found.sql() + ` AND ` + found.id + ` < ? ORDER BY ` + found.id + ` DESC LIMIT ?`
-	for below := cmp.Or(found.below, maxID); ; {
-		ids, err := readBatch(s.query(ctx, query, append(slices.Clip(found.args), int64(below), batchSize)...))
-		if err != nil || len(ids) == 0 {
-			return total, err
-		}
-		below = ids[len(ids)-1]
-		slices.Reverse(ids)
-		var changed int
-		err = s.change(func(tx *txn) error {
-			changed = 0
-			for chunk := range slices.Chunk(ids, maxRows) {
-				n, err := change(tx, chunk)
-				if err != nil {
-					return err
-				}
-				changed += n
-			}
-			return nil
-		})
-		if err != nil {
-			return total, err
-		}
-		total += changed
-	}
-}
-
-// readBatch takes the first of some ids and sizes, and as many more as fit in batchBytes.
-func readBatch(found rows) (ids []ID, err error) {
-	bytes := 0
-	err = found.each(func(scan scanner) error {
-		var id ID
-		var size int
-		err := scan((*int64)(&id), &size)
-		if bytes += size; len(ids) == 0 || bytes <= batchBytes {
-			ids = append(ids, id)
-		}
-		return err
-	})
-	return ids, err
 }

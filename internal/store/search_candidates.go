@@ -3,174 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
-	"slices"
 	"time"
 )
-
-// inParts splits a filter into parts that together pick the same messages, but leave out most that the index says
-// cannot match. They come newest first, or oldest first with Before, for as long as read wants more.
-func (s *Store) inParts(ctx context.Context, f Filter, read func(part Filter) (more bool, err error)) error {
-	needs := f.termNeeds()
-	if needs == nil {
-		_, err := read(f)
-		return err
-	}
-	// A common match fills its page from the first few blocks.
-	for rest, blocks := f.idRange(), 4; rest.first <= rest.last; blocks = min(4*blocks, 64) {
-		stretches, err := s.nextStretches(ctx, f, needs, &rest, blocks)
-		if err != nil {
-			return err
-		}
-		if f.Before == 0 {
-			slices.Reverse(stretches)
-		}
-		for _, stretch := range stretches {
-			f.IDs, f.within = stretch.only, stretch.idRange
-			if more, err := read(f); err != nil || !more {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// A termNeed is met by a message that has all the terms of any one of its alternatives.
-type termNeed [][]term
-
-// termNeeds are what the search index can check of a filter. There are none if a table's own index does as well.
-func (f Filter) termNeeds() (needs []termNeed) {
-	if f.IDs != nil || !f.needsSearchIndex() {
-		return nil
-	}
-	for _, match := range f.matches() {
-		var need termNeed
-		for _, clue := range match {
-			need = append(need, clue.terms)
-		}
-		needs = append(needs, need)
-	}
-	var terms []term
-	add := func(wanted bool, t term) {
-		if wanted {
-			terms = append(terms, t)
-		}
-	}
-	if f.App != nil {
-		add(true, hashed(ownerField, findable(*f.App)))
-	}
-	add(f.Owner != "", hashed(ownerField, storable(f.Owner)))
-	add(f.Bulk != 0, bulkTerm(f.Bulk))
-	add(f.Reason != "", hashed(reasonField, findable(string(f.Reason))))
-	add(f.Cause != "", hashed(causeField, findable(f.Cause)))
-	add(slices.Contains([]Status{Queued, Scheduled, Pending, Delayed}, f.Status), unsentTerm)
-	add(f.Status.Final() && !f.isByLastEvent(), hashed(statusField, string(f.Status)))
-	add(f.isByLastEvent(), hashed(lastEventField, string(f.Status)))
-	add(f.Lane != "", hashed(laneField, storable(string(f.Lane))))
-	return append(needs, termNeed{terms})
-}
-
-// needsSearchIndex is false if a filter asks only for times and for either a bulk job or a status that has an index.
-func (f Filter) needsSearchIndex() bool {
-	return len(f.matches()) > 0 || f.Owner != "" || f.App != nil || f.Reason != "" || f.Cause != "" || !f.OutcomeSince.IsZero() ||
-		f.Status == Sent || f.isByLastEvent() || f.Bulk != 0 && f.Status != ""
-}
-
-// isByLastEvent reports whether a filter tells apart what feedback has made of a result.
-func (f Filter) isByLastEvent() bool {
-	return f.Status != f.Status.stored() || f.Exactly && (f.Status == Sent || f.Status == Failed)
-}
-
-// idRange holds all that the filter picks.
-func (f Filter) idRange() idRange {
-	ids := idRange{1, maxID}
-	if !f.Until.IsZero() {
-		ids.last = idBoundUntil(f.Until)
-	}
-	if f.After != 0 && !f.ByFailure {
-		ids.last = min(ids.last, f.After)
-	}
-	if f.Before != 0 && !f.ByFailure {
-		ids.first = f.Before
-	}
-	return ids
-}
-
-// A stretch is messages that have to be read: all in a range, or only some of them.
-type stretch struct {
-	idRange
-	only []ID
-}
-
-// mostListed bounds the ids that a stretch lists. A block with more is as quickly read whole.
-const mostListed = blockSize / 4
-
-// nextStretches takes so many blocks from one end of rest, and returns what is to be read there, oldest first.
-func (s *Store) nextStretches(ctx context.Context, f Filter, needs []termNeed, rest *idRange, limit int) ([]stretch, error) {
-	blocks, err := s.readyBlocks(ctx, *rest, f.Before != 0, limit)
-	if err != nil {
-		return nil, err
-	}
-	taken := *rest
-	switch {
-	case len(blocks) < limit:
-		*rest = idRange{1, 0}
-	case f.Before != 0:
-		taken.last = blocks[limit-1].last
-		rest.first = taken.last + 1
-	default:
-		taken.first = blocks[0].first
-		rest.last = taken.first - 1
-	}
-	var earlier []*searchedBlock
-	for _, b := range blocks {
-		// An id's time is never before its message's, but the first release's ids are in an order of their own.
-		if b.first < firstUUID || !b.last.Time().Before(f.Since) {
-			b.candidates = everyPosition
-		}
-		if b.lastOutcome.Before(f.OutcomeSince) {
-			earlier = append(earlier, b)
-		}
-	}
-	if err := s.keepMeeting(ctx, earlier, termNeed{{newResultTerm}}); err != nil {
-		return nil, err
-	}
-	if err := s.keepMeeting(ctx, blocks, needs...); err != nil {
-		return nil, err
-	}
-	err = s.listCandidates(ctx, blocks)
-	return stretchesOf(blocks, taken), err
-}
-
-// stretchesOf joins neighbours of a kind, since each stretch costs a query.
-func stretchesOf(blocks []*searchedBlock, all idRange) (stretches []stretch) {
-	add := func(next stretch) {
-		if n := len(stretches) - 1; n >= 0 {
-			last := &stretches[n]
-			if last.only == nil && next.only == nil && last.last+1 == next.first ||
-				last.only != nil && next.only != nil && len(last.only)+len(next.only) <= mostListed {
-				last.last, last.only = next.last, append(last.only, next.only...)
-				return
-			}
-		}
-		stretches = append(stretches, next)
-	}
-	for _, b := range blocks {
-		if all.first < b.first {
-			add(stretch{idRange: idRange{all.first, b.first - 1}})
-		}
-		within := idRange{max(b.first, all.first), min(b.last, all.last)}
-		if b.readWhole {
-			add(stretch{idRange: within})
-		} else if len(b.listed) > 0 {
-			add(stretch{within, b.listed})
-		}
-		all.first = b.last + 1
-	}
-	if all.first <= all.last {
-		add(stretch{idRange: all})
-	}
-	return stretches
-}
 
 // A searchedBlock is a block during one search.
 type searchedBlock struct {
@@ -215,6 +49,27 @@ func (s *Store) readyBlocks(ctx context.Context, ids idRange, oldest bool, limit
 	return blocks, err
 }
 
+// findCandidates works out which of the blocks' messages may match a filter.
+func (s *Store) findCandidates(ctx context.Context, blocks []*searchedBlock, f Filter) error {
+	var quiet []*searchedBlock // had no outcome that is late enough
+	for _, b := range blocks {
+		// An id's time is never before its message's, but the first release's ids are in an order of their own.
+		if b.first < firstUUID || !b.last.Time().Before(f.Since) {
+			b.candidates = everyPosition
+		}
+		if b.lastOutcome.Before(f.OutcomeSince) {
+			quiet = append(quiet, b)
+		}
+	}
+	if err := s.keepMeeting(ctx, quiet, termNeed{{newResultTerm}}); err != nil {
+		return err
+	}
+	if err := s.keepMeeting(ctx, blocks, f.termNeeds()...); err != nil {
+		return err
+	}
+	return s.listCandidates(ctx, blocks)
+}
+
 // keepMeeting keeps those of each block's candidates that meet all needs.
 func (s *Store) keepMeeting(ctx context.Context, blocks []*searchedBlock, needs ...termNeed) error {
 	for _, need := range needs {
@@ -231,7 +86,7 @@ func (s *Store) keepMeeting(ctx context.Context, blocks []*searchedBlock, needs 
 	return nil
 }
 
-// listCandidates finds their ids, in the blocks that have few.
+// listCandidates finds their ids, in the blocks that have few. A block with many is as quickly read whole.
 func (s *Store) listCandidates(ctx context.Context, blocks []*searchedBlock) error {
 	var few []*searchedBlock
 	for _, b := range blocks {
@@ -251,13 +106,13 @@ func (s *Store) addHavingAll(ctx context.Context, met []bitmap, blocks []*search
 		left[i] = b.candidates
 	}
 	for _, t := range terms {
-		var open []*searchedBlock
+		var undecided []*searchedBlock
 		for i, b := range blocks {
 			if left[i] != (bitmap{}) {
-				open = append(open, b)
+				undecided = append(undecided, b)
 			}
 		}
-		if err := s.readTerm(ctx, open, t); err != nil {
+		if err := s.readTerm(ctx, undecided, t); err != nil {
 			return err
 		}
 		for i, b := range blocks {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
+	"slices"
 )
 
 const (
@@ -172,21 +173,41 @@ func (b *blockBuilder) add(position int, terms ...term) {
 
 // buckets has no nil, which would be stored as NULL.
 func (b *blockBuilder) buckets() (buckets [][]byte) {
-	var postings []posting
-	indexOf := map[term]int{}
+	set := postingSet{indexOf: map[term]int{}}
 	for _, occurrences := range b.byBucket {
-		clear(indexOf)
+		set.reset()
 		for _, o := range occurrences {
-			i, known := indexOf[o.term]
-			if !known {
-				if i = len(indexOf); i == len(postings) {
-					postings = append(postings, posting{})
-				}
-				indexOf[o.term], postings[i] = i, posting{term: o.term, data: postings[i].data[:0]}
-			}
-			postings[i].add(int(o.position))
+			set.of(o.term).add(int(o.position))
 		}
-		buckets = append(buckets, encodeBucket(postings[:len(indexOf)]))
+		buckets = append(buckets, encodeBucket(set.postings))
 	}
 	return append(buckets, encodeIDs(b.ids))
+}
+
+// A postingSet is one bucket's postings while they are being made.
+type postingSet struct {
+	postings []posting
+	indexOf  map[term]int
+	recent   [1 << 10]int // a cache of indexOf, which would take a fifth of the indexer's time
+}
+
+// reset keeps the memory, for the next bucket.
+func (s *postingSet) reset() {
+	s.postings = s.postings[:0]
+	clear(s.indexOf)
+}
+
+func (s *postingSet) of(t term) *posting {
+	recent := &s.recent[t.scrambled(10)]
+	if *recent < len(s.postings) && s.postings[*recent].term == t {
+		return &s.postings[*recent]
+	}
+	i, known := s.indexOf[t]
+	if !known {
+		i = len(s.postings)
+		s.postings = slices.Grow(s.postings, 1)[:i+1]
+		s.indexOf[t], s.postings[i] = i, posting{term: t, data: s.postings[i].data[:0]}
+	}
+	*recent = i
+	return &s.postings[i]
 }

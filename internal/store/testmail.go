@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 )
@@ -44,28 +45,16 @@ func arrived(f Filter, now time.Time) *selection {
 }
 
 // Inbox returns the ids of up to limit test mails that have arrived, newest first. subject is a part of theirs.
-func (s *Store) Inbox(ctx context.Context, f Filter, subject string, limit int) (ids []ID, err error) {
+func (s *Store) Inbox(ctx context.Context, f Filter, subject string, limit int) ([]ID, error) {
 	if subject != "" {
 		f.Matches = append(slices.Clip(f.Matches), Match{inSubject(subject)})
 	}
-	err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
-		found := arrived(part, s.Now())
-		some, err := s.query(ctx, `SELECT `+found.id+found.sql()+` ORDER BY `+found.id+` DESC LIMIT ?`, append(found.args, limit-len(ids))...).ids()
-		ids = append(ids, some...)
-		return len(ids) < limit, err
-	})
-	return ids, err
+	return s.firstIDs(ctx, f, arrived, limit)
 }
 
 // CountInbox returns how many test mails have arrived.
-func (s *Store) CountInbox(ctx context.Context, f Filter) (total int, err error) {
-	err = s.inParts(ctx, f, func(part Filter) (more bool, err error) {
-		found, count := arrived(part, s.Now()), 0
-		err = s.query(ctx, `SELECT count(*)`+found.sql(), found.args...).one(&count)
-		total += count
-		return true, err
-	})
-	return total, err
+func (s *Store) CountInbox(ctx context.Context, f Filter) (int, error) {
+	return s.count(ctx, f, arrived, math.MaxInt)
 }
 
 // ClearInbox takes mail out of the inbox, and leaves its records.
