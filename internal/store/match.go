@@ -27,6 +27,7 @@ const (
 	beforeTag       = `{"name":"`
 	openAngle       = `\u003c`
 	closeAngle      = `\u003e`
+	ampersand       = `\u0026`
 	mailboxSyntax   = afterSender + `["` + openAngle + closeAngle + `"],"cc":null,"bcc":null,"reply_to":null,"`
 )
 
@@ -55,7 +56,7 @@ func toAddress(address string) Clue {
 
 // InMailboxes finds part of the sender or of another mailbox in the header. ASCII letters match in either case.
 func InMailboxes(text string) Clue {
-	if strings.Contains(mailboxSyntax+`\u0026`, strings.ToLower(text)) {
+	if syntax := mailboxSyntax + ampersand; strings.Contains(syntax, strings.ToLower(text)) { // it would find what nobody wrote
 		return Clue{condition: `FALSE`, terms: []term{noTerm}}
 	}
 	text = inJSON(text)

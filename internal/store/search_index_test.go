@@ -15,6 +15,7 @@ import (
 
 	"mailq/internal/mail"
 	"mailq/internal/store"
+	"mailq/internal/testenv"
 )
 
 // A mailroom does to a store, at random, all that can happen to messages.
@@ -319,6 +320,37 @@ func TestASearchReadsLittleMoreThanItFinds(t *testing.T) {
 		}
 		equal(t, "found by what all have", len(n.find(matching(store.InSubjectOrAddress("order")))), len(jobs))
 	})
+}
+
+func TestARetriedDeadLetterIsFoundByItsNewResult(t *testing.T) {
+	conform(t, func(t *testing.T, n *node) {
+		n.ShrinkIndex(8, 8)
+		jobs := n.holdNumbered(8)
+		n.settleAll(jobs, store.Failed)
+		ok(t, n.UpdateIndex(t.Context()))
+		_, _, err := n.Requeue(t.Context(), only(jobs[3].ID), nil)
+		ok(t, err)
+		sameIDs(t, "queued", n.find(store.Filter{Text: "order", Status: store.Queued}), jobs[3].ID)
+		n.settle(store.Settlement{Job: n.claim(1)[0], Status: store.Sent, History: []byte(`{"reply":"250 queued as 4XyZ77"}`)})
+		sameIDs(t, "by the relay's id", n.find(matching(store.InReply("4XyZ77"))), jobs[3].ID)
+	})
+}
+
+func TestACopyToPostgresKeepsTheIndex(t *testing.T) {
+	t.Parallel()
+	source, target := filepath.Join(t.TempDir(), "mailq.db"), testenv.Postgres(t)
+	n := open(t, store.Options{Database: source})
+	n.ShrinkIndex(8, 0)
+	jobs := n.holdNumbered(16)
+	n.settleAll(jobs, store.Sent)
+	ok(t, n.UpdateIndex(t.Context()))
+	n.close()
+	_, err := store.Copy(t.Context(), source, target)
+	ok(t, err)
+
+	n = open(t, store.Options{Database: target})
+	sameIDs(t, "found", n.find(store.Filter{Text: "#12."}), jobs[12].ID)
+	equal(t, "read", n.reads(store.InSubjectOrAddress("#12.")), 1)
 }
 
 func TestErasedTextLeavesTheIndex(t *testing.T) {
