@@ -182,10 +182,13 @@ func (m *mailq) health() queueHealth {
 // drain waits until no mail is pending. After that, what the relay has is all that it will get.
 func (m *mailq) drain() (health queueHealth) {
 	m.t.Helper()
-	testenv.Eventually(m.t, "the queue to empty", func() bool {
-		health = m.health()
-		return health.Pending == 0
-	})
+	for health = m.health(); health.Pending > 0; { // a long queue may take longer than any one wait
+		before := health.Pending
+		testenv.Eventually(m.t, "the queue to shrink", func() bool {
+			health = m.health()
+			return health.Pending <= before/2
+		})
+	}
 	return health
 }
 

@@ -352,8 +352,10 @@ func TestFewMailsToARefusedDomainDoNotMakeAWorkingRelayLookDown(t *testing.T) {
 func TestRefusedAccountFailsOverWhereEveryMailHasTheSameRecipient(t *testing.T) {
 	t.Parallel()
 	inWorld(t, "its only one", backed(answer(smtptest.RCPT, suspended)), func(t *testing.T, w *world) {
+		// Failing over takes 30 s of refusals, counted from the first mail's latest try. With these gaps that is over
+		// 30 s before the third mail, whatever the backoff's jitter.
 		for range 3 {
-			time.Sleep(time.Minute)
+			time.Sleep(50 * time.Second)
 			w.mail(1, ana, mail.Email{})
 		}
 		time.Sleep(5 * time.Second)
