@@ -223,7 +223,7 @@ func TestListOfWhichHalfDoNotExistGoesAtNearlyFullSpeed(t *testing.T) {
 	}{
 		"550 5.1.1 User unknown": {1000, time.Second}, "550 No such user here": {1000, time.Second}, "550 Nope": {3000, 3 * time.Second},
 	} {
-		n := testenv.Scaled(c.n)
+		n := max(testenv.Scaled(c.n), 150) // in a shorter list, chance makes too many bad
 		script := when(func(s smtptest.Step) bool {
 			return s.Stage == smtptest.RCPT && s.Recipient != ana && rand.NewPCG(uint64(len(s.Recipient)), numberIn(s.Recipient)).Uint64()%2 == 0
 		}, line)
