@@ -43,7 +43,7 @@ func sqliteDialect() dialect {
 		),
 		begin: "BEGIN IMMEDIATE",
 		// NORMAL leaves the fsync of a commit to the logSyncer.
-		writerSettings: "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 3000",
+		writerSettings: "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192",
 		now:            "0",
 		hasTable:       "SELECT count(*) > 0 FROM sqlite_schema WHERE name = ?",
 	}

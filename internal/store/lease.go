@@ -82,6 +82,16 @@ func (s *Store) Renew(jobs []*JobRow) (held map[*JobRow]bool, err error) {
 // whileHeld applies a statement to the jobs whose tokens are still ours, and says which those are.
 func (tx *txn) whileHeld(jobs []*JobRow, statement string, args ...any) (map[*JobRow]bool, error) {
 	held := make(map[*JobRow]bool, len(jobs))
+	if !tx.store.Shared() { // a statement for each costs SQLite less than the temporary tables behind IN and RETURNING
+		statement += ` WHERE id = ? AND token = ?`
+		for _, job := range jobs {
+			changed, err := tx.exec(statement, append(args, int64(job.ID), job.token)...)
+			if held[job] = changed == 1; err != nil {
+				return nil, err
+			}
+		}
+		return held, nil
+	}
 	for chunk := range slices.Chunk(jobs, maxRows) {
 		all := slices.Clone(args)
 		for _, job := range chunk {

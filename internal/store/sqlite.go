@@ -19,7 +19,7 @@ func openSQLite(path string) (*sql.DB, error) {
 	// As durable as fsync, and cheaper, on the systems that have it.
 	_, _ = sqlite.Fdatasync(true)
 	pragmas := url.Values{"_journal_mode": {"WAL"}, "_pragma": {
-		"busy_timeout(5000)", "page_size(8192)", "synchronous(FULL)", "fullfsync(ON)",
+		"busy_timeout(5000)", "synchronous(FULL)", "fullfsync(ON)",
 		"secure_delete(ON)", "temp_store(MEMORY)", "journal_size_limit(33554432)",
 	}}
 	name := url.URL{Path: filepath.ToSlash(filepath.Clean(path))}

@@ -41,7 +41,6 @@ type Store struct {
 	file        *sqliteFile // nil on PostgreSQL
 	files       *fileFolder // likewise
 	log         *logSyncer  // likewise
-	checkpoints *checkpointer
 	clock       *clock
 	ids         idSource
 	newRedactor NewRedactor

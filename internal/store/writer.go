@@ -32,9 +32,6 @@ func (s *Store) startWriters() {
 	if s.Shared() {
 		s.accepts = newWriteQueue()
 		writers.Go(func() { s.commitWrites(s.accepts, 1) })
-	} else {
-		s.checkpoints = &checkpointer{due: make(chan struct{}, 1)}
-		writers.Go(s.checkpointAhead)
 	}
 	go func() {
 		writers.Wait()
@@ -93,9 +90,7 @@ func (s *Store) commitWrites(queue *writeQueue, number int) {
 	for {
 		select {
 		case first := <-queue.writes:
-			group := queue.gather(first)
-			commitGroup(tx, group)
-			s.checkpoints.noteCommit(group)
+			commitGroup(tx, queue.gather(first))
 		case <-s.closing:
 			return
 		}
