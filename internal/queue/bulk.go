@@ -26,22 +26,22 @@ func (q *EmailQueue) SuppressesBulk(ctx context.Context, app, address, topic str
 	return slices.ContainsFunc(entries, func(s Suppression) bool { return s.Origin == OriginBounce || stops(s, job, topic) }), err
 }
 
-// spareBulk keeps bulk mail from growing too old while it waits for its first try in a queue that moves, or in a
-// paused job. A job may fill the queue with more than a slow relay or a low rate clears in MaxAge.
-func (q *EmailQueue) spareBulk(ctx context.Context) {
-	half := q.config.MaxAge / 2
-	every(ctx, min(max(half/4, 100*time.Millisecond), 10*time.Minute), func() {
-		backlog, err := q.store.Backlog(ctx, Mail)
-		if err != nil || backlog.OldestDue.IsZero() || q.Now().Sub(backlog.OldestDue) < half {
-			return
-		}
-		recent, err := q.Activity(ctx, max(min(half, 24*time.Hour)/2, time.Minute).Truncate(time.Minute), 2)
-		if err == nil {
-			moves := slices.ContainsFunc(recent, func(p Period) bool { return p.Sent > 0 })
-			err = q.store.RestartBulkAges(ctx, q.Now().Add(-half), moves)
-		}
-		if err != nil && ctx.Err() == nil {
-			q.log.Error("cannot keep waiting bulk mail from expiring", "error", err)
-		}
-	})
+// PauseBulk holds a bulk job and its mail on every node, apart from what senders have in hand.
+func (q *EmailQueue) PauseBulk(ctx context.Context, id ID) error {
+	if err := q.store.PauseBulk(id); err != nil {
+		return err
+	}
+	q.recallMail(ctx)
+	return nil
+}
+
+// ResumeBulk lets a paused job's mail go.
+func (q *EmailQueue) ResumeBulk(id ID) error {
+	defer q.repoll.raise()
+	return q.store.ResumeBulk(id)
+}
+
+// PausedByBounces returns the bulk jobs that have paused themselves after a time, and when the last of them did.
+func (q *EmailQueue) PausedByBounces(ctx context.Context, after time.Time) ([]store.BulkJob, time.Time, error) {
+	return q.store.PausedByBounces(ctx, after)
 }

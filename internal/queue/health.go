@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -66,34 +65,6 @@ func (q *EmailQueue) Relays() []RelayHealth {
 	return all
 }
 
-// A RelayPause is a pause, and the relay that it is at.
-type RelayPause struct {
-	Relay string
-	breaker.Pause
-}
-
-// PausesHolding returns what keeps a message from going at each of its relays, or nothing if one would take it.
-func (q *EmailQueue) PausesHolding(record Record) (pauses []RelayPause) {
-	r, lane := record.Record, q.dispatcherOf(record.track())
-	if lane == nil || r.Status.Final() {
-		return nil
-	}
-	job := &Job{JobRow: &store.JobRow{
-		Track: store.Track{Owner: r.Owner, Route: r.Domain, Priority: r.Priority}, Domain: r.Domain, Bulk: r.Bulk,
-		Recipients: r.Recipients, Status: r.Status, History: r.History,
-	}}
-	job.Group = lane.groupOf(job)
-	free, held := lane.outletsFor(job.Track)
-	if free != nil {
-		return nil
-	}
-	for _, c := range held {
-		c.hold.NextProbe = cmp.Or(c.hold.NextProbe, c.outlet.breaker.NextDial())
-		pauses = append(pauses, RelayPause{c.outlet.Name, c.hold.Pause})
-	}
-	return pauses
-}
-
 // Ping fails if the database is out.
 func (q *EmailQueue) Ping(ctx context.Context) error {
 	_, err := q.Totals(ctx, Mail)
@@ -102,13 +73,3 @@ func (q *EmailQueue) Ping(ctx context.Context) error {
 
 // Lanes lists the lanes that have an outlet, in the order of their names.
 func (q *EmailQueue) Lanes() []Lane { return slices.Sorted(maps.Keys(q.lanes)) }
-
-// Totals counts what a lane holds. It reads a few rows, however much that is.
-func (q *EmailQueue) Totals(ctx context.Context, lane Lane) (store.Totals, error) {
-	return q.store.Totals(ctx, lane)
-}
-
-// Activity returns how much mail finished in each of the last n periods, up to a day back. The current one is last.
-func (q *EmailQueue) Activity(ctx context.Context, period time.Duration, n int) ([]Period, error) {
-	return q.store.Activity(ctx, Mail, period, n)
-}

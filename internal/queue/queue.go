@@ -141,23 +141,6 @@ func (q *EmailQueue) outlets(yield func(*outlet) bool) {
 // Now is the time that every node agrees on.
 func (q *EmailQueue) Now() time.Time { return q.store.Now() }
 
-// followClock keeps due mail due when the clock goes back.
-func (q *EmailQueue) followClock(ctx context.Context) {
-	for {
-		select {
-		case <-q.store.ClockWentBack():
-		case <-ctx.Done():
-			return
-		}
-		q.persist(ctx, "follow the clock", func() error {
-			mended, err := q.store.Rewind(ctx)
-			q.log.Warn("the clock has gone back", "jobs_made_due_again", mended)
-			return err
-		})
-		q.repoll.raise()
-	}
-}
-
 // persist calls write until it works or ctx ends, and reports whether it worked.
 func (q *EmailQueue) persist(ctx context.Context, what string, write func() error) bool {
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, time.Second) {

@@ -24,3 +24,13 @@ func (r *reserve) await(o *outlet, stop <-chan struct{}) bool {
 	}
 	return true
 }
+
+// stuckAfter is how long the senders may take no job before the reserve is given high ones out of turn.
+const stuckAfter = time.Second
+
+func (o *outlet) untilStuck() time.Duration {
+	if taken := o.taken.Load(); taken != o.takenSeen || o.takenAt.IsZero() {
+		o.takenSeen, o.takenAt = taken, time.Now()
+	}
+	return stuckAfter - time.Since(o.takenAt)
+}

@@ -3,6 +3,8 @@ package queue
 import (
 	"context"
 	"time"
+
+	"mailq/internal/store"
 )
 
 // AppTotals counts every app's mail, in two queries. An app that has never had any is left out.
@@ -19,4 +21,14 @@ func (q *EmailQueue) AppActivity(ctx context.Context, apps []string, n int) (map
 // which a zero until stands for, and 400 days back.
 func (q *EmailQueue) Usage(ctx context.Context, app string, since, until time.Time) ([]Day, error) {
 	return q.store.Usage(ctx, app, since, until)
+}
+
+// Totals counts what a lane holds. It reads a few rows, however much that is.
+func (q *EmailQueue) Totals(ctx context.Context, lane Lane) (store.Totals, error) {
+	return q.store.Totals(ctx, lane)
+}
+
+// Activity returns how much mail finished in each of the last n periods, up to a day back. The current one is last.
+func (q *EmailQueue) Activity(ctx context.Context, period time.Duration, n int) ([]Period, error) {
+	return q.store.Activity(ctx, Mail, period, n)
 }

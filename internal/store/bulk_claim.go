@@ -22,13 +22,6 @@ type BulkClaim struct {
 	erased   map[int64]bool
 }
 
-func unlessNotFound(err error) error {
-	if errors.Is(err, ErrNotFound) {
-		return nil
-	}
-	return err
-}
-
 // setBulk changes a job if the claim still holds, and returns its count of erasures.
 func (tx *txn) setBulk(c *BulkClaim, assignments string, args ...any) (erasures int, err error) {
 	err = tx.query(`UPDATE bulk_jobs SET `+assignments+` WHERE id = ? AND token = ? AND status = 'running' RETURNING erasures`,

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"sync/atomic"
 	"time"
 )
@@ -63,32 +62,6 @@ func (s *Store) Now() time.Time {
 
 // ClockWentBack signals that Rewind is needed.
 func (s *Store) ClockWentBack() <-chan struct{} { return s.clock.wentBack }
-
-// micros is a time as a column holds it.
-func micros(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixMicro()
-}
-
-// A timeColumn scans what micros wrote. NULL is no time, too.
-type timeColumn time.Time
-
-func asTime(t *time.Time) *timeColumn { return (*timeColumn)(t) }
-
-func (t *timeColumn) Scan(value any) error {
-	n, ok := value.(int64)
-	switch {
-	case n != 0:
-		*t = timeColumn(time.UnixMicro(n))
-	case ok || value == nil:
-		*t = timeColumn{}
-	default:
-		return fmt.Errorf("a time column holds a %T", value)
-	}
-	return nil
-}
 
 func later(a, b time.Time) time.Time {
 	if a.After(b) {

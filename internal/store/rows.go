@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"strconv"
 	"strings"
 )
@@ -25,30 +26,6 @@ type querier interface {
 func (d dialect) query(ctx context.Context, db querier, query string, args ...any) rows {
 	found, err := db.QueryContext(ctx, d.translate(query), args...) //nolint:rowserrcheck // each does
 	return rows{found, err}
-}
-
-// inTurn commits a change without a writer: before there is one, or from another command. It needs no second
-// connection and leaves nothing on its own, so any pooler can carry it.
-func inTurn(ctx context.Context, db *sql.DB, d dialect, change func(*sql.Tx) error) error {
-	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return unavailable(err)
-	}
-	defer func() { _ = tx.Rollback() }()
-	if err := takeTurn(ctx, tx, d); err != nil {
-		return err
-	}
-	if err := change(tx); err != nil {
-		return err
-	}
-	return unavailable(tx.Commit())
-}
-
-func takeTurn(ctx context.Context, tx *sql.Tx, d dialect) (err error) {
-	if d.takeTurn != "" {
-		_, err = tx.ExecContext(ctx, d.takeTurn)
-	}
-	return unavailable(err)
 }
 
 // rows is a query's answer, or its failure.
@@ -121,4 +98,20 @@ func idArgs(ids []ID) []any {
 		args[i] = int64(id)
 	}
 	return args
+}
+
+func unlessNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+func onlyRow[T any](rows []T, err error) (row T, _ error) {
+	if err != nil {
+		return row, err
+	} else if len(rows) == 0 {
+		return row, ErrNotFound
+	}
+	return rows[0], nil
 }

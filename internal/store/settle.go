@@ -69,17 +69,6 @@ func (tx *txn) settle(outcomes []*Settlement) error {
 	return nil
 }
 
-func (tx *txn) addFollowUps(drafts []Draft, p *packed) (added []*JobRow, err error) {
-	for i := range drafts {
-		id := tx.store.ids.next(tx.now)
-		added = append(added, tx.add(id, &drafts[i], false))
-		if err := tx.addPayload(id, &drafts[i], p, i); err != nil {
-			return nil, err
-		}
-	}
-	return added, nil
-}
-
 func (tx *txn) record(o *Settlement) {
 	tx.upsert(`results (id, lane, status, reason, cause, maybe_sent, at, history)`,
 		`ON CONFLICT (id) DO UPDATE SET status = excluded.status, reason = excluded.reason, cause = excluded.cause,

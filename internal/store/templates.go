@@ -35,15 +35,6 @@ func (s *Store) FindTemplate(ctx context.Context, app, idOrAlias string) (Templa
 	return onlyRow(found, err)
 }
 
-func onlyRow[T any](rows []T, err error) (row T, _ error) {
-	if err != nil {
-		return row, err
-	} else if len(rows) == 0 {
-		return row, ErrNotFound
-	}
-	return rows[0], nil
-}
-
 func (s *Store) templatesWhere(ctx context.Context, condition string, args ...any) ([]Template, error) {
 	return collect(s.query(ctx, `SELECT id, app, name, alias, created_at, updated_at, published_at, version, published_version,
 		source_hash, coalesce(length(source), 0) FROM templates WHERE `+condition+` ORDER BY created_at DESC, id`, args...),

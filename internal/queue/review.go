@@ -1,0 +1,81 @@
+package queue
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"mailq/internal/breaker"
+	"mailq/internal/store"
+)
+
+// reviewsTogether lets reviews gather, so that a run of them shares its commits.
+const reviewsTogether = 50 * time.Millisecond
+
+func (o *outlet) breakerChanged() {
+	o.wakeReviews.raise()
+	o.wakeDialer.raise()
+	o.lane.due.changed.raise()
+}
+
+// watchBreaker does what the breaker asks for as time passes, and logs its pauses.
+func (o *outlet) watchBreaker(ctx, settling context.Context) {
+	logged := map[breaker.Group]breaker.Pause{}
+	for ctx.Err() == nil {
+		reviews, next := o.breaker.Advance(time.Now())
+		o.lane.due.changed.raise() // a pause may have begun
+		logged = o.logPauses(logged)
+		if len(reviews) > 0 {
+			o.review(settling, reviews)
+			signal(nil).wait(ctx, time.Now(), time.Now().Add(reviewsTogether))
+			continue
+		}
+		o.wakeReviews.wait(ctx, time.Now(), next)
+	}
+}
+
+// review looks again at jobs that are backing off. One that a sender holds is left to that sender's outcome.
+func (o *outlet) review(ctx context.Context, reviews []breaker.Review) {
+	q, excused := o.lane.queue, map[ID]bool{}
+	for _, r := range reviews {
+		excused[ID(r.Job)] = excused[ID(r.Job)] || r.Excused
+	}
+	var claimed []*store.JobRow
+	q.persist(ctx, "review refused jobs", func() (err error) {
+		claimed, err = q.store.ClaimThese(slices.Sorted(maps.Keys(excused)))
+		return err
+	})
+	outcomes := make([]store.Settlement, len(claimed))
+	for i, job := range claimed {
+		outcomes[i] = o.reconsider(&Job{JobRow: job}, excused[job.ID])
+	}
+	q.settle(ctx, outcomes...)
+}
+
+func (o *outlet) reconsider(job *Job, excused bool) store.Settlement {
+	q, h := o.lane.queue, job.history()
+	suspects := h.those(func(r *progress) bool { return !r.Status.Final() && r.Streak.Tries > 0 })
+	if len(suspects) == 0 || job.FirstDueAt.After(q.Now()) {
+		return job.untouched()
+	}
+	again := excused
+	if excused {
+		h.excuse(suspects...)
+	}
+	for _, r := range suspects {
+		switch o.breaker.Reconsider(time.Now(), job.Stream(), r.Address, &r.Streak) {
+		case breaker.Final:
+			r.Status = Failed
+		case breaker.Again:
+			again = true
+		}
+	}
+	if len(h.waiting()) == 0 {
+		return q.conclude(job, o.Name, h.ending())
+	}
+	if again {
+		job.DueAt = earlier(job.DueAt, q.Now())
+	}
+	return q.conclude(job, o.Name, verdict{action: goOn})
+}
