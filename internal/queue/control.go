@@ -33,11 +33,9 @@ func (q *EmailQueue) Flush(ctx context.Context) (int, error) {
 	return q.store.Flush(ctx)
 }
 
-// recallMail gives back the mail that this node has claimed and no sender has taken, so that claims judge it again.
+// recallMail gives back the mail that this node has claimed and no sender has taken, so that a pause or a cancel reaches it.
 func (q *EmailQueue) recallMail(ctx context.Context) {
-	for _, o := range q.everyOutlet() {
-		if o.Lane == Mail {
-			_, _ = o.lane.withEmptyChannels(ctx, func() (bool, error) { return true, nil }) // only ctx could fail it
-		}
+	for _, d := range q.mailDispatchers() {
+		_, _ = d.withEmptyChannels(ctx, func() (bool, error) { return true, nil }) // only ctx could fail it
 	}
 }

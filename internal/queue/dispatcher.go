@@ -213,6 +213,12 @@ func (d *dispatcher) withEmptyChannels(ctx context.Context, change func() (bool,
 	return change()
 }
 
+// noteAdded counts and schedules the jobs that a commit has added on the side, such as webhooks.
+func (q *EmailQueue) noteAdded(jobs []*store.JobRow) {
+	q.metrics.countAccepted(jobs)
+	q.expect(jobs)
+}
+
 // expect tells whoever sleeps until the next job about these, which are new to their tracks.
 func (q *EmailQueue) expect(jobs []*store.JobRow) {
 	for _, job := range jobs {

@@ -60,6 +60,18 @@ func (d *dueTime) take(now time.Time) (due bool, next time.Time) {
 	return due, d.at
 }
 
+// run calls work each time that the time comes, until ctx ends. work must note the next time.
+func (d *dueTime) run(ctx context.Context, clock func() time.Time, work func()) {
+	for ctx.Err() == nil {
+		now := clock()
+		if due, next := d.take(now); due {
+			work()
+		} else {
+			d.changed.wait(ctx, now, next)
+		}
+	}
+}
+
 // earlier treats the zero time as never.
 func earlier(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {

@@ -19,12 +19,7 @@ func expired() verdict {
 
 // expire makes dead letters of jobs that are too old, whatever is paused.
 func (q *EmailQueue) expire(ctx, settling context.Context) {
-	for ctx.Err() == nil {
-		now := q.Now()
-		if due, next := q.overdue.take(now); !due {
-			q.overdue.changed.wait(ctx, now, next)
-			continue
-		}
+	q.overdue.run(ctx, q.Now, func() {
 		q.persist(ctx, "look for expired jobs", func() error {
 			claim, err := q.store.ClaimOverdue(q.config.MaxAge)
 			if err == nil {
@@ -33,7 +28,7 @@ func (q *EmailQueue) expire(ctx, settling context.Context) {
 			}
 			return err
 		})
-	}
+	})
 }
 
 // spareBulk keeps bulk mail from growing too old while it waits for its first try in a queue that moves, or in a

@@ -76,8 +76,7 @@ func (q *EmailQueue) recordNotices(ctx context.Context, notices []store.Notice) 
 	if err != nil {
 		return err
 	}
-	q.expect(added)
-	q.metrics.countAccepted(added)
+	q.noteAdded(added)
 	for _, r := range revisions {
 		if r.Recorded {
 			q.noteRevision(ctx, r)
@@ -179,12 +178,7 @@ func (q *EmailQueue) noteRevision(ctx context.Context, r *store.Revision) {
 // retryNotices applies the feedback that came early. It sleeps while there is none.
 func (q *EmailQueue) retryNotices(ctx context.Context) {
 	q.noticesDue.note(q.Now()) // an earlier run may have left some
-	for ctx.Err() == nil {
-		now := q.Now()
-		if due, next := q.noticesDue.take(now); !due {
-			q.noticesDue.changed.wait(ctx, now, next)
-			continue
-		}
+	q.noticesDue.run(ctx, q.Now, func() {
 		q.persist(ctx, "record feedback", func() error {
 			for {
 				notices, next, err := q.store.DueNotices(ctx)
@@ -197,5 +191,5 @@ func (q *EmailQueue) retryNotices(ctx context.Context) {
 				}
 			}
 		})
-	}
+	})
 }

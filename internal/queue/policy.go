@@ -40,10 +40,8 @@ func (q *EmailQueue) changePolicies(change func(*policies)) {
 	q.policies.mu.Lock()
 	change(&q.policies)
 	q.policies.mu.Unlock()
-	for _, o := range q.everyOutlet() {
-		if o.Lane == Mail {
-			o.lane.due.policiesChanged()
-		}
+	for _, d := range q.mailDispatchers() {
+		d.due.policiesChanged()
 	}
 }
 

@@ -36,10 +36,8 @@ func (q *EmailQueue) pollOnce(ctx context.Context) error {
 	}
 	// A pause may have ended. A track that emptied during it has no head below, yet still counts as due, so its next
 	// job would wake nobody.
-	for _, o := range q.everyOutlet() {
-		if o.Lane == Mail {
-			o.lane.due.changed.raise()
-		}
+	for _, d := range q.mailDispatchers() {
+		d.due.changed.raise()
 	}
 	if poll.FlushedAt.After(q.flushedAt) {
 		q.flushedAt = poll.FlushedAt

@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -85,8 +84,18 @@ func (q *EmailQueue) everyOutlet() []*outlet {
 	all := slices.Collect(q.outlets)
 	q.routes.mu.RLock()
 	defer q.routes.mu.RUnlock()
-	for r := range maps.Values(q.routes.open) {
+	for _, r := range q.routes.open {
 		all = append(all, r.outlet)
+	}
+	return all
+}
+
+// mailDispatchers is the mail lane's dispatcher, and those of its open routes.
+func (q *EmailQueue) mailDispatchers() (all []*dispatcher) {
+	for _, o := range q.everyOutlet() {
+		if o.Lane == Mail && !slices.Contains(all, o.lane) {
+			all = append(all, o.lane)
+		}
 	}
 	return all
 }

@@ -32,8 +32,7 @@ func (q *EmailQueue) Suppress(ctx context.Context, entries []Suppression) (int, 
 	if err != nil {
 		return 0, err
 	}
-	q.metrics.countAccepted(jobs)
-	q.expect(jobs)
+	q.noteAdded(jobs)
 	return added, nil
 }
 

@@ -152,8 +152,7 @@ func (q *EmailQueue) settle(ctx context.Context, outcomes ...store.Settlement) {
 		return
 	}
 	for _, o := range outcomes {
-		q.expect(o.Added)
-		q.metrics.countAccepted(o.Added)
+		q.noteAdded(o.Added)
 		if o.Status == Failed {
 			q.noteDeath(o.Job.Lane)
 		}

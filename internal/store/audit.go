@@ -1,9 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"math"
-	"slices"
 	"time"
 )
 
@@ -37,22 +36,12 @@ func Audited(actor, action, target string) Checkpoint {
 // AuditTrail returns up to limit entries, newest first: those next older than after, or next newer than before.
 // more says whether there are further ones that way.
 func (s *Store) AuditTrail(ctx context.Context, after, before ID, limit int) (entries []AuditEntry, more bool, err error) {
-	order := "DESC"
-	if before != 0 {
-		order = "ASC"
-	}
-	if after == 0 {
-		after = math.MaxInt64
-	}
-	entries, err = collect(s.query(ctx, `SELECT id, at, actor, action, target FROM audit WHERE id < ? AND id > ? ORDER BY id `+order+` LIMIT ?`,
-		int64(after), int64(before), limit+1), func(scan scanner, e *AuditEntry) error {
+	entries, err = collect(s.query(ctx, `SELECT id, at, actor, action, target FROM audit WHERE id < ? AND id > ? ORDER BY id`+direction(before != 0)+` LIMIT ?`,
+		int64(cmp.Or(after, maxID)), int64(before), limit+1), func(scan scanner, e *AuditEntry) error {
 		err := scan((*int64)(&e.ID), asTime(&e.At), &e.Actor, &e.Action, &e.Target)
 		e.At = e.At.UTC()
 		return err
 	})
-	more, entries = len(entries) > limit, entries[:min(len(entries), limit)]
-	if before != 0 {
-		slices.Reverse(entries)
-	}
+	entries, more = onePage(entries, limit, before != 0)
 	return entries, more, err
 }

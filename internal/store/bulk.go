@@ -63,26 +63,13 @@ func scanBulk(scan scanner, j *BulkJob) error {
 	var sheets string
 	err := scan((*int64)(&j.ID), &j.Owner, &j.Name, &j.Status, &j.Cause, asTime(&j.CreatedAt), &j.Rows, &j.LastRow, &j.Queued, &j.Rejected,
 		&j.WaitingFor, &j.PausedBy, asTime(&j.PausedAt), &j.Title, &sheets)
-	if sheets != "" {
-		j.Sheets = lines(sheets)
-	}
+	j.Sheets = lines(sheets)
 	return err
 }
 
 // Bulk returns a job that has been started. An empty owner stands for any.
 func (s *Store) Bulk(ctx context.Context, owner string, id ID) (BulkJob, error) {
-	return s.oneBulk(ctx, owner, `id = ?`, int64(id))
-}
-
-func (s *Store) oneBulk(ctx context.Context, owner, condition string, args ...any) (BulkJob, error) {
-	jobs, err := s.bulkJobs(ctx, owner, 1, condition, args...)
-	if err != nil {
-		return BulkJob{}, err
-	}
-	if len(jobs) == 0 {
-		return BulkJob{}, ErrNotFound
-	}
-	return jobs[0], nil
+	return onlyRow(s.bulkJobs(ctx, owner, 1, `id = ?`, int64(id)))
 }
 
 // BulkOwner knows staged jobs too.
@@ -93,7 +80,7 @@ func (s *Store) BulkOwner(ctx context.Context, id ID) (owner string, err error) 
 
 // ListBulk returns up to limit jobs, newest first. Of the filter, Owner, App and After count.
 func (s *Store) ListBulk(ctx context.Context, f Filter, limit int) ([]BulkJob, error) {
-	after := int64(cmp.Or(f.After, 1<<63-1))
+	after := int64(cmp.Or(f.After, maxID))
 	if f.App != nil {
 		return s.bulkJobs(ctx, f.Owner, limit, `id < ? AND owner = ?`, after, findable(*f.App))
 	}

@@ -51,5 +51,5 @@ func (s *Store) StagedBulk(ctx context.Context, owner string, limit int) ([]Bulk
 
 // BulkLike returns the last job that was started with the same owner and fingerprint, or ErrNotFound.
 func (s *Store) BulkLike(ctx context.Context, job BulkJob) (BulkJob, error) {
-	return s.oneBulk(ctx, "", `fingerprint = ? AND owner = ?`, job.Fingerprint, job.Owner)
+	return onlyRow(s.bulkJobs(ctx, "", 1, `fingerprint = ? AND owner = ?`, job.Fingerprint, job.Owner))
 }

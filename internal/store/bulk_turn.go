@@ -21,7 +21,7 @@ type bulkTurn struct {
 
 // nextBulkTurn returns the job that has been in line longest, or nil. Each app that is not busy offers one: its running
 // job, or else its oldest waiting one, where those that are scheduled for after now come last.
-func (s *Store) nextBulkTurn(query func(string, ...any) rows, now time.Time, leasesEndedBy int64, busy []string) (*bulkTurn, error) {
+func (s *Store) nextBulkTurn(query queryFunc, now time.Time, leasesEndedBy int64, busy []string) (*bulkTurn, error) {
 	open, err := collect(query(`SELECT id, owner, created_at, turn_at, waiting_for, leased_until, crashes FROM bulk_jobs
 		WHERE status IN ('running', 'waiting') AND paused_by = '' ORDER BY status, CASE WHEN scheduled_at > ? THEN scheduled_at ELSE 0 END, id`, micros(now)),
 		func(scan scanner, t *bulkTurn) error {
@@ -46,7 +46,7 @@ func (s *Store) nextBulkTurn(query func(string, ...any) rows, now time.Time, lea
 
 func (s *Store) readBulkTurn(ctx context.Context, busy []string) (*bulkTurn, error) {
 	now := s.Now()
-	return s.nextBulkTurn(func(query string, args ...any) rows { return s.query(ctx, query, args...) }, now, micros(now), busy)
+	return s.nextBulkTurn(s.queryWith(ctx), now, micros(now), busy)
 }
 
 // ClaimBulk leases the job whose turn it is, or returns nil. Busy apps are those whose jobs this node is running.

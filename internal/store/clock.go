@@ -41,10 +41,7 @@ func (c *clock) read(micros int64) {
 // expect notices if the clock shows less than it has before.
 func (c *clock) expect(micros, atLeast int64) {
 	if micros < atLeast-clockSlack.Microseconds() {
-		select {
-		case c.wentBack <- struct{}{}:
-		default:
-		}
+		raise(c.wentBack)
 	}
 }
 

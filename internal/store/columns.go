@@ -1,6 +1,8 @@
 package store
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"time"
@@ -46,4 +48,10 @@ func lines(text string) []string {
 		return nil
 	}
 	return strings.Split(text, "\n")
+}
+
+// hash64 is the start of data's SHA-256, as an integer column holds it.
+func hash64(data []byte) int64 {
+	sum := sha256.Sum256(data)
+	return int64(binary.BigEndian.Uint64(sum[:]))
 }

@@ -89,6 +89,18 @@ func fileHolds(path string, data []byte) bool {
 	return true
 }
 
+// The column payloads.content_ids lists the content that a payload uses, in eight bytes each.
+func appendContentID(list []byte, id ID) []byte {
+	return binary.BigEndian.AppendUint64(list, uint64(id))
+}
+
+func contentIDsIn(list []byte) (ids []ID) {
+	for encoded := range slices.Chunk(list, 8) {
+		ids = append(ids, ID(binary.BigEndian.Uint64(encoded)))
+	}
+	return ids
+}
+
 // useContent records that a message uses its draft's content, and returns what its payload's row keeps of that.
 func (tx *txn) useContent(message ID, d *Draft, p *packed) (contentIDs []byte, err error) {
 	var used []ID
@@ -102,7 +114,7 @@ func (tx *txn) useContent(message ID, d *Draft, p *packed) (contentIDs []byte, e
 			tx.contents[key] = id
 		}
 		if !slices.Contains(used, id) {
-			used, contentIDs = append(used, id), binary.BigEndian.AppendUint64(contentIDs, uint64(id))
+			used, contentIDs = append(used, id), appendContentID(contentIDs, id)
 			tx.insert(`content_uses (content_id, id)`, int64(id), int64(message))
 		}
 	}
@@ -146,8 +158,7 @@ func (tx *txn) replaceParts(id ID, parts []part) error {
 func (tx *txn) releaseContent(payloads map[ID][]byte) error {
 	users := map[ID][]ID{}
 	for message, contentIDs := range payloads {
-		for encoded := range slices.Chunk(contentIDs, 8) {
-			id := ID(binary.BigEndian.Uint64(encoded))
+		for _, id := range contentIDsIn(contentIDs) {
 			users[id] = append(users[id], message)
 		}
 	}

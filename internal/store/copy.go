@@ -101,7 +101,7 @@ func (c *copier) fill(ctx context.Context, version int) (copied Copied, err erro
 		return copied, err
 	}
 	tables, err := collect(c.from.query(ctx, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*' AND name <> ? ORDER BY rowid`,
-		versionTable), func(scan scanner, name *string) error { return scan(name) })
+		versionTable), scanValue[string])
 	if err != nil {
 		return copied, err
 	}

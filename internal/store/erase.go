@@ -1,9 +1,8 @@
 package store
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"strings"
@@ -35,10 +34,7 @@ type erasure struct {
 	changed  bool
 }
 
-func addressHash(address string) int64 {
-	sum := sha256.Sum256([]byte(strings.ToLower(address)))
-	return int64(binary.BigEndian.Uint64(sum[:]))
-}
+func addressHash(address string) int64 { return hash64([]byte(strings.ToLower(address))) }
 
 func (s *Store) newErasure(hash int64) *erasure {
 	isErased := func(address string) bool { return addressHash(address) == hash }
@@ -105,7 +101,7 @@ const endedSinceErasure = ` FROM pending_erasures e WHERE NOT EXISTS (SELECT 1 F
 
 // finishErasures blanks erased addresses in the mail and the bulk jobs that have ended since.
 func (s *Store) finishErasures(ctx context.Context) error {
-	hashes, err := collect(s.query(ctx, `SELECT DISTINCT hash`+endedSinceErasure), func(scan scanner, hash *int64) error { return scan(hash) })
+	hashes, err := collect(s.query(ctx, `SELECT DISTINCT hash`+endedSinceErasure), scanValue[int64])
 	changed := false
 	for _, hash := range hashes {
 		e := s.newErasure(hash)
@@ -161,22 +157,35 @@ const pageSize = 512
 
 // redactReceipts blanks the address in the errors that a repeated batch is answered with.
 func (e *erasure) redactReceipts(ctx context.Context) error {
-	type key struct{ hash, receipt []byte }
-	for after := []byte{}; ; {
-		keys, err := collect(e.query(ctx, `SELECT hash, receipt FROM idempotency_keys WHERE hash > ? ORDER BY hash LIMIT ?`, after, pageSize),
-			func(scan scanner, k *key) error { return scan(&k.hash, &k.receipt) })
-		if err != nil || len(keys) == 0 {
+	return redactColumn(ctx, e, `idempotency_keys`, `receipt`, `hash`, []byte{}, func(receipt []byte) []byte { return redactReceipt(receipt, e.Redactor) })
+}
+
+// redactNotices blanks the address in feedback that waits. If that was its recipient, it then counts for nobody.
+func (e *erasure) redactNotices(ctx context.Context) error {
+	return redactColumn(ctx, e, `early_feedback`, `event`, `id`, int64(0), e.RedactJSON)
+}
+
+// redactColumn reads a column beside the writer, in the rows whose key is past after, and rewrites what redact changes.
+func redactColumn[Key any](ctx context.Context, e *erasure, table, column, key string, after Key, redact func([]byte) []byte) error {
+	type row struct {
+		key   Key
+		value []byte
+	}
+	for {
+		page, err := collect(e.query(ctx, `SELECT `+key+`, `+column+` FROM `+table+` WHERE `+key+` > ? ORDER BY `+key+` LIMIT ?`, after, pageSize),
+			func(scan scanner, r *row) error { return scan(&r.key, &r.value) })
+		if err != nil || len(page) == 0 {
 			return err
 		}
-		for _, k := range keys {
-			if redactReceipt(k.receipt, e.Redactor) == nil {
+		for _, r := range page {
+			if bytes.Equal(redact(r.value), r.value) {
 				continue
 			}
 			err := e.redacting(func(tx *txn) error {
-				var receipt []byte // as another erasure may have left it
-				err := tx.query(`SELECT receipt FROM idempotency_keys WHERE hash = ? {lock}`, k.hash).one(&receipt)
-				if clean := redactReceipt(receipt, e.Redactor); clean != nil {
-					_, err = tx.exec(`UPDATE idempotency_keys SET receipt = ? WHERE hash = ?`, clean, k.hash)
+				var value []byte // read again under a lock, or this could undo another erasure
+				err := tx.query(`SELECT `+column+` FROM `+table+` WHERE `+key+` = ? {lock}`, r.key).one(&value)
+				if err == nil {
+					_, err = tx.exec(`UPDATE `+table+` SET `+column+` = ? WHERE `+key+` = ?`, redact(value), r.key)
 				}
 				return unlessNotFound(err)
 			})
@@ -184,6 +193,6 @@ func (e *erasure) redactReceipts(ctx context.Context) error {
 				return err
 			}
 		}
-		after = keys[len(keys)-1].hash
+		after = page[len(page)-1].key
 	}
 }

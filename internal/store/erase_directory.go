@@ -26,7 +26,7 @@ func (e *erasure) redactDirectory(ctx context.Context) error {
 				changes = append(changes, PutAPIKey(key))
 			}
 		}
-		actors, err := collect(e.query(ctx, `SELECT actor FROM audit UNION SELECT author FROM template_versions`), func(scan scanner, actor *string) error { return scan(actor) })
+		actors, err := collect(e.query(ctx, `SELECT actor FROM audit UNION SELECT author FROM template_versions`), scanValue[string])
 		for _, actor := range actors {
 			if blanked := e.Redact(actor); blanked != actor {
 				changes = append(changes, execute(`UPDATE audit SET actor = ? WHERE actor = ?`, blanked, actor),

@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"strings"
@@ -109,8 +108,7 @@ func (e *erasure) readRest(ctx context.Context, t *trace) error {
 			return err
 		}
 	}
-	for encoded := range slices.Chunk(t.contentIDs, 8) {
-		id := ID(binary.BigEndian.Uint64(encoded))
+	for _, id := range contentIDsIn(t.contentIDs) {
 		if _, known := e.contents[id]; !known {
 			content, err := e.joinParts(e.query(ctx, contentByID, int64(id)))
 			if errors.Is(err, ErrUnavailable) {
@@ -189,13 +187,13 @@ func (e *erasure) rewritePayload(tx *txn, t *trace) error {
 	var kept, released []byte
 	var naming [][]byte
 	releasedSize := 0
-	for encoded := range slices.Chunk(contentIDs, 8) {
-		if contentID := ID(binary.BigEndian.Uint64(encoded)); !e.contents[contentID] {
-			kept = append(kept, encoded...)
+	for _, contentID := range contentIDsIn(contentIDs) {
+		if !e.contents[contentID] {
+			kept = appendContentID(kept, contentID)
 		} else if err == nil {
 			var content []byte
 			content, err = e.joinParts(tx.query(contentByID, int64(contentID)))
-			released, naming, releasedSize = append(released, encoded...), append(naming, content), releasedSize+len(content)
+			released, naming, releasedSize = appendContentID(released, contentID), append(naming, content), releasedSize+len(content)
 		}
 	}
 	switch {

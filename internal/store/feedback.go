@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"slices"
 	"time"
 )
@@ -65,10 +63,7 @@ func (s Status) stored() Status {
 // A RelayID is a relay's name for a message that it has taken.
 type RelayID struct{ Relay, ID string }
 
-func (r RelayID) hash() int64 {
-	sum := sha256.Sum256([]byte(r.Relay + "\n" + r.ID))
-	return int64(binary.BigEndian.Uint64(sum[:]))
-}
+func (r RelayID) hash() int64 { return hash64([]byte(r.Relay + "\n" + r.ID)) }
 
 // MessagesNamed leaves out the names that no committed outcome has.
 func (s *Store) MessagesNamed(ctx context.Context, names []RelayID) (map[RelayID]ID, error) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -85,36 +84,4 @@ func (s *Store) DueNotices(ctx context.Context) (due []Notice, next time.Time, e
 		return nil
 	})
 	return due, next, err
-}
-
-// redactNotices blanks the address in feedback that waits. If that was its recipient, it then counts for nobody.
-func (e *erasure) redactNotices(ctx context.Context) error {
-	type row struct {
-		id    int64
-		event []byte
-	}
-	for after := int64(0); ; {
-		page, err := collect(e.query(ctx, `SELECT id, event FROM early_feedback WHERE id > ? ORDER BY id LIMIT ?`, after, pageSize),
-			func(scan scanner, r *row) error { return scan(&r.id, &r.event) })
-		if err != nil || len(page) == 0 {
-			return err
-		}
-		for _, r := range page {
-			if bytes.Equal(e.RedactJSON(r.event), r.event) {
-				continue
-			}
-			err := e.redacting(func(tx *txn) error {
-				var event []byte // as another erasure may have left it
-				err := tx.query(`SELECT event FROM early_feedback WHERE id = ? {lock}`, r.id).one(&event)
-				if err == nil {
-					_, err = tx.exec(`UPDATE early_feedback SET event = ? WHERE id = ?`, e.RedactJSON(event), r.id)
-				}
-				return unlessNotFound(err)
-			})
-			if err != nil {
-				return err
-			}
-		}
-		after = page[len(page)-1].id
-	}
 }

@@ -58,18 +58,16 @@ func readReceipt(found rows, once *Once) (receipt Receipt, err error) {
 	return receipt, err
 }
 
-// redactReceipt returns a stored receipt without erased addresses, or nil if it has none.
+// redactReceipt returns a stored receipt without erased addresses.
 func redactReceipt(encoded []byte, erased Redactor) []byte {
 	var receipt Receipt
 	if !bytes.Contains(encoded, []byte(`"note"`)) || json.Unmarshal(encoded, &receipt) != nil {
-		return nil
+		return encoded
 	}
-	note := erased.RedactJSON(receipt.Note)
-	if bytes.Equal(note, receipt.Note) {
-		return nil
+	if note := erased.RedactJSON(receipt.Note); !bytes.Equal(note, receipt.Note) {
+		receipt.Note = note
+		encoded, _ = json.Marshal(receipt) // plain data, so it cannot fail
 	}
-	receipt.Note = note
-	encoded, _ = json.Marshal(receipt) // plain data, so it cannot fail
 	return encoded
 }
 

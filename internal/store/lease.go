@@ -102,7 +102,7 @@ func (tx *txn) whileHeld(jobs []*JobRow, statement string, args ...any) (map[*Jo
 		}
 		list := placeholders(len(chunk))
 		found := tx.query(statement+` WHERE id IN `+list+` AND token IN `+list+` RETURNING token`, all...)
-		tokens, err := collect(found, func(scan scanner, token *int64) error { return scan(token) })
+		tokens, err := collect(found, scanValue[int64])
 		if err != nil {
 			return nil, err
 		}

@@ -149,7 +149,7 @@ func (l *limiter) shareOf(app string) (own holding, bytes, apps int, err error) 
 }
 
 // readHoldings returns the unsent mail of each app that has any.
-func readHoldings(query func(string, ...any) rows) (map[string]holding, error) {
+func readHoldings(query queryFunc) (map[string]holding, error) {
 	holdings := map[string]holding{}
 	found := query(`SELECT owner, sum(unsent), sum(unsent_bytes) FROM tallies WHERE scope = '' AND minute = 0 GROUP BY owner HAVING sum(unsent) > 0`)
 	return holdings, found.each(func(scan scanner) error {

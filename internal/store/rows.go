@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,6 +17,13 @@ type reader struct {
 
 func (r reader) query(ctx context.Context, query string, args ...any) rows {
 	return r.dialect.query(ctx, r.pool, query, args...)
+}
+
+// A queryFunc lets a read run either in a writer's transaction (txn.query) or beside it (Store.queryWith).
+type queryFunc = func(query string, args ...any) rows
+
+func (s *Store) queryWith(ctx context.Context) queryFunc {
+	return func(query string, args ...any) rows { return s.query(ctx, query, args...) }
 }
 
 // A querier is the pool, or a transaction on it.
@@ -73,6 +81,9 @@ func collect[T any](r rows, read func(scan scanner, into *T) error) ([]T, error)
 	return all, err
 }
 
+// scanValue is collect's read for a query with one column.
+func scanValue[T any](scan scanner, into *T) error { return scan(into) }
+
 func (r rows) ids() ([]ID, error) {
 	return collect(r, func(scan scanner, id *ID) error { return scan((*int64)(id)) })
 }
@@ -107,6 +118,17 @@ func unlessNotFound(err error) error {
 	return err
 }
 
+// onePage cuts down the rows of a query that asked for one more than limit, and reports whether there was that one.
+// It reverses rows that were read backwards, so that every page is newest first.
+func onePage[T any](rows []T, limit int, backwards bool) (page []T, more bool) {
+	page = rows[:min(len(rows), limit)]
+	if backwards {
+		slices.Reverse(page)
+	}
+	return page, len(rows) > limit
+}
+
+// onlyRow returns the first row, or ErrNotFound.
 func onlyRow[T any](rows []T, err error) (row T, _ error) {
 	if err != nil {
 		return row, err

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 )
 
@@ -56,7 +55,7 @@ func (s *Store) RoomFor(ctx context.Context, rung Rung, drafts []Draft) error {
 	for i := range drafts {
 		n.bytes += int64(drafts[i].size())
 	}
-	g, err := s.gaugeFor(rung, func(query string, _ ...any) rows { return s.query(ctx, query) })
+	g, err := s.gaugeFor(rung, s.queryWith(ctx))
 	if err != nil || g.fits(n) {
 		return err
 	}
@@ -152,27 +151,11 @@ func (s *Store) freeBodies(ctx context.Context, n need, size int64) error {
 
 // freeBodiesAfter makes one commit, and returns the last id whose payload it deleted, or 0 if there was none.
 func (s *Store) freeBodiesAfter(ctx context.Context, after ID, bytes int64) (ID, error) {
-	var ids []ID
-	err := s.query(ctx, `SELECT p.id, (SELECT size FROM messages m WHERE m.id = p.id) FROM payloads p CROSS JOIN results r
-		WHERE r.id = p.id AND `+doneWith+` AND p.id > ? ORDER BY p.id LIMIT ?`, int64(after), batchSize).
-		each(func(scan scanner) error {
-			var id ID
-			var size int64
-			err := scan((*int64)(&id), &size)
-			if bytes -= size; len(ids) == 0 || bytes >= 0 {
-				ids = append(ids, id)
-			}
-			return err
-		})
+	ids, err := readBatch(s.query(ctx, `SELECT p.id, (SELECT size FROM messages m WHERE m.id = p.id) FROM payloads p CROSS JOIN results r
+		WHERE r.id = p.id AND `+doneWith+` AND p.id > ? ORDER BY p.id LIMIT ?`, int64(after), batchSize), bytes)
 	if err != nil || len(ids) == 0 {
 		return 0, err
 	}
-	return ids[len(ids)-1], s.change(func(tx *txn) error {
-		for chunk := range slices.Chunk(ids, maxRows) {
-			if _, err := ifStill(doneWith, (*txn).deletePayloads)(tx, chunk); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	_, err = s.changeBatch(ids, ifStill(doneWith, (*txn).deletePayloads))
+	return ids[len(ids)-1], err
 }

@@ -29,9 +29,7 @@ func newMeter(options Options) *meter {
 
 // ExpectFollowUps keeps room for each outcome to bring n further jobs.
 func (s *Store) ExpectFollowUps(n int) {
-	s.meter.mu.Lock()
-	defer s.meter.mu.Unlock()
-	s.meter.gauge.outcomeSize = outcomeSize + int64(n)*followUpSize
+	s.meter.update(func(g *gauge) { g.outcomeSize = outcomeSize + int64(n)*followUpSize })
 }
 
 func (m *meter) update(change func(*gauge)) {
@@ -105,7 +103,7 @@ func (s *Store) noteRefusal(n need) {
 const plenty = 1 << 30
 
 // gaugeFor is exact on SQLite, unless a rung has plenty of room. On PostgreSQL it never makes a query.
-func (s *Store) gaugeFor(rung Rung, query func(string, ...any) rows) (gauge, error) {
+func (s *Store) gaugeFor(rung Rung, query queryFunc) (gauge, error) {
 	if g := s.gauge(); s.Shared() || g.fits(need{rung: rung, files: plenty}) {
 		return g, nil
 	}

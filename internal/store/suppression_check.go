@@ -38,7 +38,7 @@ func (s *Store) TakeTrial(ctx context.Context, t Trial, bounces []ID, message ID
 	refusing := `SELECT ` + t.column + `_at > ? AND ` + t.column + ` <> ? FROM suppressions` + these
 	args := append([]any{micros(s.Now().Add(-t.every)), int64(message)}, idArgs(bounces)...)
 	allowed := func(found rows) (bool, error) {
-		refusals, err := collect(found, func(scan scanner, refuses *bool) error { return scan(refuses) })
+		refusals, err := collect(found, scanValue[bool])
 		return err == nil && !slices.Contains(refusals, true), err
 	}
 	// Most are refused, which needs no commit.

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"math"
 	"strings"
 	"sync/atomic"
@@ -32,8 +30,7 @@ func (tx *txn) nextSuppressionVersion() (version int64, err error) {
 
 // hash is keyed, so that it cannot be matched against a list that was hashed elsewhere.
 func (set *suppressedSet) hash(address string) int64 {
-	sum := sha256.Sum256(append(append(make([]byte, 0, 128), set.key...), strings.ToLower(address)...))
-	return int64(binary.BigEndian.Uint64(sum[:]))
+	return hash64(append(append(make([]byte, 0, 128), set.key...), strings.ToLower(address)...))
 }
 
 // place keeps an entry's four bits in one word, so that a look costs one cache miss.

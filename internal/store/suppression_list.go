@@ -2,7 +2,7 @@ package store
 
 import (
 	"context"
-	"slices"
+	"time"
 )
 
 // A SuppressionFilter picks among the suppressions that are in force. Zero fields pick everything.
@@ -42,26 +42,17 @@ func (s *Store) suppressions(f SuppressionFilter) *selection {
 		found.where(`topic = ?`, findable(*f.Topic))
 	}
 	found.id = order
-	if f.After != 0 {
-		found.where(order+` < ?`, int64(f.After))
-	}
-	if f.Before != 0 {
-		found.where(order+` > ?`, int64(f.Before))
-	}
+	found.whereCursor(`<`, f.After, time.Time{})
+	found.whereCursor(`>`, f.Before, time.Time{})
 	return found
 }
 
 // Suppressions returns up to limit entries, newest first, and whether there are more in the direction of the paging.
 func (s *Store) Suppressions(ctx context.Context, f SuppressionFilter, limit int) (entries []Suppression, more bool, err error) {
-	found, direction := s.suppressions(f), ` DESC`
-	if f.Before != 0 {
-		direction = ` ASC`
-	}
-	entries, err = collect(s.query(ctx, `SELECT `+suppressionColumns+found.sql()+found.orderBy(direction)+` LIMIT ?`, append(found.args, limit+1)...), scanSuppression)
-	more, entries = len(entries) > limit, entries[:min(len(entries), limit)]
-	if f.Before != 0 {
-		slices.Reverse(entries)
-	}
+	found := s.suppressions(f)
+	entries, err = collect(s.query(ctx, `SELECT `+suppressionColumns+found.sql()+found.orderBy(direction(f.Before != 0))+` LIMIT ?`,
+		append(found.args, limit+1)...), scanSuppression)
+	entries, more = onePage(entries, limit, f.Before != 0)
 	return entries, more, err
 }
 

@@ -31,8 +31,7 @@ func (s *Store) Templates(ctx context.Context) ([]Template, error) {
 
 // FindTemplate returns the template with an id, or an app's with that alias, or ErrNotFound.
 func (s *Store) FindTemplate(ctx context.Context, app, idOrAlias string) (Template, error) {
-	found, err := s.templatesWhere(ctx, `id = ? OR app = ? AND alias = ? AND alias <> ''`, idOrAlias, app, idOrAlias)
-	return onlyRow(found, err)
+	return onlyRow(s.templatesWhere(ctx, `id = ? OR app = ? AND alias = ? AND alias <> ''`, idOrAlias, app, idOrAlias))
 }
 
 func (s *Store) templatesWhere(ctx context.Context, condition string, args ...any) ([]Template, error) {
@@ -44,16 +43,14 @@ func (s *Store) templatesWhere(ctx context.Context, condition string, args ...an
 		})
 }
 
-func scanBytes(scan scanner, data *[]byte) error { return scan(data) }
-
 // TemplateSource returns what was last published, or ErrNotFound.
 func (s *Store) TemplateSource(ctx context.Context, id string) ([]byte, error) {
-	return onlyRow(collect(s.query(ctx, `SELECT source FROM templates WHERE id = ? AND published_version > 0`, id), scanBytes))
+	return onlyRow(collect(s.query(ctx, `SELECT source FROM templates WHERE id = ? AND published_version > 0`, id), scanValue[[]byte]))
 }
 
 // TemplateDocument returns the content of a version, or ErrNotFound.
 func (s *Store) TemplateDocument(ctx context.Context, id string, number int) ([]byte, error) {
-	return onlyRow(collect(s.query(ctx, `SELECT document FROM template_versions WHERE template_id = ? AND number = ?`, id, number), scanBytes))
+	return onlyRow(collect(s.query(ctx, `SELECT document FROM template_versions WHERE template_id = ? AND number = ?`, id, number), scanValue[[]byte]))
 }
 
 // TemplateVersions returns those that are kept, newest first.

@@ -146,10 +146,12 @@ func (f *Failure) ofRecipient(told meaning) meaning {
 		return tooBig
 	case f.Enhanced == "4.2.0":
 		return greylisted
-	case told == spam, told == meaning{}:
-		return meaning{breaker.Unclear, Other, map[bool]string{true: "The relay refused the recipient", false: greylisted.cause}[f.Permanent()]}
-	default:
+	case told != spam && told != meaning{}:
 		return told
+	case f.Permanent():
+		return meaning{breaker.Unclear, Other, "The relay refused the recipient"}
+	default:
+		return greylisted.unclear()
 	}
 }
 

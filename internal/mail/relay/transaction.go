@@ -2,6 +2,7 @@ package relay
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -99,24 +100,12 @@ func (t *Transaction) fail(f *Failure) {
 }
 
 // Hopeless reports whether every recipient has failed.
-func (t *Transaction) Hopeless() bool {
-	for _, f := range t.Failures {
-		if f == nil {
-			return false
-		}
-	}
-	return true
-}
+func (t *Transaction) Hopeless() bool { return !slices.Contains(t.Failures, nil) }
 
 // Stale reports whether the connection turned out to be closed, or used up, before the message could go. It costs
 // nothing to try a new one.
 func (t *Transaction) Stale() bool {
-	for _, f := range t.Failures {
-		if f != nil && f.Trouble == StaleConnection {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.Failures, func(f *Failure) bool { return f != nil && f.Trouble == StaleConnection })
 }
 
 // envelope is the commands up to DATA.
