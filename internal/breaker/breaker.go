@@ -20,11 +20,13 @@ import (
 )
 
 const (
-	// fewRefusals in a row pause an address. Those of as many addresses pause a wider group, after quietPeriod.
+	// fewRefusals in a row pause an address. Refusals of that many different addresses pause a wider group, if nothing
+	// gets through for quietPeriod.
 	fewRefusals = 3
 	// manyRefusals in a row pause their group at once. With far fewer, a list that is mostly bad would stall.
 	manyRefusals = 100
-	// severalRefusals are enough when a throttle returns, or for a domain to give way to other mail.
+	// severalRefusals pause a group if they are a throttle that has paused it before. That many of the messages' own
+	// faults make a domain yield.
 	severalRefusals = 10
 	// quietPeriod is how long nothing must get through before a few refusals mean something.
 	quietPeriod   = time.Second
@@ -47,7 +49,7 @@ type Breaker struct {
 	last        delivery
 	reached     bool
 
-	// The latest send's stream and its group, which spares the next a hash.
+	// The latest send's stream and its group, cached because working out a group takes a hash.
 	stream      Stream
 	streamGroup Group
 
@@ -57,7 +59,7 @@ type Breaker struct {
 	forgotAt  time.Time
 }
 
-// A delivery is who the latest send got through to.
+// A delivery is the recipients that one send got through to.
 type delivery struct {
 	to     []string
 	partly bool // others drew an unclear refusal
@@ -204,8 +206,8 @@ func (b *Breaker) refusedInPause(now time.Time, p *Pause, r refusal) {
 	}
 }
 
-// isKnownBad is true of mail that was refused while the rest of its stream got through. Its further refusals say
-// nothing about the outlet.
+// isKnownBad reports whether a recipient keeps being refused while the rest of its stream gets through. Its further
+// refusals then say nothing about the outlet.
 func (b *Breaker) isKnownBad(stream Group, s Streak) bool {
 	return s.Retrials > 0 && !s.Excused && (s.Prompt || !s.Permanent) && b.succeededSince(stream, s.Since)
 }

@@ -54,11 +54,12 @@ func domainOf(address string) string { return address[strings.LastIndexByte(addr
 
 const suspectMark = "?"
 
-// Suspects is the group of those of g's messages that have a streak. The same pauses hold them, but they take turns
-// with untried mail, since either kind could be a long run of bad mail that would block the other.
+// Suspects is the group for those of g's messages that have been refused before. The same pauses hold them. But they
+// get a track of their own, which takes turns with g's untried mail, so that a long run of bad mail in either cannot
+// block the other.
 func (g Group) Suspects() Group { return g.widened(g.Level()) + suspectMark }
 
-// IsSuspects tells what Suspects returns from other groups.
+// IsSuspects reports whether g came from Suspects.
 func (g Group) IsSuspects() bool { return strings.HasSuffix(string(g), suspectMark) }
 
 // Level is WholeOutlet for the empty group.

@@ -5,8 +5,8 @@ import "time"
 // A Hold is what the pauses around a group mean for its mail.
 type Hold struct {
 	Pause                // the narrowest; its NextProbe is zero if no message can be the probe
-	EagerProbe time.Time // when one may go sooner than that, for untried mail that has nowhere else to go
-	FailsOver  bool
+	EagerProbe time.Time // an earlier time for the probe, for untried mail that has no other outlet
+	FailsOver  bool      // the mail may try the next outlet
 }
 
 // Hold is nil if a group's mail may go. Low mail that was refused for its content does not fail over, since a spam
@@ -56,7 +56,8 @@ func (b *Breaker) Calm() bool {
 	return len(b.runs) == 0 && len(b.pauses) == 0 && b.down == nil
 }
 
-// Apart returns the narrowest group around some mail that other mail should be able to pass, or the empty one.
+// Apart returns the narrowest group around some mail that is paused or yields, or the empty group. The queue gives that
+// group a track of its own, so that other mail can pass it.
 func (b *Breaker) Apart(group Group) Group {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -23,7 +23,7 @@ type Pause struct {
 	interval   time.Duration // between probes
 	lastProbe  time.Time
 	seen       time.Time // when its mail was last refused
-	tentative  bool      // the evidence is only that its stream was quiet, so any success in the stream lifts it
+	tentative  bool      // it rests on a few refusals while its stream was quiet, so any success in the stream lifts it
 }
 
 func (b *Breaker) shortestPause() time.Duration { return min(time.Second, b.longestPause) }
@@ -40,7 +40,8 @@ func (b *Breaker) backOff(now time.Time, p *Pause) {
 	p.NextProbe = now.Add(p.interval)
 }
 
-// probeSoon follows a probe that failed for a reason of its own, and so said nothing about the pause.
+// probeSoon brings the next probe forward. It is for when the last one failed for a reason of its own, and so said
+// nothing about the pause.
 func (p *Pause) probeSoon(at time.Time) { p.NextProbe = earlier(p.NextProbe, at) }
 
 // trip pauses a group if its run calls for that. It pauses narrower groups first: they may be the whole cause, and once

@@ -37,9 +37,9 @@ type Review struct {
 
 // A trialRecord is what trials have shown of one reply.
 type trialRecord struct {
-	madeFinal int       // recipients
-	failed    int       // retrials
-	drawn     time.Time // when the latest send began that drew it for the first time
+	madeFinal int       // how many recipients it has failed for good
+	failed    int       // how many retrials drew it again
+	drawn     time.Time // when it was last a recipient's first refusal
 	since     time.Time
 }
 

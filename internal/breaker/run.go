@@ -84,7 +84,8 @@ func (r *run) isConclusive(level Level) bool {
 	}
 }
 
-// collapse keeps only the latest of the refusals that a pause accounts for.
+// collapse replaces the refusals that a new pause explains with the latest of them, so that they do not also pause a
+// wider group.
 func (r *run) collapse(paused Group) {
 	explained := func(one refusal) bool { return paused.Contains(one.group) }
 	for _, one := range slices.Backward(r.refusals) {
@@ -124,7 +125,8 @@ func (r *run) isWidespread() bool {
 	return false
 }
 
-// endRun drops the refusals that began before a send that got through. For the outlet, that puts them on trial.
+// endRun drops the refusals of sends that began before one that got through. In the whole outlet's run it also asks for
+// a review of those on trial, since the outlet has now been shown to work.
 func (b *Breaker) endRun(now time.Time, g Group, began time.Time) {
 	r := b.runs[g]
 	if r == nil {

@@ -38,7 +38,8 @@ func (b *Breaker) Status(now time.Time) Status {
 
 func widestFirst(a, b *Pause) int { return cmp.Or(len(a.Group)-len(b.Group), a.Since.Compare(b.Since)) }
 
-// stops reports whether, for all we know, the whole outlet refuses mail: none has got through since these refusals began.
+// stops reports whether a pause may mean that the whole outlet refuses mail, since none has got through since its
+// refusals began.
 func (b *Breaker) stops(p *Pause) bool {
 	level := p.Group.Level()
 	switch {

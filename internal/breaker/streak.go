@@ -11,7 +11,7 @@ type Streak struct {
 	Since     time.Time `json:"since"` // when the first of them began
 	Last      time.Time `json:"last"`
 	Tries     int       `json:"tries"`
-	Retrials  int       `json:"retrials,omitempty"` // those that came after other mail had got through
+	Retrials  int       `json:"retrials,omitempty"` // the tries that were refused although other mail had got through
 	Prompt    bool      `json:"prompt,omitempty"`   // other mail got through right after the first, so the outlet was working
 	Excused   bool      `json:"excused,omitempty"`  // see Excuse
 }

@@ -26,13 +26,14 @@ type lease struct {
 	lost  func()
 }
 
-// NewKeeper keeps leases of a term. With a term of zero, the database is ours alone and they never run out.
+// NewKeeper takes the term, which is how long a claim or renewal holds. With zero, no other node shares the database,
+// and leases never run out.
 func NewKeeper[Claim comparable](term time.Duration, renew Renewal[Claim]) *Keeper[Claim] {
 	return &Keeper[Claim]{term: term, renew: renew, leases: map[Claim]lease{}}
 }
 
-// Keep starts renewing a claim that was asked for at a time. If a renewal finds it gone, it calls lost, unless
-// that is nil. lost must not call the Keeper.
+// Keep starts renewing a claim. asked is when the claim was requested, since its lease cannot have begun earlier. If a
+// renewal finds the claim gone, it calls lost, unless that is nil. lost must not call the Keeper.
 func (k *Keeper[Claim]) Keep(claim Claim, asked time.Time, lost func()) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -46,7 +47,8 @@ func (k *Keeper[Claim]) Forget(claim Claim) {
 	delete(k.leases, claim)
 }
 
-// Holds trusts a lease for less than its term, which leaves time for what is done under it to take effect.
+// Holds reports whether a claim is still ours. It stops trusting a lease a fifth of the term early, which leaves time
+// for what is done under it to take effect.
 func (k *Keeper[Claim]) Holds(claim Claim) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -23,7 +23,7 @@ func (q *EmailQueue) CancelBulk(ctx context.Context, id ID) error {
 func (q *EmailQueue) SuppressesBulk(ctx context.Context, app, address, topic string) (bool, error) {
 	entries, err := q.store.SuppressionsFor(ctx, app, address)
 	job := &Job{JobRow: &store.JobRow{Track: store.Track{Lane: Mail, Owner: app, Priority: Low}}}
-	return slices.ContainsFunc(entries, func(s Suppression) bool { return s.Origin == OriginBounce || stops(s, job, topic) }), err
+	return slices.ContainsFunc(entries, func(s Suppression) bool { return s.Origin == OriginBounce || stopsMail(s, job, topic) }), err
 }
 
 // PauseBulk holds a bulk job and its mail on every node, apart from what senders have in hand.

@@ -37,7 +37,8 @@ func (q *EmailQueue) Reschedule(ctx context.Context, id ID, at time.Time) error 
 	return err
 }
 
-// amend makes a change that the store refuses for a claimed job. With ErrTooLate comes the message's status.
+// amend makes a change that the store refuses for a claimed job. If the job only waits in a channel, amend takes it
+// back and tries again. Otherwise it returns ErrTooLate, and the message's status.
 func (q *EmailQueue) amend(ctx context.Context, id ID, change func() (bool, error)) (Status, error) {
 	if changed, err := change(); changed || err != nil {
 		return "", err
@@ -76,7 +77,7 @@ func (q *EmailQueue) CancelWaiting(ctx context.Context, id ID) error {
 	return err
 }
 
-// endWithoutWaiting lets the other recipients decide the message's status.
+// endWithoutWaiting cancels the recipients that still wait. The others decide the message's status.
 func (q *EmailQueue) endWithoutWaiting(ctx context.Context, job *Job) {
 	h := job.history()
 	for _, r := range h.waiting() {

@@ -9,11 +9,12 @@ import (
 // jobsAhead is how many jobs of one priority may wait in a channel for each sender.
 const jobsAhead = 3
 
-// room is how many more of an app's jobs of a priority could go soon.
+// room is how many more jobs of an app and priority may be claimed now. Jobs in more urgent channels count against it,
+// since they will go first.
 func (o *outlet) room(priority int, app string) int {
 	ahead := o.jobs[:priority+1]
 	if priority == Normal && o.lastPut[High] != app {
-		ahead = ahead[Normal:] // another app's high jobs take turns with these
+		ahead = ahead[Normal:] // another app's high jobs do not go first: see next
 	}
 	room := cap(o.jobs[priority])
 	for _, jobs := range ahead {
@@ -62,15 +63,16 @@ func take(channels []chan *Job) *Job {
 
 // recall gives back every job that no sender has taken.
 func (o *outlet) recall(ctx context.Context) {
-	var outcomes []store.Settlement
+	var settlements []store.Settlement
 	for job := take(o.jobs[:]); job != nil; job = take(o.jobs[:]) {
 		job.staysDue(o.lane.queue.Now())
-		outcomes = append(outcomes, job.untouched())
+		settlements = append(settlements, job.untouched())
 		defer o.letGo(job)
 	}
-	o.lane.queue.settle(ctx, outcomes...)
+	o.lane.queue.settle(ctx, settlements...)
 }
 
+// letGo is called once for each claimed job, when this node has finished with it.
 func (o *outlet) letGo(job *Job) {
 	o.lane.queue.leases.Forget(job.JobRow)
 	if o.held.Add(-1) == 0 {

@@ -13,20 +13,20 @@ import (
 type choice struct {
 	track    *track
 	outlet   *outlet
-	most     int           // jobs, unless 0
-	channel  int           // the priority that its jobs travel with
+	maxJobs  int           // the most to claim; 0 is no limit
+	channel  int           // which of the outlet's channels its jobs go into
 	hold     *breaker.Hold // set if only a probe may go
-	troubled bool          // it is a probe, or its group yields
-	newcomer bool          // the track has untried mail that is worth a probe
+	troubled bool          // it is a probe, or its group keeps failing: see Breaker.Yields
+	untried  bool          // the held track has new mail, which makes a good probe
 }
 
-// choose returns the track whose turn it is, at some outlet with room. Probes and tracks that yield get every other
-// claim at most. If there is none, next is when time alone will change that.
+// choose returns the track to claim from next: the first in turn whose outlet has room. Troubled tracks get at most
+// every second claim, so that they cannot crowd out healthy mail. If nothing can go now, next is when to look again.
 func (d *dispatcher) choose(now time.Time, withTroubled bool) (chosen *choice, next time.Time) {
 	candidates, next := d.candidates(now, withTroubled)
 	var ready, troubled []*choice
 	for _, t := range candidates {
-		c, wait := d.route(t.Track)
+		c, wait := d.place(t.Track)
 		if wait > 0 {
 			next = earlier(next, now.Add(wait))
 		}
@@ -58,8 +58,9 @@ func (d *dispatcher) choose(now time.Time, withTroubled bool) (chosen *choice, n
 	return chosen, next
 }
 
-// firstInTurn lets a choice that waits for room keep its place at its outlet. High jobs pass it only if they are few,
-// or if the other senders are stuck, which wait is the time until.
+// firstInTurn returns the first choice that has room. One that has no room blocks those behind it at its outlet, or it
+// might never get its turn. High jobs may pass it if they have no backlog, or if the outlet's senders are stuck; wait
+// is how long it is until they count as stuck.
 func firstInTurn(ready []*choice) (_ *choice, wait time.Duration) {
 	slices.SortFunc(ready, func(a, b *choice) int { return byTurn(a.track, b.track) })
 	var full []*outlet
@@ -82,12 +83,13 @@ func firstInTurn(ready []*choice) (_ *choice, wait time.Duration) {
 
 func (c *choice) room() int { return c.outlet.room(c.channel, c.track.Owner) }
 
-// chooseTroubled goes by turn, not by priority: else one bad urgent message would be every probe.
+// chooseTroubled picks among the probes and the tracks that yield. rival is the healthy choice that would go otherwise,
+// if any. Tracks take turns here whatever their priority, or one bad urgent message would be every probe.
 func chooseTroubled(troubled []*choice, rival *choice) *choice {
 	troubled = slices.DeleteFunc(troubled, func(c *choice) bool {
 		leastUrgent := Low
 		if rival != nil {
-			leastUrgent, c.most = rival.track.Priority, 1 // each may take long to be refused
+			leastUrgent, c.maxJobs = rival.track.Priority, 1 // a refusal may be slow, and the rival waits meanwhile
 			if rival.track.Owner != c.track.Owner {
 				leastUrgent = max(leastUrgent, Normal)
 			}
@@ -102,7 +104,7 @@ func chooseTroubled(troubled []*choice, rival *choice) *choice {
 	}
 	// Untried mail that has not been set apart is the likeliest to get through.
 	rank := func(c *choice) int {
-		if c.newcomer {
+		if c.untried {
 			return int(c.track.Group.Level())*(Low+1) + c.track.Priority
 		}
 		return math.MaxInt

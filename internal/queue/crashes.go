@@ -13,22 +13,23 @@ import (
 const Crashed Reason = "crashed"
 
 const (
-	// crashesToIsolate running, with a job in hand, have it tried alone.
+	// crashesToIsolate is how many crashes in a row, with a job in hand, lead to its being tried alone.
 	crashesToIsolate = 2
-	// crashesToBlame while it is tried alone make it a dead letter.
+	// crashesToBlame is how many crashes while it is tried alone make it a dead letter.
 	crashesToBlame = 4
-	// recovery is how long the process runs, at least, before it repeats such a try. Whatever else keeps ending the
-	// process does so meanwhile, and the wait varies, so that no timer can keep step with it.
+	// recovery is how long the process must have run before it repeats such a try. If something else keeps killing the
+	// process, it then strikes while the job is not in hand. The wait varies, in case that something is a timer.
 	recovery = 5 * time.Second
-	// survivedAfter is when a job that has been built is only waiting for the other side, and so is cleared.
+	// survivedAfter is how long after its build a job counts as harmless: by then it only waits for the other side.
 	survivedAfter = 2 * time.Second
 
-	everyBuilder = math.MaxInt32
+	// allBuilders is the size of the semaphore EmailQueue.builders. A job that is tried alone takes all of it.
+	allBuilders = math.MaxInt32
 )
 
-// Build takes suppressed recipients out of a job, and runs the part of its send that works on its own content.
-// A job that was in hand at several crashes is built and sent while no other is started. If it has crashed
-// the process then too, Build fails it. It reports false for a job that it has given back.
+// Build takes suppressed recipients out of a job, and then calls build, which renders it. It reports false if it has
+// given the job back instead. Since a message's content could crash the process, a job that was in hand at several
+// crashes is built and sent alone, and becomes a dead letter if the crashes go on.
 func (f *Feed) Build(job *Job, build func()) bool {
 	q := f.queue()
 	job.endIsolation()
@@ -48,7 +49,7 @@ func (f *Feed) Build(job *Job, build func()) bool {
 	}
 	share := int64(1)
 	if job.Crashes >= crashesToIsolate {
-		share = everyBuilder
+		share = allBuilders
 	}
 	if q.builders.Acquire(f.ctx, share) != nil {
 		f.Release(job)

@@ -21,25 +21,25 @@ type dispatcher struct {
 	claiming *semaphore.Weighted // a lock that a shutdown need not wait for
 	stopping chan struct{}       // the queue's, unless it serves a route that can be closed
 
-	probed sync.Map // the held tracks that have got no new job since their last probe
+	probed sync.Map // a set of store.Track: those that are held, and have had no new job since their last probe
 
-	// The dispatching goroutine's alone.
+	// Only the dispatching goroutine uses these.
 	claims           int64
 	rests            map[string]appRest
 	troubledWentLast bool
 }
 
-// An appRest is how long an app's rate holds its jobs, by our own clock.
+// An appRest is how long an app has to wait for its rate limit. It goes by this node's clock, which never jumps.
 type appRest struct {
 	until   time.Time
-	spacing time.Duration // of the rate that it follows from
+	spacing time.Duration // the app's rate at the time; a new rate ends the rest
 }
 
 // A turn is a choice that is being claimed from.
 type turn struct {
 	*choice
 	demand   store.Demand
-	lastTurn int64 // its app's before this one
+	lastTurn int64 // the app's share.turn before this one, restored if the claim finds nothing
 }
 
 func newDispatcher(q *EmailQueue) *dispatcher {
@@ -63,7 +63,8 @@ func (d *dispatcher) serves(domain string) bool {
 	return slices.ContainsFunc(d.outlets, func(o *outlet) bool { return o.serves(domain) })
 }
 
-// nextTurns returns as many turns of different apps as one outlet has room for, so that they share a commit.
+// nextTurns returns what to claim next. When apps compete for an outlet, it returns a turn for as many of them as fit
+// in its channels, so that their claims share one commit.
 func (d *dispatcher) nextTurns(now time.Time) (turns []turn, next time.Time) {
 	d.due.mu.Lock()
 	defer d.due.mu.Unlock()
@@ -83,7 +84,7 @@ func (d *dispatcher) nextTurns(now time.Time) (turns []turn, next time.Time) {
 		if jobs > room && c != first {
 			break
 		}
-		turns, promised[c.channel] = append(turns, d.begin(c, min(jobs, room))), promised[c.channel]+min(jobs, room)
+		turns, promised[c.channel] = append(turns, d.beginTurn(c, min(jobs, room))), promised[c.channel]+min(jobs, room)
 		if apps == 1 || c.troubled {
 			break
 		}
@@ -95,8 +96,8 @@ func (d *dispatcher) nextTurns(now time.Time) (turns []turn, next time.Time) {
 	return turns, next
 }
 
-// begin takes a track out of line, and sends its app to the back.
-func (d *dispatcher) begin(c *choice, jobs int) turn {
+// beginTurn takes a track out of its line for the time of the claim, and sends its app to the back of the rota.
+func (d *dispatcher) beginTurn(c *choice, jobs int) turn {
 	t, q := c.track, d.queue
 	demand := store.Demand{Track: t.Track, From: t.due, Jobs: jobs, Rate: c.outlet.rate(), AppSpacing: q.spacingOf(t.Track)}
 	demand.AppDeleted = q.isOfDeletedApp(t.Track)
@@ -118,7 +119,7 @@ func (d *dispatcher) begin(c *choice, jobs int) turn {
 	d.claims++
 	d.due.move(t, nil)
 	t.due, t.lastClaim = time.Time{}, d.claims
-	if !c.troubled { // those have turns of their own, which must not cost the app's other mail its place
+	if !c.troubled { // a troubled claim must not cost the app's healthy mail its place
 		t.share.setTurn(d.claims)
 	}
 	return begun
@@ -137,7 +138,7 @@ func (d *dispatcher) claim(ctx context.Context, turns []turn) {
 			return err
 		}
 		for i, t := range turns {
-			d.end(t, claims[i])
+			d.endTurn(t, claims[i])
 			d.noteClaim(t.choice, claims[i])
 			o.held.Add(int64(len(claims[i].Jobs)))
 			for _, claimed := range claims[i].Jobs {
@@ -155,8 +156,8 @@ func (d *dispatcher) claim(ctx context.Context, turns []turn) {
 	})
 }
 
-// end puts a track back in line. An app that got nothing keeps its place.
-func (d *dispatcher) end(t turn, claim store.Claim) {
+// endTurn puts a track back in line. An app that got nothing keeps its place.
+func (d *dispatcher) endTurn(t turn, claim store.Claim) {
 	if delete(d.rests, t.track.Owner); claim.AppWait > 0 {
 		d.rests[t.track.Owner] = appRest{time.Now().Add(claim.AppWait), t.demand.AppSpacing}
 	}
@@ -174,7 +175,7 @@ func (d *dispatcher) end(t turn, claim store.Claim) {
 	}
 }
 
-// noteClaim takes in what a claim has shown of the outlet.
+// noteClaim passes on what a claim has found: jobs that changed tracks, the outlet's rate, and that a probe has left.
 func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
 	if claim.BulkPaused {
 		d.queue.noteSetback(c.track.Owner)
@@ -190,12 +191,12 @@ func (d *dispatcher) noteClaim(c *choice, claim store.Claim) {
 	if len(claim.Jobs) > 0 {
 		c.outlet.breaker.Probe(time.Now(), c.track.Group)
 	}
-	// While probes are of untried mail there may be more. That from before the pause is worth one only if it may be to
-	// blame itself.
+	// If this probe was new mail, the track may hold more, so it keeps its early probes. Mail from before the pause
+	// counts as new only if it is unclear whose fault the pause is.
 	isOld := func(job *store.JobRow) bool {
 		return len(job.History) > 0 || !job.FirstDueAt.After(c.hold.Since) && c.hold.Fault.Blame != breaker.Unclear
 	}
-	if claim.Next.IsZero() || c.newcomer && !slices.ContainsFunc(claim.Jobs, isOld) {
+	if claim.Next.IsZero() || c.untried && !slices.ContainsFunc(claim.Jobs, isOld) {
 		d.probed.Delete(c.track.Track)
 	}
 }
@@ -219,7 +220,8 @@ func (q *EmailQueue) noteAdded(jobs []*store.JobRow) {
 	q.expect(jobs)
 }
 
-// expect tells whoever sleeps until the next job about these, which are new to their tracks.
+// expect tells the dispatchers and the search for expired jobs about jobs that are new to their tracks, so that they
+// wake in time.
 func (q *EmailQueue) expect(jobs []*store.JobRow) {
 	for _, job := range jobs {
 		if lane := q.dispatcherOf(job.Track); lane != nil && !lane.calm() {

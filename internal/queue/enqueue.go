@@ -67,7 +67,7 @@ func (q *EmailQueue) limitsOf(r Request) (limits store.Limits) {
 	limits = store.Limits{Limit: q.config.Limit, Shares: q.config.Limit, DailyLimit: q.Policy(r.Drafts[0].Owner).DailyLimit}
 	switch {
 	case r.Background:
-		// A bulk job needs little room to keep the senders busy, and what it takes past its limit is other mail's.
+		// Shares let an app pass the limit, at other mail's cost. A bulk job needs little room, so its share is small.
 		limits.Limit, limits.Shares = q.BackgroundLimit(), max(q.BackgroundLimit()/4, 1)
 		limits.DailyLimit -= limits.DailyLimit / 10 // or a newsletter would block its app's login codes until midnight
 		if r.Drafts[0].ScheduledAt.After(q.Now()) {
@@ -75,7 +75,7 @@ func (q *EmailQueue) limitsOf(r Request) (limits store.Limits) {
 			limits.Limit = max(limits.Limit/2, 1)
 		}
 	case q.config.WhenFull == DropOldest:
-		limits.Shares = 0 // until it turns out that nothing may be dropped
+		limits.Shares = 0 // dropping comes first; Enqueue falls back on shares if nothing can be dropped
 	}
 	return limits
 }
@@ -108,7 +108,7 @@ func (q *EmailQueue) accept(ctx context.Context, a store.Acceptance) (Receipt, e
 	return receipt, nil
 }
 
-// acceptAfter tries again each time that makeRoom may have.
+// acceptAfter calls makeRoom and tries the accept again, until it fits or makeRoom gives up.
 func (q *EmailQueue) acceptAfter(ctx context.Context, a *store.Acceptance, makeRoom func() bool) (Receipt, error) {
 	for makeRoom() {
 		if receipt, err := q.accept(ctx, *a); !errors.Is(err, ErrFull) {
@@ -131,8 +131,8 @@ func (q *EmailQueue) waitForRoom(ctx context.Context) bool {
 	return true
 }
 
-// mayDrop reports whether drafts fit at a rung below their own. Dropped mail is kept as dead letters, so dropping
-// has to stop while other mail still has room.
+// mayDrop reports whether the disk has room for drafts at a rung. Callers pass a lower rung than the drafts' own:
+// dropped mail is kept as dead letters, so dropping has to stop before it fills the disk for other mail.
 func (q *EmailQueue) mayDrop(ctx context.Context, rung store.Rung, drafts []Draft) bool {
 	return q.store.RoomFor(ctx, rung, drafts) == nil
 }

@@ -9,7 +9,8 @@ import (
 // It blanks the address wherever else it is stored.
 func (q *EmailQueue) Erase(ctx context.Context, address string) (int, error) {
 	ctx = context.WithoutCancel(ctx) // on a large database it outlasts many a caller's patience
-	// Senders may hold some of the mail, even if this got only part of the way. They must know before the long search.
+	// Renewing the leases tells the senders which of their jobs are gone. That comes before the long search, and
+	// after a failure too.
 	erased, err := q.store.DeleteMailTo(ctx, address)
 	if err = cmp.Or(err, q.leases.Renew()); err == nil {
 		var more int

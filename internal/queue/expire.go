@@ -31,9 +31,9 @@ func (q *EmailQueue) expire(ctx, settling context.Context) {
 	})
 }
 
-// spareBulk keeps bulk mail from growing too old while it waits for its first try in a queue that moves, or in a
-// paused job. A job may fill the queue with more than a slow relay or a low rate clears in MaxAge.
-func (q *EmailQueue) spareBulk(ctx context.Context) {
+// keepBulkFromExpiring restarts the age of bulk mail that has not been tried yet, if other mail is going out or its
+// bulk job is paused. A bulk job may queue more than a slow relay or a low rate can send within MaxAge.
+func (q *EmailQueue) keepBulkFromExpiring(ctx context.Context) {
 	half := q.config.MaxAge / 2
 	every(ctx, min(max(half/4, 100*time.Millisecond), 10*time.Minute), func() {
 		backlog, err := q.store.Backlog(ctx, Mail)

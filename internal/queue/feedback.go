@@ -14,7 +14,8 @@ import (
 // accepts barely wait.
 const feedbackAtOnce = 500
 
-// keepUnnamed is how long feedback waits for an outcome with its relay's id. After that it is about somebody else's mail.
+// keepUnnamed is how long feedback that has only a relay's id waits for an outcome with that id. After that it is taken
+// to be about mail that mailq did not send.
 const keepUnnamed = 15 * time.Minute
 
 // RecordFeedback returns once the events are on disk, with all that comes of them. It ignores repeats, and what is not
@@ -32,7 +33,8 @@ func (q *EmailQueue) RecordFeedback(ctx context.Context, events []Feedback) erro
 	return nil
 }
 
-// recordNotices works out what changes beside the writer, which then only has to check that nothing else did.
+// recordNotices reads the messages and works out their revisions here, to spare the writer that work. The commit only
+// checks that the messages have not changed meanwhile.
 func (q *EmailQueue) recordNotices(ctx context.Context, notices []store.Notice) error {
 	about, err := q.byMessage(ctx, notices)
 	if err != nil {
@@ -128,9 +130,9 @@ func (q *EmailQueue) revision(m *store.Reported, notices []store.Notice) *store.
 
 // applyReport adds feedback to a history, and what follows from it to a revision. It reports false for a repeat.
 func (q *EmailQueue) applyReport(r *store.Revision, job *Job, to *progress, f Feedback) bool {
-	h, known := job.history(), to.telling(f.Kind)
+	h, known := job.history(), to.strongestReport(f.Kind)
 	firstOfMessage := !h.reported(f.Kind)
-	report := h.take(to, f)
+	report := h.addReport(to, f)
 	if report == nil || report.Superseded {
 		return report != nil
 	}
@@ -141,11 +143,11 @@ func (q *EmailQueue) applyReport(r *store.Revision, job *Job, to *progress, f Fe
 	if known != nil && (known.suppresses() || !report.suppresses()) {
 		return true
 	}
-	if f.Kind == Delivered && to.told().Status == Bounced {
+	if f.Kind == Delivered && to.withFeedback().Status == Bounced {
 		return true // it is out of date
 	}
 	if report.suppresses() || f.Kind == Delivered {
-		// Far clocks lag, and many give whole seconds.
+		// A report can seem older than its send, since other servers' clocks lag or give whole seconds.
 		at := report.At
 		if sentAt := h.sentAt(to); sentAt.After(at) {
 			at = sentAt

@@ -27,7 +27,7 @@ type Recipient struct {
 	Origin  Origin `json:"origin,omitempty"` // if Suppressed
 	// Withheld is set if test mode keeps the message from this address.
 	Withheld bool `json:"withheld,omitempty"`
-	// Reports are in the order in which they came. In a history they leave Status at Sent: see told.
+	// Reports are in the order in which they came. In a history they leave Status at Sent: see withFeedback.
 	Reports []Report `json:"reports,omitempty"`
 }
 
@@ -41,13 +41,13 @@ type progress struct {
 	trialOf []ID // the bounces' suppressions that let this send through
 }
 
-// A deferral keeps a recipient out of further sends until all the others have had theirs.
+// A deferral keeps a refused recipient out of the job's next sends, until the other recipients have had theirs.
 type deferral int
 
 const (
 	notDeferred deferral = iota
-	spared               // it costs no attempt
-	charged
+	spared               // the refusal costs the job no attempt
+	charged              // it costs one
 )
 
 // history is what the queue remembers of a message between attempts.
@@ -135,8 +135,8 @@ func (h *history) excuse(recipients ...*progress) {
 	h.Tries = max(h.Tries-most, 0)
 }
 
-// fail ends the recipients that wait, and returns the failures that differ from the verdict's. Unless the whole
-// message was given up on, each keeps the cause that goes with its own last reply.
+// fail marks the waiting recipients as failed, and returns the recipients' failures that differ from the verdict's. A
+// recipient keeps the cause of its own last refusal, unless the verdict came from no reply, as an expiry does.
 func (h *history) fail(v verdict) (others []store.Failure) {
 	gaveUp := len(h.waiting()) > 0
 	for i := range h.Recipients {
@@ -168,14 +168,14 @@ func (r *progress) ownReason() Reason {
 	return Rejected
 }
 
-// recipients shows those that still wait with the status of their message.
+// recipients returns them as callers see them. Those that still wait get the message's status.
 func (h *history) recipients(waiting Status) []Recipient {
 	shown := make([]Recipient, len(h.Recipients))
 	for i, r := range h.Recipients {
-		if shown[i] = r.told(); !r.Status.Final() {
+		if shown[i] = r.withFeedback(); !r.Status.Final() {
 			shown[i].Status = waiting
 		}
-		if r.Withheld && waiting.Final() && waiting != Canceled { // only others can have failed
+		if r.Withheld && waiting.Final() && waiting != Canceled { // a withheld recipient cannot fail
 			shown[i].Status = Sent
 		}
 	}

@@ -20,10 +20,10 @@ type Job struct {
 	past       *history
 	isolation  func()        // ends its being tried alone
 	spacing    time.Duration // its app's rate when it was claimed
-	appDeleted bool          // as its app's policy said then
+	appDeleted bool          // whether its app was deleted then
 	isProbe    bool          // it goes although a pause holds its group
 
-	suppressed []Recipient // since it was claimed
+	suppressed []Recipient // those that Feed.screen has taken out since the claim
 }
 
 func (j *Job) history() *history {
@@ -46,10 +46,10 @@ func (j *Job) Suspect() bool {
 	return slices.ContainsFunc(j.history().Recipients, func(r progress) bool { return r.Streak.Begun() || r.Unconfirmed > 0 })
 }
 
-// staysDue is for a job that was claimed as due, in case the clock has gone back since.
+// staysDue keeps a claimed job due, even if the clock has gone back since the claim.
 func (j *Job) staysDue(now time.Time) { j.DueAt = earlier(j.DueAt, now) }
 
-// untouched is the outcome that changes nothing but the lease.
+// untouched is the settlement that gives a job back as it was.
 func (j *Job) untouched() store.Settlement {
 	return store.Settlement{Job: j.JobRow, Status: j.Status, DueAt: j.DueAt, MaybeSent: j.MaybeSent}
 }

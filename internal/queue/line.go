@@ -12,11 +12,11 @@ type track struct {
 	store.Track
 	due        time.Time // no free job is due earlier; zero while it is being claimed from
 	backlogged bool      // its last claim left due jobs behind
-	lastClaim  int64
+	lastClaim  int64     // the number of its last claim, so that an app's tracks take turns
 	restUntil  time.Time // by our own clock, while its app's rate holds it
 
 	share   *share // nil if no outlet serves it
-	appTurn int64  // share.turn, copied so that its line can be mended one track at a time
+	appTurn int64  // a copy of share.turn, since a heap can take only one change of order at a time
 	line    *line
 	index   int
 }

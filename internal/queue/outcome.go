@@ -95,7 +95,7 @@ func (o *outlet) holdsRecipient(job *Job, r *progress) bool {
 	return o.breaker.Hold(job.Stream().Group().To(r.Address), false) != nil
 }
 
-// decide sums a job's recipients up.
+// decide turns the states of a job's recipients into the verdict on the job.
 func (o *outlet) decide(job *Job) verdict {
 	h := job.history()
 	waiting := h.waiting()
@@ -120,7 +120,7 @@ func (o *outlet) decide(job *Job) verdict {
 	case hold != nil && o.lane.hasOutletFor(job.Track):
 		v.action = goOn
 	case hold == nil && worst.Streak.Tries > 0:
-		v.wait = o.lane.queue.spareWait(time.Since(worst.Streak.Since))
+		v.wait = o.lane.queue.unchargedWait(time.Since(worst.Streak.Since))
 	}
 	return v
 }

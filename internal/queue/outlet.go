@@ -46,7 +46,7 @@ type outlet struct {
 	jobs       [Low + 1]chan *Job
 	held       atomic.Int64 // jobs in the channels and with senders
 	taken      atomic.Int64 // by ordinary senders, so far
-	rateAllows time.Time    // by our own clock, which never jumps; the dispatcher's alone
+	rateAllows time.Time    // when its rate next lets a job go, by this node's clock; only the dispatcher uses it
 
 	// Until taken reaches mixedUntil, the high and normal channels may hold the jobs of different apps.
 	mixedUntil   atomic.Int64
@@ -54,11 +54,11 @@ type outlet struct {
 
 	hang atomic.Pointer[hang] // nil while the senders move
 
-	// The dispatcher's alone.
+	// Only the dispatcher uses these.
 	rotas     [2]rota         // for high and normal jobs, and for low ones
 	lastPut   [Low + 1]string // the app of each channel's latest job
-	takenSeen int64           // when untilStuck last looked
-	takenAt   time.Time       // when that was news
+	takenSeen int64           // the value of taken when untilStuck last looked
+	takenAt   time.Time       // when untilStuck first saw that value
 
 	wakeReserve, wakeRelief, wakeHangWatch, wakeReviews, wakeDialer signal
 }
@@ -122,7 +122,8 @@ func (o *outlet) hold(job *Job) *breaker.Hold {
 	return o.breaker.Hold(o.lane.groupOf(job), job.Priority == Low)
 }
 
-// doubts ranks a held job as a probe, by its likeliest recipient.
+// doubts scores a held job as a candidate for the probe, by the recipient that is likeliest to get through. Lower is
+// better.
 func (o *outlet) doubts(claimed *store.JobRow) int {
 	least, stream := math.MaxInt32, claimed.Stream().Group()
 	for _, r := range (&Job{JobRow: claimed}).history().waiting() {
@@ -131,7 +132,8 @@ func (o *outlet) doubts(claimed *store.JobRow) int {
 	return least
 }
 
-// welcomes is false if a pause has come to hold a job since it was claimed, or it should now let other mail pass.
+// welcomes reports whether a claimed job may still be sent here. It may not if, since the claim, a pause has come to
+// hold it or it has come to belong in another group's track.
 func (o *outlet) welcomes(job *Job) bool {
 	return job.isProbe || o.breaker.Calm() || o.hold(job) == nil && o.lane.groupOf(job).Level() == job.Group.Level()
 }

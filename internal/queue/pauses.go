@@ -39,7 +39,7 @@ func (o *outlet) logPauses(logged map[breaker.Group]breaker.Pause) map[breaker.G
 
 func (o *outlet) describe(p breaker.Pause) string {
 	if o.Lane != Mail {
-		p.Stream.Domain = "" // which there names a route, and no sender
+		p.Stream.Domain = "" // in other lanes it names a route, and not a sender
 	}
 	return Describe(p)
 }

@@ -8,9 +8,9 @@ import (
 	"mailq/internal/store"
 )
 
-// route finds the most preferred outlet that would take a track's jobs, or a probe from it. Else, or for a more
-// preferred one, wait is how long it is until a probe.
-func (d *dispatcher) route(track store.Track) (c *choice, wait time.Duration) {
+// place returns the most preferred outlet that would take a track's jobs now, or at least one of them as a probe. wait,
+// unless zero, is how long it is until an outlet that holds the track allows its next probe.
+func (d *dispatcher) place(track store.Track) (c *choice, wait time.Duration) {
 	if d.queue.holds(track) {
 		return nil, 0
 	}
@@ -21,15 +21,15 @@ func (d *dispatcher) route(track store.Track) (c *choice, wait time.Duration) {
 		if at.IsZero() {
 			continue
 		}
-		// Mail that has nowhere else to go should not wait out a long rest.
+		// New mail that has no other outlet probes early, since the pause may be long over.
 		_, probed := d.probed.Load(track)
-		if c.newcomer = !probed && !track.Group.IsSuspects(); c.newcomer && free == nil {
+		if c.untried = !probed && !track.Group.IsSuspects(); c.untried && free == nil {
 			at = c.hold.EagerProbe
 		}
 		switch {
 		case time.Until(at) > 0:
 			next = earlier(next, at)
-		case free == nil || c.outlet.held.Load() < int64(c.outlet.Senders): // and other mail should not wait behind a hang
+		case free == nil || c.outlet.held.Load() < int64(c.outlet.Senders): // with a free outlet at hand, probe only if a sender is idle
 			return c, 0
 		}
 	}
@@ -39,7 +39,8 @@ func (d *dispatcher) route(track store.Track) (c *choice, wait time.Duration) {
 	return free, wait
 }
 
-// outletsFor returns the first outlet that does not hold a track, if its mail may get that far, and those before it.
+// outletsFor walks a route's outlets in order of preference. held are those whose pauses hold the track, and free is
+// the first after them. free is nil if there is none, or if a pause forbids failing over.
 func (d *dispatcher) outletsFor(track store.Track) (free *choice, held []*choice) {
 	for _, o := range d.outlets {
 		if !o.serves(track.Route) {
@@ -62,20 +63,21 @@ func (d *dispatcher) hasOutletFor(track store.Track) bool {
 	return free != nil
 }
 
-// isTroubled reports whether a breaker treats a track otherwise than the rest of its route. An outlet that cannot be
-// reached treats all alike.
+// isTroubled reports whether a breaker singles a track out from the rest of its route. An outlet that cannot be reached
+// holds all tracks alike, so that does not count.
 func (d *dispatcher) isTroubled(track store.Track) bool {
 	free, held := d.outletsFor(track)
 	return free != nil && free.outlet.breaker.Yields(track.Group) ||
 		slices.ContainsFunc(held, func(c *choice) bool { return !c.hold.NextProbe.IsZero() || !c.hold.FailsOver })
 }
 
+// calm reports whether none of the outlets has a pause or a run of refusals.
 func (d *dispatcher) calm() bool {
 	return !slices.ContainsFunc(d.outlets, func(o *outlet) bool { return !o.breaker.Calm() })
 }
 
-// groupOf is the group whose track a job belongs in. The least troubled of its recipients decides, so that none waits
-// for another's pause.
+// groupOf returns the group whose track a job belongs in, so that mail which is not paused can pass mail which is. Of
+// several recipients the least troubled decides, so that none waits for another's pause.
 func (d *dispatcher) groupOf(job *Job) breaker.Group {
 	group, stream := job.Group, job.Stream().Group()
 	for _, o := range d.outlets {
@@ -89,7 +91,7 @@ func (d *dispatcher) groupOf(job *Job) breaker.Group {
 			group = widest
 		}
 	}
-	// Mail that may have arrived stays among the rest, or it would be every other probe, and arrive twice.
+	// Suspects are probed often. Mail that may have arrived is kept out of them, since a probe could deliver it twice.
 	if job.Suspect() && len(job.history().those(func(r *progress) bool { return r.Unconfirmed > 0 })) == 0 {
 		return group.Suspects()
 	}

@@ -34,8 +34,8 @@ func (q *EmailQueue) pollOnce(ctx context.Context) error {
 	if poll.Pause == store.Restored && was != int64(store.Restored) {
 		q.log.Warn("sending is paused: this database is a backup, so the mail that waits in it may have gone out already; POST /queue/resume sends it")
 	}
-	// A pause may have ended. A track that emptied during it has no head below, yet still counts as due, so its next
-	// job would wake nobody.
+	// Wake the dispatchers even if the poll found no mail, since a pause may have ended. A track that was emptied during
+	// the pause still counts as due until a claim finds it empty, and until then a new job in it would wake nobody.
 	for _, d := range q.mailDispatchers() {
 		d.due.changed.raise()
 	}

@@ -69,7 +69,7 @@ func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 		config: config, store: db, log: log, lanes: map[Lane]*dispatcher{}, leases: lease.NewKeeper(db.Lease(), db.Renew),
 		overdue: dueTime{changed: newSignal()}, repoll: newSignal(), roomMade: newSignal(), stopping: make(chan struct{}),
 	}
-	q.metrics, q.builders, q.startedAt = newMetrics(), semaphore.NewWeighted(everyBuilder), time.Now()
+	q.metrics, q.builders, q.startedAt = newMetrics(), semaphore.NewWeighted(allBuilders), time.Now()
 	for _, o := range config.Outlets {
 		q.addLane(o.Lane).add(o)
 	}
@@ -79,7 +79,7 @@ func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 	q.noticesDue.changed = newSignal()
 	q.policies.held = map[string]int{}
 	q.routes.open = map[routeName]*ownRoute{}
-	q.OpenRoute(store.NoRelay, withholder())
+	q.OpenRoute(store.NoRelay, testModeOutlet())
 	return q
 }
 

@@ -18,7 +18,7 @@ type Record struct {
 
 func newRecord(stored store.Record) Record {
 	if !stored.DueAt.IsZero() && stored.DueAt.Before(stored.CreatedAt) {
-		stored.DueAt = stored.CreatedAt // as a probe it was moved ahead of older mail
+		stored.DueAt = stored.CreatedAt // a probe gives a job an earlier time, to move it to the head of its track
 	}
 	h := readHistory(stored.History, stored.Status, stored.Recipients)
 	r := Record{Record: stored, Attempts: h.Attempts, Test: h.Test}

@@ -12,10 +12,10 @@ import (
 // in the store, and the relief sender takes everybody else's.
 type hang struct {
 	apps    []string
-	reserve bool // it hangs too. Until then, these apps' high jobs may still go there
+	reserve bool // the reserve sender hangs too; until it does, it still takes these apps' high jobs
 }
 
-// holds is false of a nil hang.
+// holds reports whether a track's jobs must stay in the store while the hang lasts. A nil hang holds none.
 func (h *hang) holds(track store.Track) bool {
 	return h != nil && (h.reserve || track.Priority != High) && slices.Contains(h.apps, track.Owner)
 }
@@ -76,13 +76,13 @@ func (o *outlet) noteHang(ctx, sending context.Context, now *hang) {
 		o.hang.Store(now)
 		o.lane.claiming.Release(1)
 	}
-	o.lane.due.policiesChanged() // a pause may meanwhile have opened the way to another outlet
+	o.lane.due.recheckHeld() // a pause may meanwhile have opened the way to another outlet
 }
 
 func (o *outlet) endHang() {
 	if o.hang.Load() != nil {
 		o.hang.Store(nil)
-		o.lane.due.policiesChanged()
+		o.lane.due.recheckHeld()
 	}
 }
 

@@ -26,7 +26,7 @@ type Report struct {
 // keptOfAKind bounds a history, since a recipient can mail any number of reports.
 const keptOfAKind = 5
 
-// clockSlack is how far apart two servers' reports must be before their order means anything.
+// clockSlack is how far apart two servers' times must be before their order means anything.
 const clockSlack = time.Minute
 
 // suppresses reports whether later mail to the address is to be held back.
@@ -34,8 +34,9 @@ func (r Report) suppresses() bool {
 	return !r.Unproven && (r.Kind == Complained || r.Kind == Bounced && r.NoSuchAddress)
 }
 
-// telling returns the report that says most of a kind, or nil. The order in which they came does not matter.
-func (r Recipient) telling(kind Status) (best *Report) {
+// strongestReport returns a recipient's weightiest report of a kind, or nil: one that suppresses, else a proven one,
+// and among equals the latest. So the order in which they came does not matter.
+func (r Recipient) strongestReport(kind Status) (best *Report) {
 	weight := func(r *Report) int {
 		switch {
 		case r.suppresses():
@@ -60,7 +61,7 @@ func (r Recipient) LastWord() *Report {
 	if !slices.Contains([]Status{Sent, Delivered, Bounced, Complained}, r.Status) || r.Reports == nil {
 		return nil
 	}
-	delivery, bounce, complaint := r.telling(Delivered), r.telling(Bounced), r.telling(Complained)
+	delivery, bounce, complaint := r.strongestReport(Delivered), r.strongestReport(Bounced), r.strongestReport(Complained)
 	if bounce != nil && delivery != nil && !bounce.suppresses() && delivery.At.Sub(bounce.At) > clockSlack {
 		bounce = nil
 	}
@@ -70,8 +71,8 @@ func (r Recipient) LastWord() *Report {
 	return cmp.Or(complaint, bounce, delivery)
 }
 
-// told is the recipient as callers see it.
-func (r Recipient) told() Recipient {
+// withFeedback is the recipient as callers see it: with the status that its reports give it.
+func (r Recipient) withFeedback() Recipient {
 	if report := r.LastWord(); report != nil {
 		if r.Status = report.Kind; r.Status == Bounced {
 			r.Reason, r.Cause, r.Reply = ReasonBounced, report.Cause, report.Reply
@@ -96,8 +97,8 @@ func (h *history) subjectOf(f Feedback, maybeSent bool) *progress {
 	return nil
 }
 
-// take adds feedback to a recipient's reports. It returns nil for a repeat.
-func (h *history) take(r *progress, f Feedback) *Report {
+// addReport adds feedback to a recipient's reports. It returns nil for a repeat.
+func (h *history) addReport(r *progress, f Feedback) *Report {
 	report := Report{
 		Kind: f.Kind, At: f.At.UTC(), Key: f.Key, Reply: f.Reply, Cause: f.Cause, NoSuchAddress: f.NoSuchAddress,
 		Unproven: f.Guessed || f.Mailed && len(h.those(func(r *progress) bool { return !r.Withheld })) > 1,
@@ -142,15 +143,15 @@ func (h *history) sentAt(r *progress) time.Time {
 
 // reported tells whether any recipient has a report of a kind on its latest send.
 func (h *history) reported(kind Status) bool {
-	return slices.ContainsFunc(h.Recipients, func(r progress) bool { return r.telling(kind) != nil })
+	return slices.ContainsFunc(h.Recipients, func(r progress) bool { return r.strongestReport(kind) != nil })
 }
 
-// failures lists why a message that has ended is a dead letter, if it is one. What mailq gave up on comes before
-// bounces, and main first of all, if it still holds.
+// failures lists the distinct causes for which an ended message is a dead letter, or none if it is not one. main comes
+// first if a recipient still has it, then the other refusals, and then the bounces.
 func (h *history) failures(main store.Failure) []store.Failure {
 	var own, bounces []store.Failure
 	for _, r := range h.Recipients {
-		switch to := r.told(); to.Status {
+		switch to := r.withFeedback(); to.Status {
 		case Failed:
 			own = append(own, store.Failure{Reason: cmp.Or(to.Reason, main.Reason), Cause: cmp.Or(to.Cause, main.Cause)})
 		case Bounced:
@@ -177,7 +178,7 @@ func (h *history) sumUp(main store.Failure) (status Status, _ store.Failure, oth
 	var word Status
 	unheard := false
 	for _, r := range h.Recipients {
-		switch to := r.told(); {
+		switch to := r.withFeedback(); {
 		case to.Status == Complained, to.Status == Delivered && word == "":
 			word = to.Status
 		case to.Status == Sent && !to.Withheld:
@@ -190,10 +191,10 @@ func (h *history) sumUp(main store.Failure) (status Status, _ store.Failure, oth
 	return Sent, store.Failure{Reason: Reason(word)}, nil
 }
 
-// reopenBounced is a store.Reopen.
+// reopenBounced makes the recipients that bounced wait again, for a retry. It is a store.Reopen.
 func reopenBounced(encoded []byte) (reopened []byte, addresses []string) {
 	h := readHistory(encoded, Failed, nil)
-	for _, r := range h.those(func(r *progress) bool { return r.told().Status == Bounced }) {
+	for _, r := range h.those(func(r *progress) bool { return r.withFeedback().Status == Bounced }) {
 		for i := range r.Reports {
 			r.Reports[i].Superseded = true
 		}

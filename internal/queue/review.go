@@ -10,7 +10,7 @@ import (
 	"mailq/internal/store"
 )
 
-// reviewsTogether lets reviews gather, so that a run of them shares its commits.
+// reviewsTogether is the wait between two rounds of reviews, so that many share one commit.
 const reviewsTogether = 50 * time.Millisecond
 
 func (o *outlet) breakerChanged() {
@@ -35,7 +35,8 @@ func (o *outlet) watchBreaker(ctx, settling context.Context) {
 	}
 }
 
-// review looks again at jobs that are backing off. One that a sender holds is left to that sender's outcome.
+// review looks again at jobs that are backing off, now that the breaker has more evidence. It skips a job that a sender
+// holds, since that send will be judged anyway.
 func (o *outlet) review(ctx context.Context, reviews []breaker.Review) {
 	q, excused := o.lane.queue, map[ID]bool{}
 	for _, r := range reviews {
@@ -46,13 +47,15 @@ func (o *outlet) review(ctx context.Context, reviews []breaker.Review) {
 		claimed, err = q.store.ClaimThese(slices.Sorted(maps.Keys(excused)))
 		return err
 	})
-	outcomes := make([]store.Settlement, len(claimed))
+	settlements := make([]store.Settlement, len(claimed))
 	for i, job := range claimed {
-		outcomes[i] = o.reconsider(&Job{JobRow: job}, excused[job.ID])
+		settlements[i] = o.reconsider(&Job{JobRow: job}, excused[job.ID])
 	}
-	q.settle(ctx, outcomes...)
+	q.settle(ctx, settlements...)
 }
 
+// reconsider applies the breaker's ruling on each refused recipient. An excused job gets its attempts back, and is due
+// at once.
 func (o *outlet) reconsider(job *Job, excused bool) store.Settlement {
 	q, h := o.lane.queue, job.history()
 	suspects := h.those(func(r *progress) bool { return !r.Status.Final() && r.Streak.Tries > 0 })

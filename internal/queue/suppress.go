@@ -64,6 +64,8 @@ func (f *Feed) screen(job *Job) bool {
 	return false
 }
 
+// screenRecipient suppresses a recipient if an entry stops this mail. An address that bounced still gets one message
+// now and then, as a trial of whether it works again.
 func (q *EmailQueue) screenRecipient(ctx context.Context, job *Job, r *progress) error {
 	entries, err := q.store.SuppressionsFor(ctx, job.Owner, r.Address)
 	if r.trialOf = nil; len(entries) == 0 {
@@ -77,7 +79,7 @@ func (q *EmailQueue) screenRecipient(ctx context.Context, job *Job, r *progress)
 	for _, s := range entries {
 		if s.Origin == OriginBounce {
 			bounces = append(bounces, s.ID)
-		} else if stops(s, job, topic) {
+		} else if stopsMail(s, job, topic) {
 			job.suppress(r, s)
 			return nil
 		}
@@ -100,7 +102,9 @@ func (q *EmailQueue) screenRecipient(ctx context.Context, job *Job, r *progress)
 	return err
 }
 
-func stops(s Suppression, job *Job, topic string) bool {
+// stopsMail reports whether a suppression other than a bounce applies to a job. A complaint stops only mail that looks
+// like marketing, so that login codes and receipts still arrive.
+func stopsMail(s Suppression, job *Job, topic string) bool {
 	if s.Origin == OriginComplaint {
 		return job.Bulk != 0 || job.Priority == Low || topic != ""
 	}
@@ -141,5 +145,5 @@ func (h *history) trialsSent() (bounces []ID) {
 	return bounces
 }
 
-// Suppressed returns the recipients that an event of that status is about.
+// Suppressed returns the recipients that an event with the status Suppressed is about.
 func (e Event) Suppressed() []Recipient { return e.Job.suppressed }

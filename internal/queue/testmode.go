@@ -21,9 +21,9 @@ func InTestMode(d Draft, allows func(address string) bool) Draft {
 	return d
 }
 
-// withholder ends the test mail that goes to nobody. No relay sees it, so it takes none of a relay's rate, waits for
+// testModeOutlet ends the test mail that goes to nobody. No relay sees it, so it takes none of a relay's rate, waits for
 // none, and says nothing of one's health.
-func withholder() Outlet {
+func testModeOutlet() Outlet {
 	const senders = 16 // each only waits for a commit, which they share
 	return Outlet{Lane: Mail, Name: "test mode", Senders: senders, Send: func(_ context.Context, feed *Feed) {
 		for job := feed.Next(); job != nil; job = feed.Next() {

@@ -8,21 +8,22 @@ import (
 	"mailq/internal/store"
 )
 
-// tracks keeps each track that may have work in the line of what it waits for, so that a dispatcher need look only at
-// the first of each. As with a dueTime, noting only ever makes a time earlier, so nothing noted during a claim is lost.
+// tracks sorts the tracks that may have work into lines, by what each waits for. A dispatcher then looks only at the
+// head of each line, however many tracks there are. As with a dueTime, noting only ever makes a time earlier, so
+// nothing noted during a claim is lost.
 type tracks struct {
 	changed signal
 
 	mu       sync.Mutex
 	all      map[store.Track]*track
-	later    line // not due, or not looked at yet
-	resting  line // for their app's rate
-	held     line // until the policies change, or a hang ends
-	troubled line // a breaker treats each in its own way, so all of these are looked at
-	inTurn   map[kind]*line
+	later    line           // not due, or not looked at yet
+	resting  line           // waiting for their app's rate limit
+	held     line           // until the policies change, or a hang ends
+	troubled line           // singled out by a breaker; the head says nothing of the rest, so all are looked at
+	inTurn   map[kind]*line // waiting for nothing but their turn
 }
 
-// A kind is tracks that can all go if the first can.
+// A kind is what the tracks in one line of inTurn have in common, so that the first can stand for all.
 type kind struct {
 	route    string
 	priority int
@@ -80,8 +81,8 @@ func (ts *tracks) turnLine(t *track) *line {
 	return ts.inTurn[t.kind()]
 }
 
-// policiesChanged has the tracks that a policy holds looked at again.
-func (ts *tracks) policiesChanged() {
+// recheckHeld has the tracks that a policy or a hang holds looked at again.
+func (ts *tracks) recheckHeld() {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	for _, t := range slices.Concat(ts.resting.tracks, ts.held.tracks) {
@@ -101,7 +102,7 @@ func (ts *tracks) anyDue(now time.Time) bool {
 // candidates returns the first track of each kind, and the troubled ones if asked. next is when time alone will bring others.
 func (d *dispatcher) candidates(now time.Time, withTroubled bool) (found []*track, next time.Time) {
 	ts, calm := d.due, d.calm()
-	// stays moves a track that is in the wrong line.
+	// stays reports whether a track is in the right line, and moves it there if not.
 	stays := func(t *track) bool {
 		to := d.lineFor(t, now, calm)
 		if to == t.line {
@@ -110,12 +111,12 @@ func (d *dispatcher) candidates(now time.Time, withTroubled bool) (found []*trac
 		ts.move(t, to)
 		return false
 	}
-	settle := func(l *line) *track {
+	firstThatStays := func(l *line) *track {
 		for l.first() != nil && !stays(l.first()) {
 		}
 		return l.first()
 	}
-	settle(&ts.later)
+	firstThatStays(&ts.later)
 	for t := ts.resting.first(); t != nil && time.Until(t.restUntil) <= 0; t = ts.resting.first() {
 		ts.move(t, nil)
 		stays(t)
@@ -126,7 +127,7 @@ func (d *dispatcher) candidates(now time.Time, withTroubled bool) (found []*trac
 		}
 	}
 	for _, l := range ts.inTurn {
-		if t := settle(l); t != nil {
+		if t := firstThatStays(l); t != nil {
 			found = append(found, t)
 		}
 	}

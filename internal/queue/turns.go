@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A rota is the apps that take turns at one outlet, with their low jobs or with their others. The app whose last turn
-// is longest ago goes first, so one that was idle passes those with a backlog.
+// A rota is the apps that take turns at one outlet. An outlet has two: one for low jobs, and one for the others. The
+// app whose last turn is longest ago goes first, so one that was idle passes those with a backlog.
 type rota struct {
 	shares  map[string]*share
 	waiting int // the shares that have a track in line
@@ -53,7 +53,7 @@ func (s *share) setTurn(turn int64) {
 	}
 }
 
-// byTurn puts low jobs last. Before and among those, apps take turns, and each offers its most urgent.
+// byTurn orders tracks: low ones last, then by whose app has waited longest, and within an app by priority.
 func byTurn(a, b *track) int {
 	if order := cmp.Or(a.Priority/Low-b.Priority/Low, cmp.Compare(a.appTurn, b.appTurn)); order != 0 {
 		return order
@@ -64,12 +64,12 @@ func byTurn(a, b *track) int {
 // shortestTurn is the fewest jobs that an app is given at once. Each turn costs a query, and pages of its own to write.
 const shortestTurn = 4
 
-// turnLength is how many jobs of a choice to claim, where its channel has room. It does not depend on that room while
-// apps compete, or some would get more than others.
+// turnLength is how many jobs to claim in a choice's turn. An app that is alone fills the channel's room. Apps that
+// compete get a fixed number, or those whose turn met more room would get more than the others.
 func (c *choice) turnLength(apps, room int) int {
 	switch length := max(cap(c.outlet.jobs[c.channel])/2/max(apps, 1), shortestTurn); {
-	case c.most > 0:
-		return c.most
+	case c.maxJobs > 0:
+		return c.maxJobs
 	case apps <= 1:
 		return room
 	case c.track.Priority == High && !c.track.backlogged:

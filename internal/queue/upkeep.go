@@ -11,7 +11,7 @@ func (q *EmailQueue) sweep(ctx context.Context) {
 	var tending sync.WaitGroup
 	defer tending.Wait()
 	tending.Go(func() { q.tendSpace(ctx) })
-	tending.Go(func() { q.spareBulk(ctx) })
+	tending.Go(func() { q.keepBulkFromExpiring(ctx) })
 	keep := q.config.Keep
 	shortest := min(keep.Bodies, keep.History)
 	if keep.Dead > 0 {

@@ -119,9 +119,9 @@ func (q *EmailQueue) backoff(tries int) time.Duration {
 	return wait - rand.N(wait/5+1)
 }
 
-// spareWait is the backoff of a job whose refusals cost it no attempt, so it grows with how long they have gone on.
-// It is longer than the breaker takes to review a refusal.
-func (q *EmailQueue) spareWait(refusedFor time.Duration) time.Duration {
+// unchargedWait is the backoff of a job whose refusals cost it no attempt. With no attempts to count, it grows with how
+// long they have gone on. It is longer than the breaker takes to review a refusal.
+func (q *EmailQueue) unchargedWait(refusedFor time.Duration) time.Duration {
 	return min(max(refusedFor/4, 3*time.Second), q.config.RetryMax)
 }
 
@@ -139,31 +139,31 @@ func (q *EmailQueue) logVerdict(job *Job, via string, v verdict) {
 
 // failAll makes dead letters of claimed jobs that no sender has seen.
 func (q *EmailQueue) failAll(ctx context.Context, claimed []*store.JobRow, v verdict) {
-	outcomes := make([]store.Settlement, len(claimed))
+	settlements := make([]store.Settlement, len(claimed))
 	for i, job := range claimed {
-		outcomes[i] = q.conclude(&Job{JobRow: job}, "", v)
+		settlements[i] = q.conclude(&Job{JobRow: job}, "", v)
 	}
-	q.settle(ctx, outcomes...)
+	q.settle(ctx, settlements...)
 }
 
 // settle commits outcomes, and wakes whoever they concern.
-func (q *EmailQueue) settle(ctx context.Context, outcomes ...store.Settlement) {
-	if len(outcomes) == 0 || !q.persist(ctx, "record an outcome", func() error { return q.store.Settle(outcomes) }) {
+func (q *EmailQueue) settle(ctx context.Context, settlements ...store.Settlement) {
+	if len(settlements) == 0 || !q.persist(ctx, "record an outcome", func() error { return q.store.Settle(settlements) }) {
 		return
 	}
-	for _, o := range outcomes {
-		q.noteAdded(o.Added)
-		if o.Status == Failed {
-			q.noteDeath(o.Job.Lane)
+	for _, s := range settlements {
+		q.noteAdded(s.Added)
+		if s.Status == Failed {
+			q.noteDeath(s.Job.Lane)
 		}
 		switch {
-		case !o.Recorded && q.dispatcherOf(o.Job.Track) == nil: // it was deleted with its route
-		case !o.Recorded:
-			q.log.Warn("outcome not recorded: the job was erased, or another node has taken it over", "id", o.Job.ID)
-		case o.Status.Final():
+		case !s.Recorded && q.dispatcherOf(s.Job.Track) == nil: // it was deleted with its route
+		case !s.Recorded:
+			q.log.Warn("outcome not recorded: the job was erased, or another node has taken it over", "id", s.Job.ID)
+		case s.Status.Final():
 			q.roomMade.raise()
 		default:
-			q.expectAt(o.Job, o.DueAt)
+			q.expectAt(s.Job, s.DueAt)
 		}
 	}
 }

@@ -7,7 +7,8 @@ import (
 	"slices"
 )
 
-// A Checkpoint is a further change that stands or falls with an Acceptance.
+// A Checkpoint is a change that is committed together with others, or not at all: with an Acceptance, or in
+// ChangeDirectory.
 type Checkpoint func(*txn) error
 
 // An Acceptance is drafts of one lane and app that are stored together or not at all.
@@ -61,7 +62,7 @@ func (tx *txn) accept(accepts []*accepting) error {
 	if err != nil {
 		return err
 	}
-	// Nodes that take their keys in one order cannot deadlock.
+	// Every node locks idempotency keys in the same order, so that two cannot deadlock.
 	slices.SortStableFunc(accepts, func(a, b *accepting) int { return bytes.Compare(a.Once.hash(), b.Once.hash()) })
 	limits, err := tx.newLimiter(accepts)
 	if err != nil {

@@ -72,8 +72,8 @@ func copyDatabase(ctx context.Context, database, target string) (lost []string, 
 		return nil, err
 	}
 	if version >= filesSince {
-		lost, err = takeInFiles(d.query(ctx, copied, storedFiles), &fileFolder{database: database}, func(name string, data []byte) error {
-			return inTurn(ctx, copied, d, func(tx *sql.Tx) error { return takeInFile(ctx, tx, d, name, data) }) // so that the log stays small
+		lost, err = inlineFiles(d.query(ctx, copied, storedFiles), &fileFolder{database: database}, func(name string, data []byte) error {
+			return commitDirectly(ctx, copied, d, func(tx *sql.Tx) error { return inlineFile(ctx, tx, d, name, data) }) // so that the log stays small
 		})
 	}
 	if err == nil {
@@ -95,8 +95,8 @@ const storedFiles = `SELECT p.file, coalesce(c.size, m.size - m.shared_size) FRO
 
 func scanFile(scan scanner, file *storedFile) error { return scan(&file.name, &file.size) }
 
-// takeInFiles replaces each part that is a file with its bytes. A lost one gets none, and so is damaged in the copy too.
-func takeInFiles(found rows, folder *fileFolder, takeIn func(name string, data []byte) error) (lost []string, err error) {
+// inlineFiles replaces each part that is a file with its bytes. A lost one gets none, and so is damaged in the copy too.
+func inlineFiles(found rows, folder *fileFolder, inline func(name string, data []byte) error) (lost []string, err error) {
 	files, err := collect(found, scanFile)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func takeInFiles(found rows, folder *fileFolder, takeIn func(name string, data [
 	for _, file := range files {
 		data, err := folder.fill(make([]byte, 0, file.size), file.name)
 		if err == nil {
-			err = takeIn(file.name, data)
+			err = inline(file.name, data)
 		}
 		if err != nil {
 			return nil, err
@@ -116,7 +116,7 @@ func takeInFiles(found rows, folder *fileFolder, takeIn func(name string, data [
 	return lost, nil
 }
 
-func takeInFile(ctx context.Context, copied *sql.Tx, d dialect, name string, data []byte) error {
+func inlineFile(ctx context.Context, copied *sql.Tx, d dialect, name string, data []byte) error {
 	var id int64
 	var first int
 	if err := d.query(ctx, copied, `DELETE FROM parts WHERE file <> '' AND file = ? RETURNING id, number`, name).one(&id, &first); err != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// A long job changes only so much in one commit, so that accepts never wait long behind it. Bytes count since
+// Work on many rows is cut into batches, so that accepts never wait long behind it. Bytes count too, since
 // SQLite zeroes what it deletes, which takes as much room in the log as writing it did.
 const (
 	batchSize  = 4 * maxRows

@@ -44,12 +44,13 @@ func (s *Store) RenewBulk(c *BulkClaim) error {
 	return s.setBulk(c, `leased_until = ?`, micros(s.Now().Add(s.lease)))
 }
 
-// BeginBulk counts a run as a crash before its work starts. Progress, rest or a release takes that back.
+// BeginBulk counts a crash in advance, since a process that dies cannot record one. Progress, RestBulk and ReleaseBulk
+// take it back.
 func (s *Store) BeginBulk(c *BulkClaim) error {
 	return s.setBulk(c, `crashes = ?, waiting_for = ''`, int64(c.Crashes+1))
 }
 
-// RestBulk records that a job has done all that it can for now, so that a crash is not its doing.
+// RestBulk records that a job is only waiting, so that a crash from now on is not counted against it.
 func (s *Store) RestBulk(c *BulkClaim) error { return s.setBulk(c, `crashes = 0`) }
 
 // ReleaseBulk lets any node go on with a job at once.

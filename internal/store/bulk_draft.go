@@ -25,8 +25,8 @@ func (s *Store) BulkInstructions(ctx context.Context, id ID) (instructions []byt
 	return instructions, r, err
 }
 
-// ReviseBulk gives a staged job other instructions, and all that StageBulk takes of job but its name. With the status
-// BulkWaiting, it also starts it.
+// ReviseBulk replaces a staged job's instructions, Status, Owner, Rows, Title, Sheets and Fingerprint. With the status
+// BulkWaiting, that starts it. It fails with ErrBulkChanged if the job is no longer at the revision that was read.
 func (s *Store) ReviseBulk(ctx context.Context, job BulkJob, read BulkRevision, instructions []byte) error {
 	return s.changeWithRoom(ctx, Uploads, len(instructions), func(tx *txn) error {
 		changed, err := tx.exec(`UPDATE bulk_jobs SET status = ?, owner = ?, row_count = ?, title = ?, sheets = ?, fingerprint = ?, created_at = ?

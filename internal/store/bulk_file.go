@@ -11,7 +11,8 @@ import (
 // chunkSize keeps a file's commits short, and its reader small.
 const chunkSize = 256 << 10
 
-// StageBulk stores a job, of which Owner, Name, Rows, Title, Sheets and Fingerprint count, with its instructions and file. It does not start it.
+// StageBulk stores a job with its instructions and file, without starting it. It takes the job's Owner, Name, Rows,
+// Title, Sheets and Fingerprint.
 func (s *Store) StageBulk(ctx context.Context, job BulkJob, instructions []byte, file io.Reader) (ID, error) {
 	id, err := s.storeFile(ctx, job, instructions, file)
 	if err == nil {
@@ -38,6 +39,7 @@ func (s *Store) storeFile(ctx context.Context, job BulkJob, instructions []byte,
 	return id, nil
 }
 
+// storeChunks stores first, which is the instructions, as chunk 0, and the file as the chunks after it.
 func (s *Store) storeChunks(ctx context.Context, id ID, first []byte, file io.Reader) error {
 	var buffer bytes.Buffer
 	for number, chunk := int64(0), first; len(chunk) > 0; number, chunk = number+1, buffer.Bytes() {
@@ -99,7 +101,7 @@ func (s *Store) DiscardBulk(ctx context.Context, id ID) error {
 	return s.eraseBulkFile(ctx, id)
 }
 
-// eraseBulkFile follows the end of a job.
+// eraseBulkFile cleans up after a job that has ended: its list of erased addresses, and the files that no job has.
 func (s *Store) eraseBulkFile(ctx context.Context, id ID) error {
 	if err := s.untilNone(ctx, `DELETE FROM bulk_erasures WHERE bulk_id = ?`, int64(id)); err != nil {
 		return err

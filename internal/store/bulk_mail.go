@@ -18,7 +18,7 @@ type BulkCounts struct {
 // Unread counts the rows that are neither queued nor rejected.
 func (j BulkJob) Unread() int { return max(j.Rows-j.Queued-j.Rejected, 0) }
 
-// Counts gives the rows that a job will never get to the job's own fate.
+// Counts counts the unread rows of a canceled or failed job as canceled or failed.
 func (j BulkJob) Counts() BulkCounts {
 	c := BulkCounts{Sent: j.Mail.Sent, Failed: j.Mail.Failed, Rejected: j.Rejected, Canceled: j.Mail.Canceled, Suppressed: j.Mail.Suppressed}
 	if j.Status == BulkCanceled {
@@ -52,7 +52,7 @@ func (s *Store) BulkMail(ctx context.Context, job, after ID, limit int) ([]BulkM
 }
 
 // RestartBulkAges has the age of bulk mail count from now, if it has been due since before a time and never been tried.
-// Unless all are wanted, it is only for the mail of paused jobs.
+// Unless all is set, it does so only for the mail of paused jobs.
 func (s *Store) RestartBulkAges(ctx context.Context, before time.Time, all bool) error {
 	old := &selection{from: `jobs j CROSS JOIN messages m`, id: `j.id`}
 	old.where(`m.id = j.id AND m.bulk_id + 0 <> 0 AND j.first_due_at + 0 < ? AND NOT EXISTS

@@ -16,7 +16,7 @@ const (
 	PausedByBounces BulkPause = "bounces"
 )
 
-// A job pauses itself once this share of at least so much of its mail has bounced.
+// A job pauses itself once pausePercent of its sent mail has bounced, if it has sent at least enoughToPause.
 const pausePercent, enoughToPause = 10, 200
 
 // PauseBulk does nothing to a job that has nothing left to send, or is paused.
@@ -65,9 +65,9 @@ func (tx *txn) bulkTotals(id ID) (Totals, error) {
 	return t, err
 }
 
-// weighBounces pauses a job if too much of it has bounced. If that will be so once enough has gone, it leaves word
-// for the claims of its mail to ask again.
-func (tx *txn) weighBounces(id ID) (paused bool, err error) {
+// pauseIfBouncing pauses a job if too much of its mail has bounced. If the share is too high but too little has been
+// sent to judge by, it sets bounces_high, which makes each claim of the job's mail check again.
+func (tx *txn) pauseIfBouncing(id ID) (paused bool, err error) {
 	var goneBefore, bouncedBefore int
 	var wasHigh bool
 	err = tx.query(`SELECT gone_at_resume, bounced_at_resume, bounces_high FROM bulk_jobs WHERE id = ?`, int64(id)).one(&goneBefore, &bouncedBefore, &wasHigh)
@@ -99,7 +99,7 @@ func (tx *txn) bulkStates(jobs []*JobRow) (map[ID]bulkState, error) {
 		var high bool
 		err := tx.query(`SELECT status = 'canceled', paused_by <> '', bounces_high FROM bulk_jobs WHERE id = ?`, int64(job.Bulk)).one(&state.canceled, &state.paused, &high)
 		if high && !state.paused {
-			state.paused, err = tx.weighBounces(job.Bulk)
+			state.paused, err = tx.pauseIfBouncing(job.Bulk)
 		}
 		if states[job.Bulk] = state; unlessNotFound(err) != nil {
 			return nil, err
@@ -108,8 +108,9 @@ func (tx *txn) bulkStates(jobs []*JobRow) (map[ID]bulkState, error) {
 	return states, nil
 }
 
-// holdPausedBulk answers a demand that has found mail of a paused job. Such mail has tracks of its own, which are left
-// alone until a poll finds them free. Only what the first release queued is among other mail, and is moved out.
+// holdPausedBulk answers a demand that has found mail of a paused bulk job, with a claim of no jobs. A bulk job's mail
+// has tracks of its own, which the dispatcher then leaves alone until a poll shows them resumed. Bulk mail from the
+// first release shares a track with other mail, so it is moved out of the way here.
 func (tx *txn) holdPausedBulk(d Demand, found []*JobRow, states map[ID]bulkState) (claim Claim, err error) {
 	claim.SetApart, err = tx.setApart(found, func(job *JobRow) breaker.Group {
 		if own := job.Stream().Group(); states[job.Bulk].paused && !own.Contains(job.Group) {

@@ -7,8 +7,9 @@ import (
 	"time"
 )
 
-// waitedRest is how long a job that ended its turn waiting lets the others go first. A turn starts with reading the file.
-const waitedRest = 30 * time.Second
+// restAfterWait is how long a job lets others go first after a turn in which it had to wait. Each turn starts with
+// reading the file, so turns that achieve nothing should be rare.
+const restAfterWait = 30 * time.Second
 
 // A bulkTurn is an app's next job, which nobody is running.
 type bulkTurn struct {
@@ -29,7 +30,7 @@ func (s *Store) nextBulkTurn(query queryFunc, now time.Time, leasesEndedBy int64
 			var wait BulkWait
 			err := scan((*int64)(&t.id), &t.owner, asTime(&t.since), asTime(&lastTurn), &wait, &t.leasedUntil, &t.crashes)
 			if t.since = later(t.since, lastTurn); wait != "" {
-				t.since = t.since.Add(waitedRest)
+				t.since = t.since.Add(restAfterWait)
 			}
 			return err
 		})
@@ -64,7 +65,7 @@ func (s *Store) ClaimBulk(ctx context.Context, busy ...string) (claim *BulkClaim
 		if next == nil || err != nil {
 			return err
 		}
-		token := newSecret()
+		token := randomToken()
 		return tx.query(`UPDATE bulk_jobs SET status = 'running', token = ?, leased_until = ?
 			WHERE id = ? AND status || '' IN ('running', 'waiting') AND paused_by = '' AND leased_until = ? RETURNING `+bulkColumns,
 			token, tx.leaseEnd(), int64(next.id), next.leasedUntil).each(func(scan scanner) error {

@@ -18,8 +18,8 @@ type Demand struct {
 	AppMaxRecipients int
 	// AppDeleted has the jobs canceled instead, unless another node has just made the app anew.
 	AppDeleted bool
-	// Probe, if set, asks for one due job alone: the newest of those for which it returns least. That job moves to the
-	// head of its track, so that the next probe is another.
+	// Probe, if set, asks for a single due job: the one with the lowest score, and among equals the one due last. That
+	// job moves to the head of its track, so that the next probe is a different one.
 	Probe func(*JobRow) (doubts int)
 	// Regroup, if set, says which group's track a job belongs in. Those of another are moved there, not claimed.
 	Regroup func(*JobRow) breaker.Group
@@ -32,7 +32,7 @@ type Claim struct {
 	RateWait   time.Duration // until the outlet's rate next lets a job go
 	AppWait    time.Duration // and the app's
 	SetApart   []*JobRow     // moved to other tracks, and not held
-	BulkPaused bool          // so it has no jobs
+	BulkPaused bool          // the track is of a paused bulk job, so Jobs is empty
 }
 
 // Claim leases due jobs, in one commit for all demands. A rate that they share serves them in order.
@@ -55,7 +55,7 @@ func (s *Store) Claim(demands ...Demand) (claims []Claim, err error) {
 		if err := tx.saveAllowances(rates); err != nil {
 			return err
 		}
-		return tx.take(jobs)
+		return tx.leaseJobs(jobs)
 	})
 	for _, job := range jobs {
 		job.Payload = decompress(nil, job.Payload)
@@ -69,7 +69,7 @@ func (t Track) args(more ...any) []any {
 	return append([]any{string(t.Lane), t.Owner, t.Route, int64(t.Priority), string(t.Group)}, more...)
 }
 
-// claim locks the jobs that a demand gets, for take.
+// claim finds and locks the jobs for a demand. The caller leases them.
 func (tx *txn) claim(d Demand, outlet, app *allowance) (claim Claim, err error) {
 	if !d.From.IsZero() && outlet.wait(tx.now) > 0 {
 		return Claim{Next: d.From}, nil
@@ -95,7 +95,7 @@ func (tx *txn) claim(d Demand, outlet, app *allowance) (claim Claim, err error) 
 		}
 	}
 	if slices.ContainsFunc(found, d.isDoubtful) {
-		// There are often many more where that came from.
+		// A pause usually affects many jobs, so move a large batch now, and not a few with each claim.
 		if found, err = first(setApartAtOnce, -1); err != nil {
 			return claim, err
 		}

@@ -18,7 +18,7 @@ func (s *Store) ClaimThese(ids []ID) (jobs []*JobRow, err error) {
 			}
 			jobs = append(jobs, free...)
 		}
-		return tx.take(jobs)
+		return tx.leaseJobs(jobs)
 	})
 	return jobs, err
 }
@@ -38,7 +38,7 @@ func (s *Store) ClaimOverdue(maxAge time.Duration) (claim Claim, err error) {
 				return err
 			}
 			var next time.Time
-			if err := errors.Join(tx.take(jobs), tx.query(`SELECT min(`+deadline.column+`) FROM jobs j WHERE `+where+` > ?`, cutoff).one(asTime(&next))); err != nil {
+			if err := errors.Join(tx.leaseJobs(jobs), tx.query(`SELECT min(`+deadline.column+`) FROM jobs j WHERE `+where+` > ?`, cutoff).one(asTime(&next))); err != nil {
 				return err
 			}
 			if len(jobs) == limit {
@@ -54,9 +54,10 @@ func (s *Store) ClaimOverdue(maxAge time.Duration) (claim Claim, err error) {
 	return claim, err
 }
 
-// ClaimOldest leases n jobs of mail to make room for as many of an app's, without payloads. They are the least urgent
-// and oldest of the app that would hold most, or else of the app itself if it holds an equal share. None is more urgent
-// than priority, or may have gone out. If there are fewer, it leases none.
+// ClaimOldest leases n jobs of mail, without payloads, to be dropped for n new ones of an app. It takes them from the
+// app that would then hold the most. If that has too few, it takes the app's own, provided that it holds at least an
+// equal share. It picks the least urgent and oldest, but none that is more urgent than priority or may have gone out.
+// If it cannot find n, it leases none.
 func (s *Store) ClaimOldest(app string, priority, n int) (jobs []*JobRow, err error) {
 	err = s.change(func(tx *txn) error {
 		holdings, err := readHoldings(tx.query)
@@ -70,21 +71,22 @@ func (s *Store) ClaimOldest(app string, priority, n int) (jobs []*JobRow, err er
 			}
 		}
 		jobs, err = tx.oldest(largest, priority, n)
-		if err == nil && jobs == nil && largest != app && holdings[app].unsent*len(holdings) >= total(holdings) {
+		if err == nil && jobs == nil && largest != app && holdings[app].unsent*len(holdings) >= totalUnsent(holdings) {
 			jobs, err = tx.oldest(app, priority, n)
 		}
-		return errors.Join(err, tx.take(jobs))
+		return errors.Join(err, tx.leaseJobs(jobs))
 	})
 	return jobs, err
 }
 
-func total(holdings map[string]holding) (unsent int) {
+func totalUnsent(holdings map[string]holding) (unsent int) {
 	for _, held := range holdings {
 		unsent += held.unsent
 	}
 	return unsent
 }
 
+// oldest returns an app's n least urgent and oldest jobs that may be dropped, or none if it has fewer.
 func (tx *txn) oldest(app string, priority, n int) (jobs []*JobRow, err error) {
 	heads, err := readHeads(tx.query, &Track{Lane: Mail, Owner: app})
 	if err != nil {

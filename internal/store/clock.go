@@ -9,7 +9,7 @@ import (
 type clock struct {
 	wall    func() time.Time // SQLite's
 	started time.Time
-	origin  atomic.Int64 // the time, in microseconds, when we started, as the clock would now have it
+	origin  atomic.Int64 // the latest reading in microseconds, less the time since started
 
 	wentBack chan struct{}
 }
@@ -32,13 +32,13 @@ func (c *clock) set(databaseMicros int64, asked time.Time) {
 	}
 }
 
-// read compares a reading with the time that has really passed.
+// read takes a reading of the clock, and notices if it is behind what the last one and the time since then imply.
 func (c *clock) read(micros int64) {
 	origin := micros - time.Since(c.started).Microseconds()
 	c.expect(origin, c.origin.Swap(origin))
 }
 
-// expect notices if the clock shows less than it has before.
+// expect signals ClockWentBack if a reading is well below what the clock has shown before.
 func (c *clock) expect(micros, atLeast int64) {
 	if micros < atLeast-clockSlack.Microseconds() {
 		raise(c.wentBack)

@@ -55,8 +55,9 @@ type contentKey struct {
 
 const contentQuery = `SELECT id FROM contents WHERE hash = ? AND owner = ?`
 
-// hasContent is a hint, since only the writer's answer lasts. So it does not wait for a database that hangs.
-// Content whose file is lost or damaged does not count, so that whoever brings its bytes again mends it.
+// hasContent reports whether content seems to be stored, so that pack need not prepare it. It is only a hint, since the
+// writer checks again, so it gives up on a slow database. Content whose file is lost or damaged counts as missing, so
+// that the next message which brings those bytes repairs it.
 func (s *Store) hasContent(key contentKey, data []byte) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
@@ -126,7 +127,7 @@ func (tx *txn) holdContent(owner string, c *Content, parts []part) (id ID, err e
 	for {
 		err := tx.query(contentQuery+` {lock_against_deletion}`, c.hash[:], owner).one((*int64)(&id))
 		if err == nil && parts != nil && len(c.data) >= minFileSize && !tx.store.Shared() {
-			return id, tx.replaceParts(id, parts) // hasContent has found its file wanting
+			return id, tx.replaceParts(id, parts) // hasContent found its file lost or damaged
 		}
 		if !errors.Is(err, ErrNotFound) {
 			return id, err

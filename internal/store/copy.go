@@ -118,8 +118,8 @@ func (c *copier) fill(ctx context.Context, version int) (copied Copied, err erro
 	if err := c.migrate(ctx, version, len(migrations(c.dialect))); err != nil {
 		return copied, err
 	}
-	lost, err := takeInFiles(c.dialect.query(ctx, c.tx, storedFiles), c.files, func(name string, data []byte) error {
-		return takeInFile(ctx, c.tx, c.dialect, name, data)
+	lost, err := inlineFiles(c.dialect.query(ctx, c.tx, storedFiles), c.files, func(name string, data []byte) error {
+		return inlineFile(ctx, c.tx, c.dialect, name, data)
 	})
 	if err != nil {
 		return copied, err
@@ -133,7 +133,7 @@ func (c *copier) fill(ctx context.Context, version int) (copied Copied, err erro
 
 // claimTarget fails unless the target is empty, and keeps nodes and other copies waiting until the commit.
 func (c *copier) claimTarget(ctx context.Context) error {
-	if err := takeTurn(ctx, c.tx, c.dialect); err != nil {
+	if err := lockDirect(ctx, c.tx, c.dialect); err != nil {
 		return err
 	}
 	if _, err := c.tx.ExecContext(ctx, `SET LOCAL statement_timeout = 0`); err != nil {

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// dead picks the matching dead letters, in the order of their ids.
-func dead(f Filter) Filter {
+// onlyDead narrows a filter to dead letters, in the order of their ids.
+func onlyDead(f Filter) Filter {
 	f.Status, f.Exactly, f.ByFailure = Failed, false, false
 	return f
 }
@@ -23,7 +23,7 @@ type DeadCount struct {
 // CountDead counts the matching dead letters.
 func (s *Store) CountDead(ctx context.Context, f Filter) (count DeadCount, err error) {
 	skip, args := s.skippedByRetry(f)
-	err = s.inParts(ctx, dead(f), func(part Filter) (more bool, err error) {
+	err = s.inParts(ctx, onlyDead(f), func(part Filter) (more bool, err error) {
 		var some DeadCount
 		found := part.selection(s.Now())
 		err = s.query(ctx, `SELECT count(*), count(CASE WHEN `+skip+` THEN 1 END), count(CASE WHEN `+hasBounce+` THEN 1 END), max(r.at)`+found.sql(),
@@ -39,9 +39,9 @@ const hasBounce = `EXISTS (SELECT 1 FROM failures f WHERE f.id = r.id AND f.reas
 // RetriesBounces reports whether a retry of what the filter picks also goes to the recipients that bounced.
 func (f Filter) RetriesBounces() bool { return f.IDs != nil || f.Reason == ReasonBounced }
 
-// skippedByRetry is the condition for dead letters whose body is gone or whose bulk job is canceled and, unless the
-// filter names ids, for those that are past a time limit of their own,
-// or that only bounced when bounces are not asked for.
+// skippedByRetry is the condition for the dead letters that a retry leaves alone: their body is gone, or their bulk job
+// is canceled. Unless the filter names ids, it also skips those past their own time limit, and bounces unless they were
+// asked for.
 func (s *Store) skippedByRetry(f Filter) (condition string, args []any) {
 	const hopeless = `NOT EXISTS (SELECT 1 FROM payloads p WHERE p.id = m.id)
 		OR m.bulk_id <> 0 AND EXISTS (SELECT 1 FROM bulk_jobs b WHERE b.id = m.bulk_id AND b.status || '' = 'canceled')`
@@ -65,7 +65,7 @@ func (s *Store) Requeue(ctx context.Context, f Filter, reopen Reopen) (requeued,
 	if err != nil {
 		return 0, 0, err
 	}
-	found := dead(f).selection(s.Now())
+	found := onlyDead(f).selection(s.Now())
 	skip, args := s.skippedByRetry(f)
 	found.where(`NOT (`+skip+`)`, args...)
 	if !f.RetriesBounces() {
@@ -139,7 +139,7 @@ func (tx *txn) reopen(bounced []*JobRow, reopen Reopen) error {
 
 // DeleteDead deletes the matching dead letters.
 func (s *Store) DeleteDead(ctx context.Context, f Filter) (int, error) {
-	deleted, err := s.changeMatching(ctx, dead(f), (*txn).deleteDead)
+	deleted, err := s.changeMatching(ctx, onlyDead(f), (*txn).deleteDead)
 	_ = s.purge(ctx, true) // frees the disk now; the next sweep tries again, and reports a failure
 	return deleted, err
 }

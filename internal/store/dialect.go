@@ -10,7 +10,8 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// A dialect holds all that differs between the two databases.
+// A dialect holds all that differs between the two databases. One idiom in the queries serves both: a column written as
+// `lane || ”` or `due_at + 0` has the same value, but cannot use an index, which steers the planner to a better one.
 type dialect struct {
 	name     string
 	goose    goose.Dialect
@@ -23,8 +24,9 @@ type dialect struct {
 	beginPooled    string // begin, with those settings for the one transaction
 	now            string // an expression for the database's clock, or 0 if that is ours
 	hasTable       string
-	takeTurn       string // starts a transaction outside the writer: such ones are durable, and never overlap
-	// A row's xmin is the transaction that wrote it. Replication, vacuum and pg_upgrade keep that; a dump does not.
+	lockDirect     string // starts commitDirectly's transactions: it makes them durable, and one at a time
+	// These detect a database that was restored from a dump. noteOrigin stores a transaction's id in a row, whose xmin
+	// is that same id. Replication, vacuum and pg_upgrade keep xmin; a restore changes it, which isCopy sees.
 	isCopy, noteOrigin string
 }
 
@@ -88,7 +90,7 @@ func postgresDialect() dialect {
 		beginPooled:    begin + "; " + postgresSettings(true),
 		now:            "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)",
 		hasTable:       "SELECT to_regclass(?) IS NOT NULL",
-		takeTurn:       "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('mailq migrations')); " + durableCommit(true),
+		lockDirect:     "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('mailq migrations')); " + durableCommit(true),
 		isCopy:         "SELECT value NOT IN (0, CAST(CAST(xmin AS TEXT) AS BIGINT)) FROM registers WHERE name = 'origin'",
 		noteOrigin:     "UPDATE registers SET value = txid_current() % 4294967296 WHERE name = 'origin'",
 	}

@@ -54,7 +54,7 @@ func (tx *txn) add(id ID, d *Draft, claimed bool) *JobRow {
 	tx.store.index.noteWrite()
 	job := tx.newJob(id, d, later(d.ScheduledAt, tx.now))
 	if claimed {
-		job.token, job.leaseUntil = tokenFor(newSecret(), id), tx.leaseEnd()
+		job.token, job.leaseUntil = tokenFor(randomToken(), id), tx.leaseEnd()
 	}
 	tx.insertJob(job)
 	tx.count(tx.thisHour(d.Owner), job, accepted, 1)

@@ -65,7 +65,7 @@ func (s *Store) DeleteStrayEvents(ctx context.Context) error {
 	var someWait bool
 	err := s.query(ctx, `SELECT EXISTS (SELECT 1 FROM jobs WHERE lane = ? AND route`+isGone+`)`, string(Webhooks)).one(&someWait)
 	if someWait {
-		// Appending to the lane keeps to the order of the ids. By the lane's index, each batch would sort them all.
+		// This avoids the lane's index, with which each batch would have to sort all the ids.
 		waiting := &selection{from: `jobs j`, id: `j.id`}
 		waiting.where(`j.lane || '' = ? AND j.route`+isGone, string(Webhooks))
 		_, err = s.inBatches(ctx, waiting, (*txn).deleteMessages)

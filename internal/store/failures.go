@@ -45,17 +45,17 @@ func (s *Store) Problems(ctx context.Context, lane Lane, since, until time.Time)
 
 // Causes groups the matching dead letters. One whose recipients failed for several causes counts under each.
 func (s *Store) Causes(ctx context.Context, f Filter) ([]Problem, error) {
-	if found := dead(f).ofFailures(); found != nil && f.Reason == "" && f.Cause == "" {
+	if found := onlyDead(f).ofFailures(); found != nil && f.Reason == "" && f.Cause == "" {
 		return s.problems(ctx, `m`, found.sql(), found.args...)
 	}
 	var all []Problem
-	err := s.inParts(ctx, dead(f), func(part Filter) (more bool, err error) {
+	err := s.inParts(ctx, onlyDead(f), func(part Filter) (more bool, err error) {
 		found := part.selection(s.Now())
 		found.from += ` CROSS JOIN failures p`
 		found.where(`p.id = m.id`)
 		found.whereWithin(part, `p.id`)
 		some, err := s.problems(ctx, `p`, found.sql(), found.args...)
-		all = merged(append(all, some...))
+		all = mergeProblems(append(all, some...))
 		return true, err
 	})
 	return all, err
@@ -66,11 +66,11 @@ func (s *Store) problems(ctx context.Context, table, from string, args ...any) (
 	group := table + `.cause, ` + table + `.reason`
 	problems, err := collect(s.query(ctx, `SELECT `+group+`, count(*), max(`+table+`.at)`+from+` GROUP BY `+group, args...),
 		func(scan scanner, p *Problem) error { return scan(&p.Cause, &p.Reason, &p.Count, asTime(&p.Latest)) })
-	return merged(problems), err
+	return mergeProblems(problems), err
 }
 
-// merged has each cause once, and the largest group first.
-func merged(problems []Problem) []Problem {
+// mergeProblems adds up those with the same reason and cause, and puts the largest group first.
+func mergeProblems(problems []Problem) []Problem {
 	groups := map[Failure]Problem{}
 	for _, p := range problems {
 		group := groups[Failure{p.Reason, p.Cause}]
@@ -81,7 +81,8 @@ func merged(problems []Problem) []Problem {
 	})
 }
 
-// ofFailures selects from the table failures alone, which is quicker. It is nil if the filter asks for more than that knows.
+// ofFailures selects from the table failures alone, which is quicker than a join. It returns nil if the filter needs a
+// column that this table lacks.
 func (f Filter) ofFailures() *selection {
 	known := Filter{Status: Failed, Lane: f.Lane, Owner: f.Owner, App: f.App, Bulk: f.Bulk, Reason: f.Reason, Cause: f.Cause, OutcomeBy: f.OutcomeBy, ByFailure: f.ByFailure}
 	if f.Lane == "" || !reflect.DeepEqual(f, known) {

@@ -37,11 +37,11 @@ type Feedback struct {
 	Key int64
 }
 
-// ReasonBounced is that of a bounce, which is stored as Failed. Mail that was delivered or complained of stays Sent,
-// with that word as its reason. So feedback takes no room in the rows of mail that gets none.
+// ReasonBounced is the reason of a bounce, whose stored status is Failed. Delivered or complained-of mail is stored as
+// Sent, with that word as its reason. Feedback thus needs no column, which would take room in every row.
 const ReasonBounced = Reason(Bounced)
 
-// LastEvent is what callers are told of a result.
+// LastEvent turns a stored status and reason into the status that callers see.
 func LastEvent(status Status, reason Reason) Status {
 	if reason == ReasonBounced || status == Sent && reason != "" {
 		return Status(reason)

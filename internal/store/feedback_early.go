@@ -31,7 +31,7 @@ const (
 	maxNoticeWait = 30 * time.Second
 )
 
-// storedFeedback has the id as a number, since zero has no form as text.
+// storedFeedback writes Message as a number, since the text of a zero ID could not be read back.
 type storedFeedback struct {
 	Feedback
 	Message int64

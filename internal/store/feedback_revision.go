@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A Reported is mail as feedback finds it. It has no payload.
+// A Reported is a message that feedback is about, as it was read before the revision. It has no payload.
 type Reported struct {
 	JobRow
 	Failure      // the reason and cause of its result
@@ -43,7 +43,7 @@ type Revision struct {
 	OtherFailures []Failure
 	FailsAnew     bool // its failures are not the same as before
 	History       []byte
-	Counted       []Status // Bounced or Complained, the first time that a send is
+	Counted       []Status // Bounced or Complained, if this is the send's first such report
 	Evidence      []Evidence
 	Then          []Draft
 
@@ -79,7 +79,7 @@ func (s *Store) Revise(revisions []*Revision, early, done []Notice, announce Ann
 			}
 			added, done, evidence = append(added, jobs...), append(done, r.Notices...), append(evidence, r.Evidence...)
 		}
-		if err := tx.weighBulkJobs(revisions); err != nil {
+		if err := tx.pauseBouncingBulk(revisions); err != nil {
 			return err
 		}
 		jobs, err := tx.applyEvidence(evidence, announce)
@@ -91,12 +91,12 @@ func (s *Store) Revise(revisions []*Revision, early, done []Notice, announce Ann
 	return added, err
 }
 
-func (tx *txn) weighBulkJobs(revisions []*Revision) (err error) {
+func (tx *txn) pauseBouncingBulk(revisions []*Revision) (err error) {
 	weighed := map[ID]bool{0: true}
 	for _, r := range revisions {
 		if r.PausedBulk = false; r.Recorded && r.FailsAnew && !weighed[r.Was.Bulk] {
 			weighed[r.Was.Bulk] = true
-			if r.PausedBulk, err = tx.weighBounces(r.Was.Bulk); err != nil {
+			if r.PausedBulk, err = tx.pauseIfBouncing(r.Was.Bulk); err != nil {
 				return err
 			}
 		}
@@ -112,7 +112,7 @@ func (tx *txn) lockUnchanged(revisions []*Revision) error {
 		if r.Was.Status.Final() {
 			continue
 		}
-		// On PostgreSQL a claim that has begun would read the old history. A short lease makes it pass the job by.
+		// On PostgreSQL a claim that is under way would read the old history. A short lease makes it skip the job.
 		leaseEnd := int64(0)
 		if tx.store.Shared() {
 			leaseEnd = micros(tx.now.Add(time.Second))
@@ -153,7 +153,7 @@ func (tx *txn) revise(r *Revision) ([]*JobRow, error) {
 			tx.recordFailures(&Settlement{Job: job, Reason: r.Reason, Cause: r.Cause, OtherFailures: r.OtherFailures})
 		}
 	}
-	// The row is there. An upsert changes many in one statement.
+	// The row exists, but upserts are batched into one statement and updates are not.
 	tx.upsert(`results (id, lane, status, reason, cause, maybe_sent, at, history)`,
 		`ON CONFLICT (id) DO UPDATE SET status = excluded.status, reason = excluded.reason, cause = excluded.cause,
 			at = coalesce(nullif(excluded.at, 0), results.at), history = excluded.history`,

@@ -45,7 +45,7 @@ type MailboxCursor struct {
 
 // ClaimMailbox fails with ErrMailboxTaken while another claim holds.
 func (s *Store) ClaimMailbox(name string) (claim MailboxClaim, cursor MailboxCursor, err error) {
-	claim = MailboxClaim{name, newSecret()}
+	claim = MailboxClaim{name, randomToken()}
 	err = s.change(func(tx *txn) error {
 		if _, err := tx.exec(`INSERT INTO feedback_sources (name, read_at) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, micros(tx.now)); err != nil {
 			return err

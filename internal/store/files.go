@@ -186,7 +186,7 @@ func (s *Store) adoptFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(unused, func(name string) bool { return isNew || isOthers(name, s.files.prefix) }) {
+	if slices.ContainsFunc(unused, func(name string) bool { return isNew || isOfOtherDatabase(name, s.files.prefix) }) {
 		return fmt.Errorf("the folder %s holds large attachments of another database than %s: put that database back, or move the folder away",
 			s.files.path(""), s.files.database)
 	}
@@ -196,7 +196,7 @@ func (s *Store) adoptFiles(ctx context.Context) error {
 	return nil
 }
 
-func isOthers(name, prefix string) bool {
+func isOfOtherDatabase(name, prefix string) bool {
 	return strings.Count(name, ".") == 2 && !strings.HasPrefix(name, prefix)
 }
 

@@ -55,8 +55,8 @@ type JobRow struct {
 	Payload      []byte // nil if it is longer than MaxInline: see Store.Payload
 	Status       Status
 	History      []byte
-	Crashes      int       // the claims running that no outcome ended
-	CrashesAlone int       // as CountCrashes left it
+	Crashes      int       // how many claims in a row ended without an outcome
+	CrashesAlone int       // how many of those were while it was tried alone
 	MaybeSent    bool      // somebody may have received it
 	FollowUps    []*JobRow // those that were accepted with it
 

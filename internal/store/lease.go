@@ -9,9 +9,9 @@ import (
 
 const defaultLease = 15 * time.Second
 
-func newSecret() int64 { return rand.Int64() }
+func randomToken() int64 { return rand.Int64() }
 
-// tokenFor gives each job of a claim a token of its own.
+// tokenFor gives each job of a claim a token of its own, in a way that one UPDATE can compute for all of them.
 func tokenFor(secret int64, id ID) int64 { return secret - int64(id) }
 
 // Lease is how long a claim or renewal holds. Zero means until this process ends.
@@ -33,23 +33,26 @@ func (tx *txn) leasesEndedBy() int64 {
 	return micros(tx.now)
 }
 
-// isFree takes leasesEndedBy, and the time. A lease without a token is one that nobody renews.
+// isFree is the condition for a job that may be claimed. Its arguments are leasesEndedBy and the time. A lease without
+// a token is never renewed, so it gets no grace after an outage.
 const isFree = `(leased_until <= ? OR token = 0 AND leased_until <= ?)`
 
-// noteStall is for when the database has answered. One that took long was out too, though no connection broke.
+// noteStall is called when the database has answered. A very slow answer counts as an outage, since other nodes could
+// not renew their leases either.
 func (s *Store) noteStall(asked time.Time) {
 	if now := time.Now(); now.Sub(asked) > max(s.lease/2, 100*time.Millisecond) {
 		s.stalledAt.Store(&now)
 	}
 }
 
-// crashesSoFar counts the last claim too if it left its token behind, so that counting takes no write of its own.
+// crashesSoFar is an expression for a job's crashes. A token that is still in the row means that the last claim never
+// ended, so a crash is counted without a write of its own.
 const crashesSoFar = `crashes + CASE WHEN token = 0 THEN 0 ELSE 1 END`
 
-// take leases jobs that this transaction has locked. Until their outcome says otherwise they may have been sent,
-// since the claimant may die at any point.
-func (tx *txn) take(jobs []*JobRow) error {
-	secret := newSecret()
+// leaseJobs leases jobs that this transaction has locked. It marks them as maybe sent until their outcome says
+// otherwise, since the process may die at any point.
+func (tx *txn) leaseJobs(jobs []*JobRow) error {
+	secret := randomToken()
 	for chunk := range slices.Chunk(jobs, maxRows) {
 		args := []any{secret, tx.leaseEnd()}
 		for _, job := range chunk {

@@ -1,7 +1,7 @@
 package store
 
-// A lock is a mutex whose holder may sleep, as SQLite does when it is busy. A fake clock stands still while a
-// goroutine waits for a sync.Mutex, so that holder would never wake.
+// A lock is a mutex for holders that may sleep, as SQLite does when it is busy. It is a channel for the tests' sake:
+// their fake clock stands still while a goroutine waits for a sync.Mutex, so the holder would never wake.
 type lock chan struct{}
 
 func newLock() lock { return make(lock, 1) }

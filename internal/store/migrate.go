@@ -13,7 +13,8 @@ import (
 )
 
 // The files are applied in the order of their names; a format version is how many a database has had.
-// Nodes check it only as they start. So a format that running nodes would misread must stop them, as the fourth does.
+// Nodes check the version only as they start. So a migration that running nodes would misread must make their queries
+// fail, as the fourth does by renaming columns.
 //
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
@@ -31,7 +32,7 @@ func migrations(d dialect) []*goose.Migration {
 	var all []*goose.Migration
 	for i, file := range files {
 		up := func(ctx context.Context, tx *sql.Tx) error {
-			if err := cmp.Or(takeTurn(ctx, tx, d), stillAt(ctx, tx, d, i)); err != nil {
+			if err := cmp.Or(lockDirect(ctx, tx, d), stillAt(ctx, tx, d, i)); err != nil {
 				return err
 			}
 			script, _ := migrationFiles.ReadFile("migrations/" + file.Name())
@@ -56,7 +57,7 @@ var errOvertaken = errors.New("another node has migrated the database meanwhile"
 
 // prepare brings a database to the newest format, and pauses it if it turns out to be a restored copy.
 func prepare(ctx context.Context, db *sql.DB, d dialect) error {
-	if d.takeTurn == "" {
+	if d.lockDirect == "" {
 		return migrate(ctx, db, d)
 	}
 	// Nodes that start together take turns at each step, and one that is overtaken goes on from where the others are.
@@ -67,7 +68,7 @@ func prepare(ctx context.Context, db *sql.DB, d dialect) error {
 		}
 	}
 	if err == nil {
-		err = inTurn(ctx, db, d, func(tx *sql.Tx) error { return noticeCopy(ctx, tx, d) })
+		err = commitDirectly(ctx, db, d, func(tx *sql.Tx) error { return noticeCopy(ctx, tx, d) })
 	}
 	// This also ends the pause of a node that was killed while it migrated.
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
@@ -130,7 +131,7 @@ func finishSends(ctx context.Context, db *sql.DB, d dialect) error {
 }
 
 func pauseToUpgrade(ctx context.Context, db *sql.DB, d dialect, version int) (wasRunning bool, err error) {
-	err = inTurn(ctx, db, d, func(tx *sql.Tx) error {
+	err = commitDirectly(ctx, db, d, func(tx *sql.Tx) error {
 		if err := stillAt(ctx, tx, d, version); err != nil {
 			return err
 		}

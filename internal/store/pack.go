@@ -36,8 +36,8 @@ func decompress(whole, block []byte) []byte {
 	return append(whole, decoded...) // it is there already, so nothing moves
 }
 
-// packed is drafts' bytes in the form in which they are stored. Making it is the caller's work, not the writer's,
-// for whom it halves the bytes of typical mail.
+// packed is drafts' bytes, compressed or written to files. Callers pack before they queue a write, so that the one
+// writer goroutine does not spend its time on it.
 type packed struct {
 	payloads [][]part
 	contents map[contentKey][]part // those that were not stored yet, unless they are small
@@ -46,10 +46,11 @@ type packed struct {
 	filed    int // bytes in the files
 }
 
-// smallContent is what the writer compresses in less time than it takes to ask whether it will have to.
+// smallContent is the size up to which compressing content in the writer is cheaper than a query for whether it is
+// stored already.
 const smallContent = 64 << 10
 
-// pack writes large data to files, unless that is nil.
+// pack compresses drafts' payloads and content. Large ones go to files instead, unless files is nil.
 func (s *Store) pack(drafts []Draft, files *fileFolder) packed {
 	p := packed{payloads: make([][]part, len(drafts))}
 	add := func(data []byte, compressed func() []part) []part {

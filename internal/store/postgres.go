@@ -47,7 +47,7 @@ func openPostgres(url string) (*sql.DB, error) {
 		}
 		return survives(conn, refusal)
 	}
-	neverPing := stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }) // ResetSession asks more
+	neverPing := stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }) // ResetSession makes a stricter check
 	c.Connector = stdlib.GetConnector(*config, neverPing)
 	// This mode sends a statement's text each time, so it needs nothing of the server connection that it gets.
 	config.DefaultQueryExecMode, config.DescriptionCacheCapacity = pgx.QueryExecModeCacheDescribe, max(config.DescriptionCacheCapacity, 512)
@@ -62,7 +62,8 @@ type postgresConnector struct {
 	refusals atomic.Int64 // of writes, by a server that has become read-only
 }
 
-// Connect knows a pooler by the process id that it makes up, since it has no one server process to name.
+// Connect detects a pooler such as PgBouncer, and then connects again in the mode for one. A pooler announces a made-up
+// process id, which differs from the server's.
 func (c *postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	conn, err := c.connect(ctx, c.Connector)
 	if err != nil {

@@ -32,8 +32,8 @@ type allowance struct {
 // allowances are by the names of their registers.
 type allowances map[string]*allowance
 
-// of returns those of a demand's outlet and app. An app's has its spacing in its name, so that a new rate owes nothing
-// to the old one.
+// of returns the allowances of a demand's outlet and app. The name of an app's register includes its rate, so that a
+// changed rate starts afresh.
 func (all allowances) of(d Demand) (outlet, app *allowance) {
 	named := func(spacing time.Duration, name func() string) *allowance {
 		if spacing == 0 {
@@ -48,7 +48,7 @@ func (all allowances) of(d Demand) (outlet, app *allowance) {
 		named(d.AppSpacing, func() string { return appRegister + d.Owner + " every " + strconv.FormatInt(int64(d.AppSpacing), 10) })
 }
 
-// lockAllowances goes in one order, so that nodes cannot deadlock.
+// lockAllowances locks and reads the demands' rates. Every node locks in the same order, so that two cannot deadlock.
 func (tx *txn) lockAllowances(demands []Demand) (allowances, error) {
 	all := allowances{}
 	for _, d := range demands {
@@ -87,7 +87,7 @@ func (tx *txn) saveAllowances(all allowances) error {
 
 func (a *allowance) wait(now time.Time) time.Duration { return max(a.next.Sub(now), 0) }
 
-// ration returns the first jobs that every allowance lets go now, and takes their share of each.
+// ration returns the first jobs that every allowance lets go now, and charges each allowance for them.
 func (tx *txn) ration(jobs []*JobRow, recipients func(*JobRow) int, limits ...*allowance) []*JobRow {
 	for i, job := range jobs {
 		if slices.ContainsFunc(limits, func(a *allowance) bool { return a.wait(tx.now) > 0 }) {

@@ -7,12 +7,14 @@ import (
 	"mailq/internal/breaker"
 )
 
-// isDoubtful is true of a job that belongs in another track, or that is not the best of probes.
+// isDoubtful reports whether a job should not simply be claimed: it belongs in another track, or a better probe may
+// exist.
 func (d Demand) isDoubtful(job *JobRow) bool {
 	return d.Regroup != nil && d.Regroup(job) != d.Group || d.Probe != nil && d.Probe(job) > 0
 }
 
-// regrouping is Regroup, unless a probe has found a full load of doubtful jobs: those make way for what lies behind.
+// regrouping says which group each found job belongs in. That is Regroup's answer, with one exception: if a full batch
+// holds no good probe, its jobs move to the suspects' track, so that the next probe reaches the jobs beyond them.
 func (d Demand) regrouping(found []*JobRow) func(*JobRow) breaker.Group {
 	allDoubtful := d.Probe != nil && len(found) == setApartAtOnce && !slices.ContainsFunc(found, func(job *JobRow) bool { return !d.isDoubtful(job) })
 	return func(job *JobRow) breaker.Group {
@@ -27,7 +29,7 @@ func (d Demand) regrouping(found []*JobRow) func(*JobRow) breaker.Group {
 	}
 }
 
-// moveToHead returns the time at which a job is now due, which the outcome of its claim stores.
+// moveToHead makes a job due just before all others of its track, and returns that time. Settling the job stores it.
 func (tx *txn) moveToHead(job *JobRow) (time.Time, error) {
 	var head time.Time
 	err := tx.query(`SELECT min(j.due_at) FROM jobs j WHERE `+onTrack, job.args()...).one(asTime(&head))

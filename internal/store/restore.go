@@ -26,7 +26,7 @@ func MarkRestored(ctx context.Context, database string) error {
 }
 
 func markRestored(ctx context.Context, db *sql.DB, d dialect) error {
-	return inTurn(ctx, db, d, func(tx *sql.Tx) error { return pauseRestored(ctx, tx, d) })
+	return commitDirectly(ctx, db, d, func(tx *sql.Tx) error { return pauseRestored(ctx, tx, d) })
 }
 
 func pauseRestored(ctx context.Context, tx *sql.Tx, d dialect) error {

@@ -13,13 +13,14 @@ type Retention struct {
 	Dead    time.Duration // other dead letters, whole; zero is for ever
 }
 
-// These are conditions on a result r. What is done with goes by Retention.Bodies and Retention.History.
+// These are conditions on a result r. doneWith is the mail that Retention.Bodies and Retention.History apply to.
 const (
 	doneWith = `(r.status || '' IN ('sent', 'canceled', 'suppressed') OR r.reason = 'bounced')`
 	isDead   = `r.status || '' = 'failed'`
 )
 
-// ifStill keeps a removal from the messages that no longer meet its condition, as after a retry.
+// ifStill wraps a removal so that it checks its condition again inside the transaction. A message may have been retried
+// since it was selected.
 func ifStill(condition string, remove func(*txn, []ID) (int, error)) func(*txn, []ID) (int, error) {
 	return func(tx *txn, ids []ID) (int, error) {
 		ids, err := tx.query(`SELECT id FROM results r WHERE `+condition+` AND id IN `+placeholders(len(ids))+` {lock}`, idArgs(ids)...).ids()
@@ -82,7 +83,7 @@ func (tx *txn) deleteMessages(ids []ID) (int, error) {
 			if status == unsent || status.Final() {
 				tx.countHeld(&job, status, -1)
 			}
-			if status == unsent { // or its row would wait for ever
+			if status == unsent { // or its bulk job would count it as waiting for ever
 				tx.countInBulk(&job, Canceled, 1)
 			}
 			return err

@@ -32,7 +32,7 @@ func (s *Store) Flush(ctx context.Context) (int, error) {
 	if err != nil {
 		return flushed, err
 	}
-	// It must grow, wherever the clock stands.
+	// Other nodes notice a flush by a larger value, so it must grow even if the clock has gone back.
 	_, err = s.exec(`UPDATE registers SET value = CASE WHEN value < ? THEN ? ELSE value + 1 END WHERE name = 'flushed'`, now, now)
 	return flushed, err
 }

@@ -47,8 +47,8 @@ const (
 	recordSize = 512
 	// outcomeSize is set aside for each unsent message, and followUpSize for each job that its outcome may bring.
 	outcomeSize, followUpSize = 512, 3 << 10
-	// FillingPercent is how full a Space is when the operator should hear of it.
-	FillingPercent = 80
+	// fillingPercent is how full a Space is when the operator should hear of it.
+	fillingPercent = 80
 )
 
 // A Space is a disk, or the size limit, and how much of it is left.
@@ -71,7 +71,7 @@ func (s Space) Percent() int { return int(100 * s.Used() / max(s.Size, 1)) }
 func (s Space) Refuses(rung Rung) bool { return s.Size > 0 && rung < s.Taking }
 
 // Filling reports whether the operator should hear of it.
-func (s Space) Filling() bool { return s.Percent() >= FillingPercent || s.Refuses(BulkMail) }
+func (s Space) Filling() bool { return s.Percent() >= fillingPercent || s.Refuses(BulkMail) }
 
 // A need is the space that a write takes.
 type need struct {
@@ -81,7 +81,8 @@ type need struct {
 	messages int64
 }
 
-// fits allows for a payload being written twice. Its copy in the log is brief, so that may use the margin.
+// fits reports whether a write leaves its rung's margin free. On a disk the bytes are written twice, but the copy in
+// the log is brief, so that one may use the margin.
 func (s Space) fits(n need, perMessage int64) bool {
 	left := s.Room - n.bytes - n.files - n.messages*perMessage
 	if s.IsLimit {
@@ -136,8 +137,8 @@ func (g *gauge) fits(n need) bool {
 	return true
 }
 
-// fitsTempFile reports whether bytes beside the database leave high mail its room. Free pages are of no use to a
-// file, but they let it have as much of the margin.
+// fitsTempFile reports whether a file of so many bytes on the database's disk would leave high mail its room. The
+// database's free pages count towards that room, but the file itself needs free disk.
 func (g *gauge) fitsTempFile(bytes int64) bool {
 	disk := *g
 	disk.limit = 0
@@ -168,7 +169,8 @@ func (g *gauge) next(rung Rung, now time.Time) need {
 	return need{rung: rung, bytes: 1}
 }
 
-// tightest is the space that refuses the most, or else the fuller of those that are filling, or else the limit.
+// tightest returns the disk or the size limit, whichever refuses more mail. If they refuse the same, it is the fuller
+// one if either is filling, and else the limit.
 func (g *gauge) tightest(now time.Time) (tightest Space) {
 	for i, space := range g.spaces() {
 		space.Taking = BulkMail
@@ -177,7 +179,7 @@ func (g *gauge) tightest(now time.Time) (tightest Space) {
 				space.Taking = rung + 1
 			}
 		}
-		pressure := func(s Space) int { return 100*int(s.Taking) + max(s.Percent(), FillingPercent-1) }
+		pressure := func(s Space) int { return 100*int(s.Taking) + max(s.Percent(), fillingPercent-1) }
 		if i == 0 || pressure(space) >= pressure(tightest) {
 			tightest = space
 		}

@@ -12,7 +12,8 @@ const longestFreeing = time.Minute
 // A freeing is the search for bodies that can go. One runs at a time.
 type freeing struct {
 	lock
-	// A search that finds too few reads every payload's row. So the next waits its turn, and for more finished mail.
+	// A search that frees too little has read every payload's row. So the next one waits for the pace to allow it, and
+	// for the count of finished mail to change.
 	searches pace
 	finished int
 }

@@ -68,7 +68,7 @@ func (s *Store) Space() Space {
 // Committed gets a value when this node may have changed the database.
 func (s *Store) Committed() <-chan struct{} { return s.meter.committed }
 
-// Outdated gets a value when so much has been accepted that the estimate of it must not stand any longer.
+// Outdated gets a value when so much has been accepted since the last measurement that the next should not wait.
 func (s *Store) Outdated() <-chan struct{} { return s.meter.outdated }
 
 func raise(signal chan<- struct{}) {
@@ -99,10 +99,11 @@ func (s *Store) noteRefusal(n need) {
 	}
 }
 
-// plenty is more than can be written between two measurements.
+// plenty is more bytes than can be written between two measurements. With that much room, an estimate will do.
 const plenty = 1 << 30
 
-// gaugeFor is exact on SQLite, unless a rung has plenty of room. On PostgreSQL it never makes a query.
+// gaugeFor returns the gauge by which to judge a write. On SQLite it measures first, unless the rung has plenty of
+// room. On PostgreSQL measuring is too slow for that.
 func (s *Store) gaugeFor(rung Rung, query queryFunc) (gauge, error) {
 	if g := s.gauge(); s.Shared() || g.fits(need{rung: rung, files: plenty}) {
 		return g, nil

@@ -37,8 +37,8 @@ type Suppression struct {
 	EndsAt    time.Time // zero unless a trial has gone out since the last bounce
 
 	hash       int64
-	knownAt    time.Time
-	reportedAt time.Time // zero if it is a person's wish
+	knownAt    time.Time // reports of anything up to this time are old news
+	reportedAt time.Time // when the bounce or complaint happened; zero if a person added the entry
 }
 
 // MarshalJSON writes Resend's shape, which the API and the webhooks share.
@@ -77,7 +77,7 @@ func scanSuppression(scan scanner, s *Suppression) error {
 		asTime(&s.CreatedAt), asTime(&s.EndsAt), &s.hash, asTime(&s.knownAt))
 }
 
-// inForce takes the time.
+// inForce is the condition for a suppression that has not ended. Its argument is the time.
 const inForce = `ends_at NOT BETWEEN 1 AND ?`
 
 func (s *Suppression) holdsAt(now time.Time) bool { return s.EndsAt.IsZero() || s.EndsAt.After(now) }
@@ -169,10 +169,12 @@ func (tx *txn) lockSuppressions(entries []Suppression) (map[suppressionKey]*Supp
 	return stored, nil
 }
 
-// supersede applies an entry to the same one that is stored, and reports whether it has deleted that to make way.
+// supersede handles an entry that is stored already, as old. If old has ended, it is deleted to make way, and supersede
+// reports true. If old is in force, a newer report renews it. A repeat or an older report changes nothing.
 func (tx *txn) supersede(old, entry *Suppression) (bool, error) {
 	isReport, holds := !entry.reportedAt.IsZero(), old.holdsAt(tx.now)
-	// A server may take a message and return it within the same second. That delivery was then no reason to lift.
+	// If old was lifted by the delivery of the very message that has now bounced, the bounce wins whatever its time:
+	// a server may take a message and return it within the same second.
 	undoesLifting := old.EndsAt.UnixMicro() == 1 && old.Source != 0 && old.Source == entry.Source
 	if isReport && !undoesLifting && !entry.reportedAt.After(old.knownAt) || holds && !isReport {
 		return false, nil
@@ -214,7 +216,8 @@ func (s *Store) Lift(filters ...SuppressionFilter) (lifted []Suppression, err er
 	return lifted, err
 }
 
-// lift overrules the reports of what happened until knownAt, but for those on the message whose delivery it is, if any.
+// lift ends suppressions. Their rows stay, so that a late report of something that happened before knownAt cannot bring
+// them back. delivered is the message whose delivery lifts them, if any: see supersede.
 func (tx *txn) lift(which *selection, knownAt time.Time, delivered ID) ([]Suppression, error) {
 	found, err := collect(tx.query(`SELECT `+suppressionColumns+which.sql()+` {lock}`, which.args...), scanSuppression)
 	for _, s := range found {

@@ -18,7 +18,7 @@ func HighTrial() Trial { return Trial{`high_trial`, day} }
 // OtherTrial is for any other mail that is not bulk.
 func OtherTrial() Trial { return Trial{`other_trial`, 30 * day} }
 
-// trialPasses is how long after a trial has gone its bounce's suppression ends, unless it has bounced too.
+// trialPasses is how long a trial message must go without a bounce for the suppression to end.
 const trialPasses = day
 
 // SuppressionsFor returns those in force for an app's mail to an address. Where there are none, it rarely reads.
@@ -31,8 +31,8 @@ func (s *Store) SuppressionsFor(ctx context.Context, app, address string) ([]Sup
 	return collect(s.query(ctx, `SELECT `+suppressionColumns+found.sql(), found.args...), scanSuppression)
 }
 
-// TakeTrial makes a message the trial of some bounces, if all of them allow one. A message that is tried again
-// keeps its place.
+// TakeTrial reports whether a message may go as the trial of some bounces' suppressions, and records that it is. All of
+// them must be due for one. A retry of the same message is still their trial.
 func (s *Store) TakeTrial(ctx context.Context, t Trial, bounces []ID, message ID) (taken bool, err error) {
 	these := ` WHERE id IN ` + placeholders(len(bounces))
 	refusing := `SELECT ` + t.column + `_at > ? AND ` + t.column + ` <> ? FROM suppressions` + these
@@ -54,8 +54,8 @@ func (s *Store) TakeTrial(ctx context.Context, t Trial, bounces []ID, message ID
 	return taken, err
 }
 
-// startTrials sets the end of the suppressions whose trial a relay has taken. One that has bounced already is no
-// longer their trial.
+// startTrials schedules the end of the suppressions whose trial message a relay has just taken, unless that has bounced
+// already.
 func (tx *txn) startTrials(o *Settlement) error {
 	for _, id := range o.Trials {
 		if _, err := tx.exec(`UPDATE suppressions SET ends_at = ? WHERE id = ? AND ends_at = 0 AND ? IN (high_trial, other_trial)`,

@@ -46,8 +46,8 @@ func (tx *txn) applyEvidence(evidence []Evidence, announce Announce) (jobs []*Jo
 	return jobs, nil
 }
 
-// failTrials keeps in force the suppressions whose trial has bounced, for whatever cause: a provider that has seen the
-// first bounce drops the trial itself, and says no more than that.
+// failTrials keeps in force the suppressions whose trial has bounced. Any cause counts, since a provider that remembers
+// the first bounce drops the trial without saying that the address is bad.
 func (tx *txn) failTrials(evidence []Evidence) error {
 	var hashes []any
 	bounced := map[[2]int64]bool{} // by hash and message

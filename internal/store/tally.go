@@ -14,10 +14,12 @@ const (
 	accepted Status = "accepted"
 )
 
+// tallyShards is how many rows each count is spread over, so that writers on PostgreSQL rarely wait for one another.
 const tallyShards = 64
 
-// A tallyKey names a row of counts. Its scope is a lane, NoRelay or a bulk job's id, or else empty for an app's mail. Minute 0 is
-// what the scope holds now. Any other is what happened in that minute, or for an app in the hour that starts with it.
+// A tallyKey names a count. Its scope is a lane, NoRelay or a bulk job's id; for an app's mail it is empty, and owner
+// is set. With minute 0 it counts what the scope holds now. Otherwise it counts what happened in that minute, or for an
+// app in the hour that starts then.
 type tallyKey struct {
 	scope  string
 	minute int64
@@ -114,7 +116,8 @@ func (tx *txn) countHappened(job *JobRow, status Status) {
 	}
 }
 
-// writeTallies goes last and in one order, so that nodes on one shard hold its rows briefly and cannot deadlock.
+// writeTallies comes last in a transaction, so that these busy rows are locked only briefly. Every node writes them in
+// the same order, so that two cannot deadlock.
 func (tx *txn) writeTallies() {
 	shard := (2*int64(tx.store.ids.node) + int64(tx.writer)) % tallyShards
 	for _, key := range slices.SortedFunc(maps.Keys(tx.tallies), func(a, b tallyKey) int {

@@ -26,7 +26,7 @@ func (database RefreshTokens) Load(ctx context.Context, name string) (token []by
 // Save creates the database if there is none yet.
 func (database RefreshTokens) Save(ctx context.Context, name string, token []byte) error {
 	save := func(r reader) error {
-		return inTurn(ctx, r.pool, r.dialect, func(tx *sql.Tx) error {
+		return commitDirectly(ctx, r.pool, r.dialect, func(tx *sql.Tx) error {
 			_, err := tx.ExecContext(ctx, r.dialect.translate(`INSERT INTO refresh_tokens (name, token) VALUES (?, ?)
 				ON CONFLICT (name) DO UPDATE SET token = excluded.token`), name, token)
 			return unavailable(err)

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// KeepUsage is how far back Usage can look.
-const KeepUsage = 400 * 24 * time.Hour
+// keepUsage is how far back Usage can look.
+const keepUsage = 400 * 24 * time.Hour
 
 // AppTotals count the mail that an app holds now.
 type AppTotals struct {
@@ -86,13 +86,13 @@ const ofOneApp = `scope = '' AND owner = ? AND minute >= ? AND minute < ?`
 
 const day = 24 * time.Hour
 
-// Usage returns every day from that of since to that of until, in order, but none past today or before KeepUsage.
+// Usage returns every day from that of since to that of until, in order, but none past today or before keepUsage.
 func (s *Store) Usage(ctx context.Context, app string, since, until time.Time) ([]Day, error) {
 	now := s.Now()
 	if until.IsZero() || until.After(now) {
 		until = now
 	}
-	first, days := later(since, now.Add(-KeepUsage)).UTC().Truncate(day), []Day{}
+	first, days := later(since, now.Add(-keepUsage)).UTC().Truncate(day), []Day{}
 	for start := first; !start.After(until); start = start.Add(day) {
 		days = append(days, Day{Start: start})
 	}
@@ -113,7 +113,7 @@ func (s *Store) Usage(ctx context.Context, app string, since, until time.Time) (
 
 func (s *Store) sweepAppBookkeeping(now time.Time) error {
 	return s.change(func(tx *txn) error {
-		if _, err := tx.exec(`DELETE FROM tallies WHERE scope = '' AND minute BETWEEN 1 AND ?`, hourOf(now.Add(-KeepUsage-day))); err != nil {
+		if _, err := tx.exec(`DELETE FROM tallies WHERE scope = '' AND minute BETWEEN 1 AND ?`, hourOf(now.Add(-keepUsage-day))); err != nil {
 			return err
 		}
 		_, err := tx.exec(`DELETE FROM registers WHERE name LIKE ? AND value < ?`, appRegister+"%", micros(now.Add(-time.Hour)))

@@ -58,7 +58,7 @@ func (r *Relay) dial(ctx context.Context) (*Session, *Failure) {
 	}
 	// go-mail heeds no context, so the raw connection is how we time out and abort.
 	s := &Session{relay: r, conn: conn, unwatch: context.AfterFunc(ctx, func() { _ = conn.Close() })}
-	s.allow(openTimeout)
+	s.setTimeout(openTimeout)
 	client, failure := r.greet(ctx, conn)
 	if failure == nil && r.Username != "" {
 		failure = r.signIn(ctx, client, conn)
@@ -117,8 +117,8 @@ func addressOf(address net.Addr) netip.Addr { return address.(*net.TCPAddr).Addr
 // offers are the extensions that a relay has announced.
 type offers struct {
 	Pipelining, EightBit, UTF8 bool
-	MaxSize                    int // 0 if it states none
-	bare                       bool
+	MaxSize                    int  // 0 if it states none
+	bare                       bool // it announced none of the common extensions
 }
 
 func readOffers(client *smtp.Client) offers {

@@ -155,7 +155,8 @@ func (f *Failure) ofRecipient(told meaning) meaning {
 	}
 }
 
-// unclear is a meaning at RCPT, where relays say of one address just what they say of a whole account.
+// unclear takes the blame out of a meaning. It is for replies to RCPT, where relays use the same words for one address
+// as for the whole account.
 func (m meaning) unclear() meaning {
 	if m.trouble == TooManyConnections || m.trouble == TooManyRecipients {
 		m.trouble = Throttled
@@ -181,8 +182,9 @@ func (s Stage) silence() meaning {
 
 var quotedAddress = regexp.MustCompile(`<[^<>]*@[^<>]*>|(?:"(?:[^"\\]|\\.)*"|\S*)@\S*`)
 
-// telltale never takes a user's words for the relay's. Relays quote addresses, whole or in part, so it skips
-// whatever looks like one, and any phrase that the envelope itself holds.
+// telltale returns the meaning of the first known phrase in a reply. Relays quote addresses, whole or in part, and one
+// such as spam@example.org must not count. So it skips whatever looks like an address, and any phrase that the envelope
+// holds.
 func telltale(text string, envelope []string) meaning {
 	text = quotedAddress.ReplaceAllString(strings.ToLower(text), "@")
 	ours := strings.ToLower(strings.Join(envelope, "\n"))

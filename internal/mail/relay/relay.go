@@ -71,6 +71,7 @@ type learnt struct {
 	until time.Time
 }
 
+// or returns the limit while it lasts, and otherwise after that.
 func (l learnt) or(otherwise int) int {
 	if time.Now().Before(l.until) {
 		return l.limit
@@ -117,7 +118,7 @@ func (r *Relay) Probe(ctx context.Context) *Failure {
 	return nil
 }
 
-// awaitTurn returns an idle session, or nil for leave to dial. Callers are served in order: else a busy sender
+// awaitTurn returns an idle session, or nil if the caller may dial. Callers are served in order: else a busy sender
 // would take back each connection that it releases, and the others' messages would wait for ever.
 func (r *Relay) awaitTurn(ctx context.Context, fresh bool) (idle *Session, err error) {
 	r.tickets++
@@ -173,7 +174,7 @@ func (r *Relay) connect(ctx context.Context) (*Session, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if !r.makeRoom(failure, r.open) {
+	if !r.limitConnections(failure, r.open) {
 		r.down = failure
 	}
 	return nil, failure
@@ -196,8 +197,10 @@ func (r *Relay) wakeWaiters() {
 	}
 }
 
-// makeRoom answers "too many connections" by keeping to the others, if there are any. Nobody is then to blame.
-func (r *Relay) makeRoom(f *Failure, others int) bool {
+// limitConnections answers "too many connections" by keeping to the others that are open, for a while. It reports false
+// if the failure is another, or there are no others. Otherwise it clears the failure's blame, so that no mail is
+// paused.
+func (r *Relay) limitConnections(f *Failure, others int) bool {
 	if f.Trouble != TooManyConnections || others == 0 {
 		return false
 	}
@@ -207,7 +210,8 @@ func (r *Relay) makeRoom(f *Failure, others int) bool {
 	return true
 }
 
-// noteCap hears that a connection was refused after so many messages. The same number twice running is a cap.
+// noteCap records that a connection got a 4xx after so many messages. The same number twice in a row is taken for the
+// relay's limit, and connections are then replaced before they reach it.
 func (r *Relay) noteCap(messages int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -218,8 +222,8 @@ func (r *Relay) noteCap(messages int) {
 	}
 }
 
-// roomLeft is how many more messages the connection may carry.
-func (s *Session) roomLeft() int {
+// messagesLeft is how many more messages the connection may carry.
+func (s *Session) messagesLeft() int {
 	s.relay.mu.Lock()
 	defer s.relay.mu.Unlock()
 	return s.relay.capped.or(math.MaxInt) - s.carried
@@ -231,7 +235,7 @@ func (s *Session) Release() {
 	if s.unfinished > 0 {
 		s.Abort()
 	}
-	if s.lost || s.spent || s.roomLeft() <= 0 {
+	if s.lost || s.spent || s.messagesLeft() <= 0 {
 		s.close()
 		return
 	}

@@ -50,7 +50,7 @@ func TestOneConnectionTooManyStaysClosedForAMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := New(Config{Connections: 4}, slog.New(slog.DiscardHandler))
 		f := said(Dot, "432 4.3.2 Concurrent connections limit exceeded")
-		r.makeRoom(f, 3)
+		r.limitConnections(f, 3)
 		time.Sleep(59 * time.Second)
 		during := r.crowded.or(r.Connections)
 		time.Sleep(time.Second)

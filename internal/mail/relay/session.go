@@ -16,13 +16,14 @@ import (
 )
 
 const (
-	commandTimeout = time.Minute      // giving up before the dot can repeat nothing
-	dotTimeout     = 10 * time.Minute // giving up after it can (RFC 5321, 4.5.3.2.6)
+	commandTimeout = time.Minute      // before the dot, giving up cannot cause a duplicate
+	dotTimeout     = 10 * time.Minute // after it, giving up can (RFC 5321, 4.5.3.2.6)
 	quitTimeout    = 2 * time.Second
 	slowestUpload  = 50_000 // bytes a second
 )
 
-// maxRefusals running retire a connection, since relays slow down a client that makes many errors.
+// maxRefusals is how many refused transactions in a row close a connection, since relays slow down a client that makes
+// many errors.
 const maxRefusals = 10
 
 // A Session is one connection. Each transaction is a Begin and, if that allows, a Send and a Finish.
@@ -49,7 +50,7 @@ type Session struct {
 
 // CanOverlap reports whether Send may be given the next transaction.
 func (s *Session) CanOverlap() bool {
-	if !s.offers.Pipelining || s.spent || s.roomLeft() <= 1 {
+	if !s.offers.Pipelining || s.spent || s.messagesLeft() <= 1 {
 		return false
 	}
 	s.relay.mu.Lock()
@@ -64,7 +65,7 @@ func (s *Session) Lost() bool { return s.lost }
 // Begin sends the envelope, unless the last Send has, and reports whether the relay now waits for the data.
 // If not, the transaction is over.
 func (s *Session) Begin(t *Transaction) (wantsData bool) {
-	s.allow(commandTimeout)
+	s.setTimeout(commandTimeout)
 	pipelined := t.commands != nil
 	if !pipelined {
 		s.start(t, s.needsReset)
@@ -81,7 +82,7 @@ func (s *Session) Begin(t *Transaction) (wantsData bool) {
 			s.write(c)
 		}
 		if c.recipient > 0 { // a relay may take its time over each of many
-			s.allow(commandTimeout)
+			s.setTimeout(commandTimeout)
 		}
 		_, err := s.reply(c.stage)
 		switch {
@@ -113,10 +114,10 @@ func (s *Session) Begin(t *Transaction) (wantsData bool) {
 // Send writes the data and the dot. The envelope of next, if any, leaves in the same write, which makes one round
 // trip a message. If t is no longer wanted, it hangs up in place of the dot, and reports false.
 func (s *Session) Send(t, next *Transaction) (tried bool) {
-	s.allow(commandTimeout + time.Duration(len(t.data)/slowestUpload)*time.Second)
+	s.setTimeout(commandTimeout + time.Duration(len(t.data)/slowestUpload)*time.Second)
 	if err := writeStuffed(s.out, t.data); err != nil {
 		// A relay that stops reading may have said why.
-		s.allow(quitTimeout)
+		s.setTimeout(quitTimeout)
 		if _, said := s.reply(Dot); errors.As(said, new(*textproto.Error)) {
 			err = said
 		}
@@ -128,7 +129,7 @@ func (s *Session) Send(t, next *Transaction) (tried bool) {
 		s.Abort()
 		return false
 	}
-	s.allow(commandTimeout) // Wanted may have taken long
+	s.setTimeout(commandTimeout) // Wanted may have taken long
 	s.write(command{line: "."})
 	if next != nil {
 		s.start(next, false)
@@ -140,7 +141,7 @@ func (s *Session) Send(t, next *Transaction) (tried bool) {
 
 // Hangs waits a while for the reply to the dot, and reports whether there is still no sign of it.
 func (s *Session) Hangs(patience time.Duration) bool {
-	s.allow(patience)
+	s.setTimeout(patience)
 	_, err := s.text.R.Peek(1)
 	return errors.Is(err, os.ErrDeadlineExceeded)
 }
@@ -151,7 +152,7 @@ func (s *Session) Finish(t *Transaction) {
 	if t.Hopeless() { // the data did not get through
 		return
 	}
-	s.allow(dotTimeout)
+	s.setTimeout(dotTimeout)
 	// Some relays that offer no extensions are too simple to start afresh by themselves.
 	s.needsReset = s.offers.bare
 	reply, err := s.reply(Dot)
@@ -179,10 +180,11 @@ func (s *Session) end(t *Transaction) {
 		if f.Trouble == TooManyConnections && !s.spent {
 			s.Abort()
 			s.relay.mu.Lock()
-			s.relay.makeRoom(f, s.relay.open-1)
+			s.relay.limitConnections(f, s.relay.open-1)
 			s.relay.mu.Unlock()
 		}
-		// Signing in again may help, and so may a connection that has carried less, or that has not only ever refused.
+		// An unclear refusal may be the connection's doing, if that has carried mail or has only ever refused this
+		// message. A new connection rules that out. After a fault of the outlet, signing in again may help.
 		worn := f.Blame == breaker.Unclear && (s.carried > 0 && (f.Stage != Rcpt || !f.Permanent()) || s.carried == 0 && t.Retrial)
 		s.spent = s.spent || s.lost || worn || f.Blame == breaker.Outlet || f.Trouble == StaleConnection || s.refusals >= maxRefusals
 	}
@@ -197,14 +199,14 @@ func (s *Session) Abort() {
 
 func (s *Session) quit() {
 	if !s.lost {
-		s.allow(quitTimeout)
+		s.setTimeout(quitTimeout)
 		s.write(command{line: "QUIT"})
 		_, _ = s.reply(Dot)
 	}
 	s.Abort()
 }
 
-func (s *Session) allow(timeout time.Duration) { _ = s.conn.SetDeadline(time.Now().Add(timeout)) }
+func (s *Session) setTimeout(timeout time.Duration) { _ = s.conn.SetDeadline(time.Now().Add(timeout)) }
 
 // write and flush ignore errors: the reply that is then missing reports them.
 func (s *Session) write(commands ...command) {
@@ -216,7 +218,7 @@ func (s *Session) write(commands ...command) {
 
 func (s *Session) flush() {
 	if errors.Join(s.out.Flush(), s.text.W.Flush()) != nil {
-		s.allow(quitTimeout)
+		s.setTimeout(quitTimeout)
 	}
 }
 
