@@ -77,6 +77,25 @@ func TestAddressIsPausedInAnyLetterCaseUntilItIsErased(t *testing.T) {
 	}
 }
 
+func TestPauseThatBeginsAfterAnErasureDoesNotQuoteTheAddress(t *testing.T) {
+	b := newTrial(time.Hour)
+	for _, to := range []string{"bo@example.org", "cy@example.org", "ana@example.org"} {
+		b.send(to, refused)
+	}
+	b.Forget("Ana@example.org")
+	b.Advance(b.now.Add(quietPeriod))
+
+	pauses := b.Status(b.now).All()
+	if len(pauses) == 0 {
+		t.Fatal("nothing is paused")
+	}
+	for _, p := range pauses {
+		if p.Fault.Reply != refused.Code {
+			t.Errorf("a pause shows the reply %q", p.Fault.Reply)
+		}
+	}
+}
+
 func TestMemoryIsBoundedAndOldEvidenceIsForgotten(t *testing.T) {
 	b := newTrial(time.Hour)
 	for i := range 2 * maxRuns {

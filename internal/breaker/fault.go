@@ -50,6 +50,16 @@ type Fault struct {
 	Advice    string // what to do if it pauses mail
 }
 
+// without returns f, or a copy with only the reply's code if the reply quotes an address.
+func (f *Fault) without(address string) *Fault {
+	if !strings.Contains(strings.ToLower(f.Reply), strings.ToLower(address)) {
+		return f
+	}
+	blanked := *f
+	blanked.Reply = f.Code
+	return &blanked
+}
+
 // A signature tells replies apart, but not by the ids, numbers and addresses that they quote.
 type signature struct {
 	Code  uint32 `json:"code"`

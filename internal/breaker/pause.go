@@ -138,9 +138,13 @@ func (b *Breaker) Forget(address string) {
 		if strings.EqualFold(p.To, address) {
 			delete(b.pauses, g)
 			delete(b.runs, g)
-		} else if strings.Contains(strings.ToLower(p.Fault.Reply), strings.ToLower(address)) {
-			p.Fault = new(*p.Fault)
-			p.Fault.Reply = p.Fault.Code
+		} else {
+			p.Fault = p.Fault.without(address)
+		}
+	}
+	for _, r := range b.runs { // a later pause would show one of these
+		for i := range r.refusals {
+			r.refusals[i].fault = r.refusals[i].fault.without(address)
 		}
 	}
 }
