@@ -3,6 +3,7 @@ package store_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"mailq/internal/store"
@@ -28,6 +29,26 @@ func TestErasureIsFinishedForMailThatWasUnsentAndSparesLaterMail(t *testing.T) {
 		posted, err := n.Payload(t.Context(), outcome.Added[0].ID)
 		ok(t, err)
 		equal(t, "webhook", string(posted), `{"from":""}`)
+	})
+}
+
+func TestErasureBlanksReceiptsAndFeedbackThatWaits(t *testing.T) {
+	conform(t, func(t *testing.T, n *node) {
+		once := store.NewOnce("shop", "key", []byte("request"))
+		_, _, err := n.Accept(store.Acceptance{Drafts: drafts(1), Once: once, Note: []byte(`{"error":"not bo@example.org"}`)})
+		ok(t, err)
+		early := store.Notice{Feedback: store.Feedback{Kind: store.Bounced, RelayID: "unknown", Reply: "550 bo@example.org"}}
+		_, err = n.Revise(nil, []store.Notice{early}, nil, nil)
+		ok(t, err)
+
+		_, err = n.Erase(t.Context(), "bo@example.org")
+		ok(t, err)
+		receipt, err := n.Receipt(t.Context(), once)
+		ok(t, err)
+		equal(t, "note", string(receipt.Note), `{"error":"not [erased]"}`)
+		var event string
+		ok(t, n.direct().QueryRow(`SELECT event FROM early_feedback`).Scan(&event))
+		equal(t, "blanked in "+event, strings.Contains(event, `"550 [erased]"`), true)
 	})
 }
 
