@@ -8,7 +8,7 @@ import (
 // syncData leaves out the file's times, which would cost a commit of the file system's journal.
 func syncData(file *os.File) error {
 	for {
-		if err := syscall.Fdatasync(int(file.Fd())); err != syscall.EINTR { //nolint:errorlint // it is never wrapped
+		if err := syscall.Fdatasync(int(file.Fd())); err != syscall.EINTR {
 			return err
 		}
 	}
