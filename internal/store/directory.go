@@ -138,8 +138,8 @@ func DeleteApp(name string) []Checkpoint {
 }
 
 // APIKeys are in the Directory too, but there LastUsedAt stands still between two versions.
-func (r reader) APIKeys(ctx context.Context) ([]APIKey, error) {
-	return collect(r.query(ctx, `SELECT id, app, name, hash, hint, created_at, last_used_at FROM api_keys ORDER BY created_at DESC, id`),
+func (s *Store) APIKeys(ctx context.Context) ([]APIKey, error) {
+	return collect(s.query(ctx, `SELECT id, app, name, hash, hint, created_at, last_used_at FROM api_keys ORDER BY created_at DESC, id`),
 		func(scan scanner, k *APIKey) error {
 			return scan(&k.ID, &k.App, &k.Name, &k.Hash, &k.Hint, asTime(&k.CreatedAt), asTime(&k.LastUsedAt))
 		})

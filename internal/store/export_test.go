@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
@@ -60,3 +61,10 @@ func (s *Store) IndexBlocks(ctx context.Context) (count int, err error) {
 
 // SetCommitLag says how long after its id was made a message may still be committed.
 func (s *Store) SetCommitLag(lag time.Duration) { s.index.commitLag = lag }
+
+// HoldSyncs acts as an fsync that lasts until release, for which all later commits wait.
+func (s *Store) HoldSyncs() (release func()) {
+	held := &commit{counts: make(chan struct{})}
+	s.log.latest.Store(held)
+	return sync.OnceFunc(func() { close(held.counts) })
+}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"sync/atomic"
@@ -95,11 +96,16 @@ func (l *logSyncer) afterSync(answer func()) {
 }
 
 // await returns once all that a reader can have seen is on disk.
-func (l *logSyncer) await() {
+func (l *logSyncer) await(ctx context.Context) error {
 	if l == nil {
-		return
+		return nil
 	}
 	if commit := l.latest.Load(); commit != nil {
-		<-commit.counts
+		select {
+		case <-commit.counts:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
+	return nil
 }

@@ -147,8 +147,13 @@ func (s *Store) Close() error {
 
 // query shows nothing that a power cut could take back.
 func (s *Store) query(ctx context.Context, query string, args ...any) rows {
-	defer s.log.await()
-	return s.reader.query(ctx, query, args...)
+	answer := s.reader.query(ctx, query, args...)
+	if answer.err == nil {
+		if answer.err = s.log.await(ctx); answer.err != nil {
+			_ = answer.found.Close()
+		}
+	}
+	return answer
 }
 
 // Shared reports whether other nodes may be using the same database.
