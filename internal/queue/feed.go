@@ -149,7 +149,7 @@ func (f *Feed) MayStart(job *Job) bool {
 // It waits until the last outcome is on disk, so that a crash can repeat only one job of each sender.
 func (f *Feed) MayFinish(job *Job) bool {
 	f.Flush()
-	return f.mayGo(job)
+	return f.ctx.Err() == nil && f.mayGo(job) // once the grace is over, that outcome may have been given up
 }
 
 func (f *Feed) mayGo(job *Job) bool { return f.queue().leases.Holds(job.JobRow) && f.inTime(job) }
