@@ -68,3 +68,6 @@ func (s *Store) HoldSyncs() (release func()) {
 	s.log.latest.Store(held)
 	return sync.OnceFunc(func() { close(held.counts) })
 }
+
+// Suspend leaves a node's clock behind PostgreSQL's, as when its machine has stood still.
+func (s *Store) Suspend(d time.Duration) { s.clock.origin.Add(-d.Microseconds()) }

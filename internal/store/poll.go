@@ -39,6 +39,9 @@ func (s *Store) Poll(ctx context.Context) (poll Poll, err error) {
 	defer s.noteStall(asked)
 	err = s.query(ctx, `SELECT `+s.dialect.now+`, paused.value, flushed.value, `+suppressionVersion+` FROM registers paused, registers flushed
 		WHERE paused.name = 'paused' AND flushed.name = 'flushed'`).one(&now, &poll.Pause, asTime(&poll.FlushedAt), &suppressions)
+	if err == nil && s.wasLeftBehind(now) {
+		err = s.dropBlocksAhead() // before the clock is set, so that a failure is made up for
+	}
 	if err != nil {
 		return poll, err
 	}
@@ -46,6 +49,11 @@ func (s *Store) Poll(ctx context.Context) (poll Poll, err error) {
 	s.suppressed.noteVersion(suppressions)
 	poll.Heads, err = readHeads(func(query string, args ...any) rows { return s.query(ctx, query, args...) }, nil)
 	return poll, err
+}
+
+// wasLeftBehind reports whether this node's clock has lost time since it was set, as on a machine that was suspended.
+func (s *Store) wasLeftBehind(databaseMicros int64) bool {
+	return s.Shared() && s.clock.origin.Load() != 0 && databaseMicros > micros(s.Now().Add(2*clockSlack))
 }
 
 // readHeads hops along the index from each track to the next. With only, it keeps to that track's lane and app.

@@ -120,7 +120,7 @@ func (tx *txn) dropBlocksOf(ids []ID) error {
 	return err
 }
 
-// dropBlocksAhead is for when the clock has gone back, after which other nodes may make ids that blocks cover.
+// dropBlocksAhead is for when the clock has gone back or stood still, after which new ids may be ones that blocks cover.
 func (s *Store) dropBlocksAhead() error {
 	_, err := s.exec(`UPDATE search_blocks SET state = 'dropped' WHERE last_id >= ?`, int64(firstIDAt(s.Now().Add(-s.index.commitLag))))
 	raise(s.index.due)

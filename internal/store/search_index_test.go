@@ -16,6 +16,7 @@ import (
 	"mailq/internal/mail"
 	"mailq/internal/store"
 	"mailq/internal/testenv"
+	"mailq/internal/testenv/storetest"
 )
 
 // A mailroom does to a store, at random, all that can happen to messages.
@@ -396,6 +397,26 @@ func TestMailIsNotIndexedWhileAnotherNodeMayStillCommitBeforeIt(t *testing.T) {
 		ok(t, n.UpdateIndex(t.Context()))
 		equal(t, "blocks", n.blocks(), 0)
 	})
+}
+
+func TestMailThatANodeTookOnWakingIsFoundAndErased(t *testing.T) {
+	t.Parallel()
+	awake := open(t, store.Options{Database: storetest.Postgres(t)})
+	woken := awake.peer()
+	awake.ShrinkIndex(8, 0)
+	awake.holdNumbered(8)
+	ok(t, awake.UpdateIndex(t.Context()))
+	equal(t, "blocks", awake.blocks(), 1)
+
+	woken.Suspend(time.Hour)
+	id := woken.add(store.Draft{Recipients: []string{"late@example.org"}})
+	_, err := woken.Poll(t.Context())
+	ok(t, err)
+	ok(t, awake.UpdateIndex(t.Context()))
+	sameIDs(t, "found", awake.find(store.Filter{Text: "late@"}), id)
+	erased, err := awake.Erase(t.Context(), "late@example.org")
+	ok(t, err)
+	equal(t, "erased", erased, 1)
 }
 
 func TestNewIDsStayOutOfOldBlocksWhenTheClockGoesBack(t *testing.T) {
