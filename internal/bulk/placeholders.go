@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/net/html/atom"
+
 	"mailq/internal/input"
 	"mailq/internal/sheet"
 )
@@ -19,7 +21,7 @@ var (
 	templateAction   = regexp.MustCompile(`^\.[\pL_][\pL\pN_.]*[ -]*$|[ (]\.|^(end|else|break|continue)\b[ -]*$`)
 	// These are the placeholders of Word, Mailchimp and others, and those that people make up.
 	foreignPlaceholder = regexp.MustCompile(`\{([^{}"]{1,60})\}|«([^«»]{1,60})»|(?:<<|&lt;&lt;)([^<>&]{1,60})(?:>>|&gt;&gt;)|\*\|([^|]{1,60})\|\*|` +
-		`\B\[([\pL\pN_ ]{1,60})\][(\[]?|<([\pL\pN_ ]{1,60})>|%(\pL[\pL_ ]{0,59})%|\(\(([^()]{1,60})\)\)|｛([^｛｝]{1,60})｝`)
+		`\B\[([\pL\pN_ .'’-]{1,60})\][(\[]?|(?:<|&lt;)([\pL\pN_ .'’-]{1,60})(?:>|&gt;)|%(\pL[\pL_ .'’-]{0,59})%|\(\(([^()]{1,60})\)\)|｛([^｛｝]{1,60})｝`)
 )
 
 const howToWriteBraces = `for the braces themselves, write {{"{{"}}`
@@ -100,8 +102,15 @@ func (w *wording) checkFixed(header []string) error {
 
 // hasAsMarkup tells a Markdown link or an HTML tag from a placeholder.
 func (f fieldText) hasAsMarkup(found string) bool {
-	isTag := strings.HasSuffix(f.field, "html") && strings.HasPrefix(found, "<") && !strings.HasPrefix(found, "<<")
-	return isTag || strings.HasSuffix(found, "(") || strings.HasSuffix(found, "[")
+	isBracketed := strings.HasPrefix(found, "<") && !strings.HasPrefix(found, "<<")
+	return strings.HasSuffix(f.field, "html") && isBracketed && f.hasAsTag(found) || strings.HasSuffix(found, "(") || strings.HasSuffix(found, "[")
+}
+
+// hasAsTag reports whether HTML knows the word, or the text closes it. A reader would see nothing in place of any other.
+func (f fieldText) hasAsTag(found string) bool {
+	word, _, _ := strings.Cut(strings.ToLower(strings.Trim(found, "<>")), " ")
+	known := atom.Lookup([]byte(word))
+	return known != 0 && known != atom.Name || strings.Contains(strings.ToLower(f.text), "</"+word+">")
 }
 
 func (f fieldText) errUnfilled(found, name string) error {
