@@ -48,6 +48,16 @@ func (j *Jobs) Fields(ctx context.Context, d Draft) (fields []Field, headings []
 	return fields, headings, err
 }
 
+// CheckWording refuses a draft's message that cannot be read, or that names a column in a way that is not filled in.
+func (j *Jobs) CheckWording(ctx context.Context, d Draft) error {
+	file := j.drafted(ctx, d)
+	w, err := j.wordingOf(file)
+	if err != nil {
+		return err
+	}
+	return j.inspectSheet(ctx, file, func(s *sheet.Sheet, _ sheet.Row) error { return cmp.Or(w.checkFixed(s.Header), io.EOF) })
+}
+
 // rank puts first what still needs a column, and last what may do without.
 func rank(f Field) int {
 	switch {

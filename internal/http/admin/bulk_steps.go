@@ -116,7 +116,9 @@ func (s *site) checkStep(ctx context.Context, d bulk.Draft, st draftStep) (err e
 		_, err = s.Bulk.SheetInfo(ctx, d)
 	case messageStep:
 		if err = t.checkMessage(); err == nil {
-			_, _, err = s.Bulk.Fields(ctx, d)
+			// What was typed on later steps cannot be mended here.
+			typed{"template": t["template"], "subject": t["subject"], "markdown": t["markdown"]}.applyTo(&d.Options)
+			err = s.Bulk.CheckWording(ctx, d)
 		}
 	case fieldsStep:
 		var fields []bulk.Field
