@@ -44,9 +44,9 @@ func (q *EmailQueue) amend(ctx context.Context, id ID, change func() (bool, erro
 		return "", err
 	}
 	record, err := q.Get(ctx, id)
-	if lane := q.dispatcherOf(record.track()); lane != nil && !record.Status.Final() {
+	if d := q.dispatcherOf(record.track()); d != nil && !record.Status.Final() {
 		// It may only be waiting for a sender.
-		if changed, err := lane.withEmptyChannels(ctx, change); changed || err != nil {
+		if changed, err := d.withEmptyChannels(ctx, change); changed || err != nil {
 			return "", err
 		}
 		record, err = q.Get(ctx, id)

@@ -65,17 +65,17 @@ func take(channels []chan *Job) *Job {
 func (o *outlet) recall(ctx context.Context) {
 	var settlements []store.Settlement
 	for job := take(o.jobs[:]); job != nil; job = take(o.jobs[:]) {
-		job.staysDue(o.lane.queue.Now())
+		job.staysDue(o.dispatcher.queue.Now())
 		settlements = append(settlements, job.untouched())
 		defer o.letGo(job)
 	}
-	o.lane.queue.settle(ctx, settlements...)
+	o.dispatcher.queue.settle(ctx, settlements...)
 }
 
 // letGo is called once for each claimed job, when this node has finished with it.
 func (o *outlet) letGo(job *Job) {
-	o.lane.queue.leases.Forget(job.JobRow)
+	o.dispatcher.queue.leases.Forget(job.JobRow)
 	if o.held.Add(-1) == 0 {
-		o.lane.due.changed.raise()
+		o.dispatcher.tracks.changed.raise()
 	}
 }

@@ -16,7 +16,7 @@ import (
 type dispatcher struct {
 	queue    *EmailQueue
 	outlets  []*outlet
-	due      *tracks
+	tracks   *tracks
 	local    localState
 	claiming *semaphore.Weighted // a lock that a shutdown need not wait for
 	stopping chan struct{}       // the queue's, unless it serves a route that can be closed
@@ -43,7 +43,7 @@ type turn struct {
 }
 
 func newDispatcher(q *EmailQueue) *dispatcher {
-	return &dispatcher{queue: q, stopping: q.stopping, due: newTracks(), claiming: semaphore.NewWeighted(1), rests: map[string]appRest{}}
+	return &dispatcher{queue: q, stopping: q.stopping, tracks: newTracks(), claiming: semaphore.NewWeighted(1), rests: map[string]appRest{}}
 }
 
 func (d *dispatcher) dispatch(ctx context.Context) {
@@ -54,7 +54,7 @@ func (d *dispatcher) dispatch(ctx context.Context) {
 			d.claim(ctx, turns)
 		}
 		if d.claiming.Release(1); len(turns) == 0 {
-			d.due.changed.wait(ctx, now, next)
+			d.tracks.changed.wait(ctx, now, next)
 		}
 	}
 }
@@ -66,8 +66,8 @@ func (d *dispatcher) serves(domain string) bool {
 // nextTurns returns what to claim next. When apps compete for an outlet, it returns a turn for as many of them as fit
 // in its channels, so that their claims share one commit.
 func (d *dispatcher) nextTurns(now time.Time) (turns []turn, next time.Time) {
-	d.due.mu.Lock()
-	defer d.due.mu.Unlock()
+	d.tracks.mu.Lock()
+	defer d.tracks.mu.Unlock()
 	first, next := d.choose(now, true)
 	if first == nil {
 		return nil, next
@@ -117,7 +117,7 @@ func (d *dispatcher) beginTurn(c *choice, jobs int) turn {
 	}
 	begun := turn{c, demand, t.share.turn}
 	d.claims++
-	d.due.move(t, nil)
+	d.tracks.move(t, nil)
 	t.due, t.lastClaim = time.Time{}, d.claims
 	if !c.troubled { // a troubled claim must not cost the app's healthy mail its place
 		t.share.setTurn(d.claims)
@@ -161,8 +161,8 @@ func (d *dispatcher) endTurn(t turn, claim store.Claim) {
 	if delete(d.rests, t.track.Owner); claim.AppWait > 0 {
 		d.rests[t.track.Owner] = appRest{time.Now().Add(claim.AppWait), t.demand.AppSpacing}
 	}
-	d.due.mu.Lock()
-	defer d.due.mu.Unlock()
+	d.tracks.mu.Lock()
+	defer d.tracks.mu.Unlock()
 	if len(claim.Jobs)+len(claim.SetApart) == 0 {
 		t.track.share.setTurn(t.lastTurn)
 	}
@@ -170,8 +170,8 @@ func (d *dispatcher) endTurn(t turn, claim store.Claim) {
 	if claim.Next.IsZero() {
 		t.track.lastClaim = 0
 	}
-	if d.due.noteLocked(t.track.Track, claim.Next); t.track.due.IsZero() {
-		delete(d.due.all, t.track.Track)
+	if d.tracks.noteLocked(t.track.Track, claim.Next); t.track.due.IsZero() {
+		delete(d.tracks.all, t.track.Track)
 	}
 }
 
@@ -210,7 +210,7 @@ func (d *dispatcher) withEmptyChannels(ctx context.Context, change func() (bool,
 	for _, o := range d.outlets {
 		o.recall(context.WithoutCancel(ctx)) // the caller's leaving must not leave them claimed
 	}
-	d.due.changed.raise() // there is room again
+	d.tracks.changed.raise() // there is room again
 	return change()
 }
 
@@ -224,9 +224,9 @@ func (q *EmailQueue) noteAdded(jobs []*store.JobRow) {
 // wake in time.
 func (q *EmailQueue) expect(jobs []*store.JobRow) {
 	for _, job := range jobs {
-		if lane := q.dispatcherOf(job.Track); lane != nil && !lane.calm() {
-			lane.probed.Delete(job.Track)
-			lane.due.changed.raise()
+		if d := q.dispatcherOf(job.Track); d != nil && !d.calm() {
+			d.probed.Delete(job.Track)
+			d.tracks.changed.raise()
 		}
 		q.expectAt(job, job.DueAt)
 		q.expect(job.FollowUps)
@@ -234,8 +234,8 @@ func (q *EmailQueue) expect(jobs []*store.JobRow) {
 }
 
 func (q *EmailQueue) expectAt(job *store.JobRow, due time.Time) {
-	if lane := q.dispatcherOf(job.Track); lane != nil {
-		lane.due.note(job.Track, due)
+	if d := q.dispatcherOf(job.Track); d != nil {
+		d.tracks.note(job.Track, due)
 	}
 	q.overdue.note(q.deadline(job))
 }

@@ -71,7 +71,7 @@ func (f *Feed) hold(jobs []*Job) {
 	}
 }
 
-func (f *Feed) queue() *EmailQueue { return f.outlet.lane.queue }
+func (f *Feed) queue() *EmailQueue { return f.outlet.dispatcher.queue }
 
 // Next waits for a job, and first until the last one is on disk. It returns nil when the queue is stopping.
 func (f *Feed) Next() *Job {
@@ -85,7 +85,7 @@ func (f *Feed) Next() *Job {
 
 func (f *Feed) await() bool {
 	if f.reserve != nil {
-		return f.reserve.await(f.outlet, f.outlet.lane.stopping)
+		return f.reserve.await(f.outlet, f.outlet.dispatcher.stopping)
 	}
 	jobs, claimed := f.outlet.jobs, signal(nil)
 	if f.isRelief {
@@ -96,7 +96,7 @@ func (f *Feed) await() bool {
 	case f.kept = <-jobs[Normal]:
 	case f.kept = <-jobs[Low]:
 	case <-claimed:
-	case <-f.outlet.lane.stopping:
+	case <-f.outlet.dispatcher.stopping:
 		return false
 	}
 	return true
@@ -105,7 +105,7 @@ func (f *Feed) await() bool {
 // Ready returns a job that can start now, or nil.
 func (f *Feed) Ready() *Job {
 	for job := f.take(); job != nil; job = f.take() {
-		f.outlet.lane.due.changed.raise() // there is room for another
+		f.outlet.dispatcher.tracks.changed.raise() // there is room for another
 		if f.MayStart(job) {
 			f.hold(append(f.inHand, job))
 			return job
@@ -136,7 +136,7 @@ func (f *Feed) take() (job *Job) {
 // MayStart is false once the queue is stopping or paused, or the job should wait its turn anew.
 func (f *Feed) MayStart(job *Job) bool {
 	select {
-	case <-f.outlet.lane.stopping:
+	case <-f.outlet.dispatcher.stopping:
 		return false
 	default:
 		q := f.queue()

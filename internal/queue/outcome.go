@@ -37,7 +37,7 @@ func (o *outlet) judge(job *Job, outcome Outcome) verdict {
 		send.Results = append(send.Results, breaker.Result{Address: tried[i].Address, Fault: f, Streak: &tried[i].Streak})
 	}
 	// A job that is no longer ours may have been erased, and a pause would show its address.
-	if o.lane.queue.leases.Holds(job.JobRow) && o.breaker.Record(now, send) {
+	if o.dispatcher.queue.leases.Holds(job.JobRow) && o.breaker.Record(now, send) {
 		o.breakerChanged()
 	}
 
@@ -51,7 +51,7 @@ func (o *outlet) judge(job *Job, outcome Outcome) verdict {
 		}
 	}
 	if reply != "" {
-		h.add(Attempt{At: o.lane.queue.Now().UTC(), Relay: o.Name, Reply: reply})
+		h.add(Attempt{At: o.dispatcher.queue.Now().UTC(), Relay: o.Name, Reply: reply})
 	}
 	v := o.decide(job)
 	if v.relayID = outcome.RelayID; v.action != deliver {
@@ -102,7 +102,7 @@ func (o *outlet) decide(job *Job) verdict {
 	if len(waiting) == 0 {
 		return h.ending()
 	}
-	job.Group = o.lane.groupOf(job)
+	job.Group = o.dispatcher.groupOf(job)
 	hold := o.hold(job)
 	if hold == nil && len(h.pending()) > 0 {
 		return verdict{action: goOn}
@@ -117,10 +117,10 @@ func (o *outlet) decide(job *Job) verdict {
 		if v.action, v.reason = retry, Exhausted; worst.Streak.Permanent {
 			v.reason = Rejected
 		}
-	case hold != nil && o.lane.hasOutletFor(job.Track):
+	case hold != nil && o.dispatcher.hasOutletFor(job.Track):
 		v.action = goOn
 	case hold == nil && worst.Streak.Tries > 0:
-		v.wait = o.lane.queue.unchargedWait(time.Since(worst.Streak.Since))
+		v.wait = o.dispatcher.queue.unchargedWait(time.Since(worst.Streak.Since))
 	}
 	return v
 }

@@ -40,8 +40,8 @@ type Outlet struct {
 // outlet is an Outlet at work.
 type outlet struct {
 	Outlet
-	lane    *dispatcher
-	breaker *breaker.Breaker
+	dispatcher *dispatcher
+	breaker    *breaker.Breaker
 	// A channel for each priority, so that urgent mail passes what was claimed before it.
 	jobs       [Low + 1]chan *Job
 	held       atomic.Int64 // jobs in the channels and with senders
@@ -65,7 +65,7 @@ type outlet struct {
 
 func (d *dispatcher) add(config Outlet) {
 	o := &outlet{
-		Outlet: config, lane: d, breaker: breaker.New(config.Name, d.queue.config.RetryMax),
+		Outlet: config, dispatcher: d, breaker: breaker.New(config.Name, d.queue.config.RetryMax),
 		wakeReserve: newSignal(), wakeRelief: newSignal(), wakeHangWatch: newSignal(), wakeReviews: newSignal(), wakeDialer: newSignal(),
 	}
 	if o.Dial == nil {
@@ -119,7 +119,7 @@ func (o *outlet) hold(job *Job) *breaker.Hold {
 	if o.breaker.Calm() {
 		return nil
 	}
-	return o.breaker.Hold(o.lane.groupOf(job), job.Priority == Low)
+	return o.breaker.Hold(o.dispatcher.groupOf(job), job.Priority == Low)
 }
 
 // doubts scores a held job as a candidate for the probe, by the recipient that is likeliest to get through. Lower is
@@ -135,7 +135,7 @@ func (o *outlet) doubts(claimed *store.JobRow) int {
 // welcomes reports whether a claimed job may still be sent here. It may not if, since the claim, a pause has come to
 // hold it or it has come to belong in another group's track.
 func (o *outlet) welcomes(job *Job) bool {
-	return job.isProbe || o.breaker.Calm() || o.hold(job) == nil && o.lane.groupOf(job).Level() == job.Group.Level()
+	return job.isProbe || o.breaker.Calm() || o.hold(job) == nil && o.dispatcher.groupOf(job).Level() == job.Group.Level()
 }
 
 func (o *outlet) rate() store.Rate {

@@ -18,7 +18,7 @@ func (q *EmailQueue) ProbeNow() {
 
 // logPauses leaves out the recipient and the reply, which often quotes one.
 func (o *outlet) logPauses(logged map[breaker.Group]breaker.Pause) map[breaker.Group]breaker.Pause {
-	log, current := o.lane.queue.log, map[breaker.Group]breaker.Pause{}
+	log, current := o.dispatcher.queue.log, map[breaker.Group]breaker.Pause{}
 	for _, p := range o.breaker.Status(time.Now()).All() {
 		current[p.Group] = p
 		if _, known := logged[p.Group]; !known {
@@ -67,16 +67,16 @@ type RelayPause struct {
 
 // PausesHolding returns what keeps a message from going at each of its relays, or nothing if one would take it.
 func (q *EmailQueue) PausesHolding(record Record) (pauses []RelayPause) {
-	r, lane := record.Record, q.dispatcherOf(record.track())
-	if lane == nil || r.Status.Final() {
+	r, d := record.Record, q.dispatcherOf(record.track())
+	if d == nil || r.Status.Final() {
 		return nil
 	}
 	job := &Job{JobRow: &store.JobRow{
 		Track: store.Track{Owner: r.Owner, Route: r.Domain, Priority: r.Priority}, Domain: r.Domain, Bulk: r.Bulk,
 		Recipients: r.Recipients, Status: r.Status, History: r.History,
 	}}
-	job.Group = lane.groupOf(job)
-	free, held := lane.outletsFor(job.Track)
+	job.Group = d.groupOf(job)
+	free, held := d.outletsFor(job.Track)
 	if free != nil {
 		return nil
 	}

@@ -17,7 +17,7 @@ func Each(work Worker) func(context.Context, *Feed) {
 	var resting rest
 	return func(ctx context.Context, feed *Feed) {
 		for job := feed.Next(); job != nil; job = feed.Next() {
-			if resting.wait(feed.outlet.lane.stopping); !feed.MayStart(job) {
+			if resting.wait(feed.outlet.dispatcher.stopping); !feed.MayStart(job) {
 				feed.Release(job)
 				continue
 			}

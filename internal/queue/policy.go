@@ -41,7 +41,7 @@ func (q *EmailQueue) changePolicies(change func(*policies)) {
 	change(&q.policies)
 	q.policies.mu.Unlock()
 	for _, d := range q.mailDispatchers() {
-		d.due.recheckHeld()
+		d.tracks.recheckHeld()
 	}
 }
 

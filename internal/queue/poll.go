@@ -37,16 +37,16 @@ func (q *EmailQueue) pollOnce(ctx context.Context) error {
 	// Wake the dispatchers even if the poll found no mail, since a pause may have ended. A track that was emptied during
 	// the pause still counts as due until a claim finds it empty, and until then a new job in it would wake nobody.
 	for _, d := range q.mailDispatchers() {
-		d.due.changed.raise()
+		d.tracks.changed.raise()
 	}
 	if poll.FlushedAt.After(q.flushedAt) {
 		q.flushedAt = poll.FlushedAt
 		q.ProbeNow()
 	}
 	for _, head := range poll.Heads {
-		if lane := q.dispatcherOf(head.Track); lane != nil && !head.BulkPaused {
-			lane.due.note(head.Track, head.DueAt)
-			lane.due.changed.raise()
+		if d := q.dispatcherOf(head.Track); d != nil && !head.BulkPaused {
+			d.tracks.note(head.Track, head.DueAt)
+			d.tracks.changed.raise()
 		}
 		// Where this runs each second, mail that is merely scheduled must not cost a commit each time.
 		if !q.store.Shared() || head.DueAt.Before(q.Now()) {

@@ -69,20 +69,20 @@ func (o *outlet) noteHang(ctx, sending context.Context, now *hang) {
 		o.endHang()
 		return
 	case was == nil || was.reserve != now.reserve || !slices.Equal(was.apps, now.apps):
-		if o.lane.claiming.Acquire(ctx, 1) != nil {
+		if o.dispatcher.claiming.Acquire(ctx, 1) != nil {
 			return
 		}
 		o.recall(sending) // the channels are full of what would hang the relief sender too
 		o.hang.Store(now)
-		o.lane.claiming.Release(1)
+		o.dispatcher.claiming.Release(1)
 	}
-	o.lane.due.recheckHeld() // a pause may meanwhile have opened the way to another outlet
+	o.dispatcher.tracks.recheckHeld() // a pause may meanwhile have opened the way to another outlet
 }
 
 func (o *outlet) endHang() {
 	if o.hang.Load() != nil {
 		o.hang.Store(nil)
-		o.lane.due.recheckHeld()
+		o.dispatcher.tracks.recheckHeld()
 	}
 }
 

@@ -16,7 +16,7 @@ const reviewsTogether = 50 * time.Millisecond
 func (o *outlet) breakerChanged() {
 	o.wakeReviews.raise()
 	o.wakeDialer.raise()
-	o.lane.due.changed.raise()
+	o.dispatcher.tracks.changed.raise()
 }
 
 // watchBreaker does what the breaker asks for as time passes, and logs its pauses.
@@ -24,7 +24,7 @@ func (o *outlet) watchBreaker(ctx, settling context.Context) {
 	logged := map[breaker.Group]breaker.Pause{}
 	for ctx.Err() == nil {
 		reviews, next := o.breaker.Advance(time.Now())
-		o.lane.due.changed.raise() // a pause may have begun
+		o.dispatcher.tracks.changed.raise() // a pause may have begun
 		logged = o.logPauses(logged)
 		if len(reviews) > 0 {
 			o.review(settling, reviews)
@@ -38,7 +38,7 @@ func (o *outlet) watchBreaker(ctx, settling context.Context) {
 // review looks again at jobs that are backing off, now that the breaker has more evidence. It skips a job that a sender
 // holds, since that send will be judged anyway.
 func (o *outlet) review(ctx context.Context, reviews []breaker.Review) {
-	q, excused := o.lane.queue, map[ID]bool{}
+	q, excused := o.dispatcher.queue, map[ID]bool{}
 	for _, r := range reviews {
 		excused[ID(r.Job)] = excused[ID(r.Job)] || r.Excused
 	}
@@ -57,7 +57,7 @@ func (o *outlet) review(ctx context.Context, reviews []breaker.Review) {
 // reconsider applies the breaker's ruling on each refused recipient. An excused job gets its attempts back, and is due
 // at once.
 func (o *outlet) reconsider(job *Job, excused bool) store.Settlement {
-	q, h := o.lane.queue, job.history()
+	q, h := o.dispatcher.queue, job.history()
 	suspects := h.those(func(r *progress) bool { return !r.Status.Final() && r.Streak.Tries > 0 })
 	if len(suspects) == 0 || job.FirstDueAt.After(q.Now()) {
 		return job.untouched()

@@ -71,7 +71,7 @@ func (q *EmailQueue) ownRoute(lane Lane, route string) *ownRoute {
 // dispatcherOf is nil if a track's jobs have nowhere to go.
 func (q *EmailQueue) dispatcherOf(track store.Track) *dispatcher {
 	if r := q.ownRoute(track.Lane, track.Route); r != nil {
-		return r.lane
+		return r.dispatcher
 	}
 	if d := q.lanes[track.Lane]; d != nil && len(d.outlets) > 0 {
 		return d
@@ -93,8 +93,8 @@ func (q *EmailQueue) everyOutlet() []*outlet {
 // mailDispatchers is the mail lane's dispatcher, and those of its open routes.
 func (q *EmailQueue) mailDispatchers() (all []*dispatcher) {
 	for _, o := range q.everyOutlet() {
-		if o.Lane == Mail && !slices.Contains(all, o.lane) {
-			all = append(all, o.lane)
+		if o.Lane == Mail && !slices.Contains(all, o.dispatcher) {
+			all = append(all, o.dispatcher)
 		}
 	}
 	return all
@@ -129,11 +129,11 @@ func (r *ownRoute) run(ctx, sending context.Context) {
 		}
 	}()
 	// Many routes never get a job, and need no senders.
-	r.lane.due.changed.wait(ctx, time.Time{}, time.Time{})
+	r.dispatcher.tracks.changed.wait(ctx, time.Time{}, time.Time{})
 	var senders sync.WaitGroup
 	senders.Go(func() { r.outlet.run(ctx, sending) })
-	r.lane.dispatch(ctx)
-	close(r.lane.stopping)
+	r.dispatcher.dispatch(ctx)
+	close(r.dispatcher.stopping)
 	r.recall(sending)
 	senders.Wait()
 }

@@ -101,7 +101,7 @@ func (ts *tracks) anyDue(now time.Time) bool {
 
 // candidates returns the first track of each kind, and the troubled ones if asked. next is when time alone will bring others.
 func (d *dispatcher) candidates(now time.Time, withTroubled bool) (found []*track, next time.Time) {
-	ts, calm := d.due, d.calm()
+	ts, calm := d.tracks, d.calm()
 	// stays reports whether a track is in the right line, and moves it there if not.
 	stays := func(t *track) bool {
 		to := d.lineFor(t, now, calm)
@@ -145,7 +145,7 @@ func (d *dispatcher) candidates(now time.Time, withTroubled bool) (found []*trac
 
 // lineFor is the line that a track belongs in now.
 func (d *dispatcher) lineFor(t *track, now time.Time, calm bool) *line {
-	ts := d.due
+	ts := d.tracks
 	if t.due.After(now) {
 		return &ts.later
 	}

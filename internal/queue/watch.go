@@ -28,7 +28,7 @@ func (q *EmailQueue) LocalState(lane Lane) LocalState {
 		return LocalState{}
 	}
 	s := LocalState{Accepted: d.local.accepted.Load(), LastDeath: *d.local.lastDeath.Load()}
-	s.Busy = d.due.anyDue(q.Now())
+	s.Busy = d.tracks.anyDue(q.Now())
 	for _, o := range d.outlets {
 		s.Busy = s.Busy || o.held.Load() > 0
 	}

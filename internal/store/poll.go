@@ -47,7 +47,7 @@ func (s *Store) Poll(ctx context.Context) (poll Poll, err error) {
 	}
 	s.clock.set(now, asked)
 	s.suppressed.noteVersion(suppressions)
-	poll.Heads, err = readHeads(func(query string, args ...any) rows { return s.query(ctx, query, args...) }, nil)
+	poll.Heads, err = readHeads(s.queryWith(ctx), nil)
 	return poll, err
 }
 
@@ -57,7 +57,7 @@ func (s *Store) wasLeftBehind(databaseMicros int64) bool {
 }
 
 // readHeads hops along the index from each track to the next. With only, it keeps to that track's lane and app.
-func readHeads(query func(string, ...any) rows, only *Track) ([]Head, error) {
+func readHeads(query queryFunc, only *Track) ([]Head, error) {
 	const track = `lane, owner, route, priority, pause_group`
 	first := func(after string) string {
 		return `(SELECT id FROM jobs WHERE (` + track + `, due_at) > (` + after + `, 9223372036854775807) ORDER BY ` + track + `, due_at LIMIT 1)`

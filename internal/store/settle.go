@@ -23,17 +23,17 @@ type Settlement struct {
 	packed   packed
 }
 
-// Settle returns once the outcomes are on disk. It is safe to repeat.
-func (s *Store) Settle(outcomes []Settlement) error {
-	for i := range outcomes {
-		outcomes[i].packed = s.pack(outcomes[i].Then, nil)
+// Settle returns once the settlements are on disk. It is safe to repeat.
+func (s *Store) Settle(settlements []Settlement) error {
+	for i := range settlements {
+		settlements[i].packed = s.pack(settlements[i].Then, nil)
 	}
-	return s.commit(s.writes, &write{outcomes: outcomes})
+	return s.commit(s.writes, &write{settlements: settlements})
 }
 
-func (tx *txn) settle(outcomes []*Settlement) error {
+func (tx *txn) settle(settlements []*Settlement) error {
 	var finished []*JobRow
-	for _, o := range outcomes {
+	for _, o := range settlements {
 		if o.Status.Final() {
 			finished = append(finished, o.Job)
 		}
@@ -42,7 +42,7 @@ func (tx *txn) settle(outcomes []*Settlement) error {
 	if err != nil {
 		return err
 	}
-	for _, o := range outcomes {
+	for _, o := range settlements {
 		o.Added = nil
 		if o.Status.Final() {
 			o.Recorded = deleted[o.Job]

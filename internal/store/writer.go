@@ -11,12 +11,12 @@ import (
 // maxDeadlocks is how often a group is repeated before its callers hear of it.
 const maxDeadlocks = 5
 
-// A write is one caller's share of a commit. Accepts and outcomes are data, so that a whole group's can go
+// A write is one caller's share of a commit. Accepts and settlements are data, so that a whole group's can go
 // in a few statements; everything rarer is a function.
 type write struct {
-	accept   *accepting
-	outcomes []Settlement
-	run      func(*txn) error
+	accept      *accepting
+	settlements []Settlement
+	run         func(*txn) error
 
 	bytes int
 	done  chan error
@@ -121,18 +121,18 @@ func commitGroup(tx *txn, group []*write) {
 
 func (tx *txn) apply(group []*write) error {
 	var accepts []*accepting
-	var outcomes []*Settlement
+	var settlements []*Settlement
 	for _, w := range group {
 		if w.accept != nil {
 			accepts = append(accepts, w.accept)
 		}
-		for i := range w.outcomes {
-			outcomes = append(outcomes, &w.outcomes[i])
+		for i := range w.settlements {
+			settlements = append(settlements, &w.settlements[i])
 		}
 	}
 	// Rows in the order of their keys append to a B-tree instead of splitting it.
-	slices.SortFunc(outcomes, func(a, b *Settlement) int { return cmp.Compare(a.Job.ID, b.Job.ID) })
-	if err := tx.settle(outcomes); err != nil {
+	slices.SortFunc(settlements, func(a, b *Settlement) int { return cmp.Compare(a.Job.ID, b.Job.ID) })
+	if err := tx.settle(settlements); err != nil {
 		return err
 	}
 	if err := tx.accept(accepts); err != nil {
