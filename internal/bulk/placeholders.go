@@ -21,7 +21,8 @@ var (
 	templateAction   = regexp.MustCompile(`^\.[\pL_][\pL\pN_.]*[ -]*$|[ (]\.|^(end|else|break|continue)\b[ -]*$`)
 	// These are the placeholders of Word, Mailchimp and others, and those that people make up.
 	foreignPlaceholder = regexp.MustCompile(`\{([^{}"]{1,60})\}|«([^«»]{1,60})»|(?:<<|&lt;&lt;)([^<>&]{1,60})(?:>>|&gt;&gt;)|\*\|([^|]{1,60})\|\*|` +
-		`\B\[([\pL\pN_ .'’-]{1,60})\][(\[]?|(?:<|&lt;)([\pL\pN_ .'’-]{1,60})(?:>|&gt;)|%(\pL[\pL_ .'’-]{0,59})%|\(\(([^()]{1,60})\)\)|｛([^｛｝]{1,60})｝`)
+		`\B\[([\pL\pN_ .'’-]{1,60})\][(\[]?|(?:<|&lt;)([\pL\pN_ .'’-]{1,60})(?:>|&gt;)|%(?:recipient\.)?(\pL[\pL_ .'’-]{0,59})%|` +
+		`\(\(([^()]{1,60})\)\)|｛([^｛｝]{1,60})｝|#(\pL[\pL\pN_]{0,59})#|\B\$(\pL[\pL\pN_]{0,59})`)
 )
 
 const howToWriteBraces = `for the braces themselves, write {{"{{"}}`
