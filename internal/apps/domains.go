@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/net/publicsuffix"
 
+	"mailq/internal/idn"
 	"mailq/internal/input"
 	"mailq/internal/mail"
 	"mailq/internal/mail/dnscheck"
@@ -116,6 +117,7 @@ func (s *Snapshot) MaySendFrom(name, domain string) error {
 			break
 		}
 	}
+	domain = idn.Readable(domain)
 	switch app := s.apps[name]; {
 	case s.deleted[name]: // its operators, and a sheet that awaits its confirmation, outlive it
 		return input.NotAllowedf("the app %q has been deleted", name)
@@ -126,7 +128,7 @@ func (s *Snapshot) MaySendFrom(name, domain string) error {
 	case owners != nil:
 		return input.NotAllowedf("the domain %q belongs to another app, so %q may not send from it", domain, name)
 	case len(app.Domains) > 0:
-		return input.NotAllowedf("the app %q may not send from %q, but only from %.300s", name, domain, strings.Join(app.Domains, ", "))
+		return input.NotAllowedf("the app %q may not send from %q, but only from %.300s", name, domain, idn.Readable(strings.Join(app.Domains, ", ")))
 	case app.NeedsDomain:
 		return input.NotAllowedf("the app %q has no domain yet: give it %q on the Domains page, or with POST /domains", name, domain)
 	}

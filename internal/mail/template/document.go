@@ -84,7 +84,7 @@ func (s *Set) Compile(name string, d Document) (*Version, error) {
 		}
 		for file, text := range w.files() {
 			if *text != "" {
-				files[file] = translatePlaceholders(*text)
+				files[file] = translatePlaceholders(strings.TrimPrefix(*text, "\uFEFF")) // as read from a file by a script
 			}
 		}
 		encoded, _ := json.Marshal(own) // it came from JSON

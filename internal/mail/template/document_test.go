@@ -27,6 +27,7 @@ func TestPlaceholdersAreEscapedAndFallBack(t *testing.T) {
 		{`{{range .list}}{{.}}{{{a.b}}}{{end}}`, `{"list":[1,2],"a":{"b":"!"}}`, `1!2!`},
 		{`<style>p{color:{{{A}}}}</style>`, `{"A":"red"}`, `<style>p{color:red}</style>`},
 		{`{{{A}}}`, `{"A":"{{{B}}}"}`, `{{{B}}}`},
+		{"\uFEFF<p>{{{A}}}</p>", `{"A":"from a file"}`, `<p>from a file</p>`},
 	} {
 		found, _ := compileDocument(t, set, Document{Wording: Wording{HTML: c.html}}).Find("")
 		if got := mustRenderTemplate(t, found, c.variables).HTML; got != c.want {
