@@ -37,6 +37,9 @@ func allCases() []benchCase {
 func headlineCases() []benchCase {
 	inline, template := payload{size: 10 * kb}, payload{size: 10 * kb, template: true}
 	distant := relay{roundTrip: distantRelay}
+	halfOfOwn, _ := halfLoad()
+	halfOfPostfix, sameAsPostfix := halfLoad()
+	quarterOfPostfix := target{entrant: "mailq", metric: acceptP99, below: true, factor: 0.25, otherName: "postfix"}
 	return []benchCase{{
 		name: "headline-20ms", about: "20 ms round trip, 10 KB",
 		plan:     plan{payload: inline, relay: distant},
@@ -93,13 +96,14 @@ func headlineCases() []benchCase {
 		targets:  []target{outruns("mailq batch", 1, "mailq")},
 	}, {
 		name: "headline-half-load", about: "accept latency at half of each contender's own peak",
-		plan: plan{payload: inline}, scenario: (*trial).halfLoad,
+		plan: plan{payload: inline}, scenario: halfOfOwn,
 		entrants: []entrant{mailq(12_000), postfix(1500)},
-		targets:  []target{{entrant: "mailq", metric: acceptP99, below: true, factor: 0.25, otherName: "postfix"}},
+		targets:  []target{quarterOfPostfix},
 	}, {
-		name: "headline-same-load", about: "accept latency with each at 400 messages a second",
-		plan: plan{payload: inline}, scenario: (*trial).steadyLoad,
-		entrants: []entrant{mailq(1200), postfix(1200)},
+		name: "headline-same-load", about: "accept latency with both at half of Postfix's peak",
+		plan:     plan{payload: inline},
+		entrants: []entrant{postfix(3000).playing(halfOfPostfix), mailq(0).playing(sameAsPostfix)},
+		targets:  []target{quarterOfPostfix},
 	}, {
 		name: "headline-idle", about: "one message to an idle queue, connection open, 20 ms round trip",
 		plan: plan{payload: inline, relay: distant}, scenario: (*trial).lone,

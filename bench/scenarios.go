@@ -27,19 +27,25 @@ func (t *trial) warmFlood(ctx context.Context) error {
 	return t.flood(ctx)
 }
 
-// halfLoad finds the server's own peak, and then sends at half of it for three seconds.
-func (t *trial) halfLoad(ctx context.Context) error {
-	peak := figures{}
-	if err := t.deliver(ctx, peak, load{payload: t.payload, messages: t.count}); err != nil {
-		return err
+// halfLoad returns two scenarios. The first finds the server's own peak, and then sends at half of it for five seconds.
+// The second gives another server that same load.
+func halfLoad() (own, same scenario) {
+	var half float64
+	same = func(t *trial, ctx context.Context) error {
+		if half == 0 {
+			return skipped("its rate comes from a contender that has not run")
+		}
+		return t.deliver(ctx, t.figures, load{payload: t.payload, messages: t.bench.scaled(int(5 * half)), perSecond: half})
 	}
-	half := peak[rate].median() / 2
-	return t.deliver(ctx, t.figures, load{payload: t.payload, messages: t.bench.scaled(int(3 * half)), perSecond: half})
-}
-
-// steadyLoad offers every contender the same rate, which is about half of Postfix's peak.
-func (t *trial) steadyLoad(ctx context.Context) error {
-	return t.deliver(ctx, t.figures, load{payload: t.payload, messages: t.count, perSecond: 400})
+	own = func(t *trial, ctx context.Context) error {
+		peak := figures{}
+		if err := t.deliver(ctx, peak, load{payload: t.payload, messages: t.count}); err != nil {
+			return err
+		}
+		half = peak[rate].median() / 2
+		return same(t, ctx)
+	}
+	return own, same
 }
 
 // lone sends one message at a time to a queue that is idle but has its connection open.
