@@ -61,12 +61,19 @@ func byTurn(a, b *track) int {
 	return cmp.Or(strings.Compare(a.Owner, b.Owner), a.Priority-b.Priority, cmp.Compare(a.lastClaim, b.lastClaim))
 }
 
-// shortestTurn is the fewest jobs that an app is given at once. Each turn costs a query, and pages of its own to write.
-const shortestTurn = 4
+const (
+	// shortestTurn is the fewest jobs that an app is given at once. Each turn costs a query, and pages of its own to write.
+	shortestTurn = 4
+	// mostTurnsOnPostgres bounds the turns in half a channel where each query is a round trip.
+	mostTurnsOnPostgres = 3
+)
 
 // turnLength is how many jobs to claim in a choice's turn. An app that is alone fills the channel's room. Apps that
 // compete get a fixed number, or those whose turn met more room would get more than the others.
 func (c *choice) turnLength(apps, room int) int {
+	if c.outlet.dispatcher.queue.store.Shared() {
+		apps = min(apps, mostTurnsOnPostgres)
+	}
 	switch length := max(cap(c.outlet.jobs[c.channel])/2/max(apps, 1), shortestTurn); {
 	case c.maxJobs > 0:
 		return c.maxJobs
