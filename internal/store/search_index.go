@@ -45,7 +45,7 @@ func (x *searchIndex) noteWrite() {
 
 // KeepSearchIndex brings the index up to date after writes, until ctx ends. Without it, searches are right but slow.
 func (s *Store) KeepSearchIndex(ctx context.Context, report func(error)) {
-	for {
+	for s.index.awaitLull(ctx) {
 		var later <-chan time.Time
 		wait, err := s.updateIndex(ctx)
 		if err != nil && ctx.Err() == nil {
@@ -59,9 +59,6 @@ func (s *Store) KeepSearchIndex(ctx context.Context, report func(error)) {
 		case <-s.index.due:
 		case <-later:
 		case <-ctx.Done():
-		}
-		if !s.index.awaitLull(ctx) {
-			return
 		}
 	}
 }
