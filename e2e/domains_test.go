@@ -69,7 +69,7 @@ func TestAnAppCannotSendAsAnothersDomainByAnyWayIn(t *testing.T) {
 	m.send(plain("ok1@example.org", fields{"from": "a@mybücher.example"}))
 	m.sendAs(otherKey, plain("ok2@example.org", fields{"from": "a@News.BÜCHER.example"}))
 	m.call(adminKey, "POST /emails", plain("ok3@example.org", fields{"from": theirs}), "X-Mailq-App", "other").expect(http.StatusAccepted)
-	m.call(otherKey, "POST /emails", plain("ada@example.org")).refused(http.StatusForbidden, "domain_not_allowed", "only from xn--bcher-kva.example")
+	m.call(otherKey, "POST /emails", plain("ada@example.org")).refused(http.StatusForbidden, "domain_not_allowed", "only from bücher.example")
 	m.drain()
 	expectDelivered(t, relay, "ok1@example.org", "ok2@example.org", "ok3@example.org")
 }

@@ -22,6 +22,7 @@ func TestIdleQueueMakesNoQueryButRetention(t *testing.T) {
 		r := offline(t, plan{Config: queue.Config{Outlets: lane}, log: slog.New(slog.NewTextHandler(&book, nil))}).run()
 		r.post(mail.Email{Subject: "tomorrow", ScheduledAt: "in 24 hours"})
 		r.awaitSent(r.send("now"))
+		time.Sleep(time.Second) // the start ends with one look at the search index
 		synctest.Wait()
 
 		// From here on any query fails, and every failure is logged.
