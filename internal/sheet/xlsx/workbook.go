@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"mailq/internal/budget"
+	"mailq/internal/input"
 )
 
 // A Workbook is an XLSX file. Its parts are found by their links, as Excel finds them, and not by their names.
@@ -36,6 +37,9 @@ type Tab struct {
 type OtherFileError struct{ Kind string }
 
 func (e *OtherFileError) Error() string { return "it is " + e.Kind }
+
+// Unwrap makes it an *input.Error, like every other fault in the file.
+func (e *OtherFileError) Unwrap() error { return input.Invalidf("file: it is %s", e.Kind) }
 
 // Open copies a workbook to the temporary folder, until Close. One that has passed Check before has no limit on work.
 func Open(ctx context.Context, content io.Reader, checked bool) (*Workbook, error) {

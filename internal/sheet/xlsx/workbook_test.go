@@ -364,6 +364,7 @@ func FuzzPlainCellsReadAsTagByTag(f *testing.F) {
 
 func FuzzWorkbookArchive(f *testing.F) {
 	f.Add(bookOf("<row><c><v>1</v></c></row>", "", "").zipped(f))
+	f.Add(append([]byte("PK\x05\x06"), make([]byte, 18)...)) // an empty ZIP archive
 	f.Fuzz(expectRowsOrAReason)
 }
 
