@@ -64,7 +64,7 @@ func byTurn(a, b *track) int {
 const (
 	// shortestTurn is the fewest jobs that an app is given at once. Each turn costs a query, and pages of its own to write.
 	shortestTurn = 4
-	// mostTurnsOnPostgres bounds the turns in half a channel where each query is a round trip.
+	// mostTurnsOnPostgres is how many turns may share half a channel. A query there is a round trip, so turns are longer.
 	mostTurnsOnPostgres = 3
 )
 

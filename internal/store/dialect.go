@@ -10,8 +10,7 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// A dialect holds all that differs between the two databases. One idiom in the queries serves both: a column written as
-// `lane || ”` or `due_at + 0` has the same value, but cannot use an index, which steers the planner to a better one.
+// A dialect holds all that differs between the two databases.
 type dialect struct {
 	name     string
 	goose    goose.Dialect

@@ -126,7 +126,7 @@ func (s *Store) dropBlocksAhead() error {
 
 // deleteDroppedBlocks takes a commit for each, since together they may be large.
 func (s *Store) deleteDroppedBlocks(ctx context.Context) error {
-	dropped, err := collect(s.query(ctx, `SELECT number FROM search_blocks WHERE state = 'dropped'`), func(scan scanner, number *int64) error { return scan(number) })
+	dropped, err := collect(s.query(ctx, `SELECT number FROM search_blocks WHERE state = 'dropped'`), scanValue[int64])
 	for _, number := range dropped {
 		if err != nil {
 			break
