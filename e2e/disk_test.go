@@ -143,6 +143,34 @@ func TestOnASmallDiskBulkWaitsLoginCodesGoAndTheOperatorHears(t *testing.T) {
 	m.send(plain("ana@example.org", later))
 }
 
+func TestEachRungGetsItsShareOfTheDiskHoweverFullTheLogIs(t *testing.T) {
+	t.Parallel()
+	const stored, tenthOfTheSpace = 104_000, 1_398_000
+	for _, emptiedAfter := range []int{0, 6, 12} {
+		t.Run(fmt.Sprintf("emptied after %d", emptiedAfter), func(t *testing.T) {
+			t.Parallel()
+			m := newMailq(t, via(smtptest.Start(t, smtptest.Options{})), settings{"DATABASE": filepath.Join(smallDisk(t, 20), "mailq.db")}).released().start()
+			m.admin("POST /queue/pause", "")
+			send := func(priority string, most int) (accepted int) {
+				letter := plain("ana@example.org", fields{"text": incompressible(100_000), "priority": priority})
+				for accepted < most && m.call(appKey, "POST /emails", letter).status == http.StatusAccepted {
+					accepted++
+				}
+				return accepted
+			}
+			expectTenths := func(what string, accepted, tenths int) {
+				if want := tenths * tenthOfTheSpace / stored; accepted < want-2 || accepted > want+2 {
+					t.Errorf("%d %s mails were taken, want about %d", accepted, what, want)
+				}
+			}
+			send("normal", emptiedAfter)
+			m.admin("POST /erase", `{"address":"nobody@example.org"}`) // this truncates SQLite's log
+			expectTenths("ordinary", emptiedAfter+send("normal", 1000), 9)
+			expectTenths("high", send("high", 1000), 1)
+		})
+	}
+}
+
 func TestTemporaryFilesLeaveRoomForLoginCodes(t *testing.T) {
 	t.Parallel()
 	folder := smallDisk(t, 20)

@@ -99,9 +99,14 @@ func (q *EmailQueue) tendSpace(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+		var retry <-chan time.Time
+		if !was.Accepting() { // refusals commit nothing, and the search for bodies to free may have been put off
+			retry = time.After(5 * time.Second)
+		}
 		select {
 		case <-q.store.Committed():
 		case <-tick:
+		case <-retry:
 		case <-ctx.Done():
 			return
 		}

@@ -103,6 +103,7 @@ const refusalLasts = time.Minute
 // usage is what was last measured of the database, with what has been written since.
 type usage struct {
 	pages, reusable int64 // SQLite's bytes in use, and those free for reuse
+	file, log       int64 // the lengths of its two files, as they are now
 	unsent          int64
 	surveyed        int64 // SQLite's files, or all of PostgreSQL; only with a limit
 	added           int64 // to that, by this node since
@@ -119,8 +120,10 @@ type gauge struct {
 func (g *gauge) spaces() (spaces []Space) {
 	outcomes := g.unsent * g.outcomeSize
 	if g.diskSize > 0 {
-		kept := g.reserve()
-		spaces = append(spaces, Space{Size: g.diskSize - kept, Room: g.diskFree + g.reusable - kept - outcomes, forLog: g.diskFree})
+		// The log is part of the reserve, and the new pages in it have yet to lengthen the file. Counted so, the room is
+		// the same before and after a checkpoint.
+		kept := max(g.reserve()-g.log, 0) + max(g.pages+g.reusable-g.file, 0)
+		spaces = append(spaces, Space{Size: g.diskSize - g.reserve(), Room: g.diskFree + g.reusable - kept - outcomes, forLog: g.diskFree})
 	}
 	if g.limit > 0 {
 		spaces = append(spaces, Space{Size: g.limit, Room: g.limit - g.pages - g.surveyed - g.added - outcomes, IsLimit: true})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -52,11 +53,21 @@ func (s *Store) gauge() (g gauge) {
 		g.refused = maps.Clone(shared.refused)
 	})
 	if !s.Shared() {
+		g.file, g.log = lengthOf(s.file.path), lengthOf(s.log.path)
 		if free, total, err := diskSpace(filepath.Dir(s.file.path)); err == nil {
 			g.diskFree, g.diskSize = free, total
 		}
 	}
 	return g
+}
+
+// lengthOf is 0 for a file that is missing.
+func lengthOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }
 
 // Space needs no database: it asks the file system, and has the rest from TendSpace.
