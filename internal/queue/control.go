@@ -17,14 +17,14 @@ func (q *EmailQueue) setPause(pause store.Pause) error {
 	if err := q.store.SetPause(pause); err != nil {
 		return err
 	}
-	q.pause.Store(int64(pause))
+	q.pause.Store(&pause)
 	q.log.Info("pause changed", "paused", pause != store.Running)
 	return nil
 }
 
 // holds reports whether the queue or the app is paused.
 func (q *EmailQueue) holds(track store.Track) bool {
-	return track.Lane == Mail && store.Pause(q.pause.Load()) != store.Running || q.holdsApp(track)
+	return track.Lane == Mail && *q.pause.Load() != store.Running || q.holdsApp(track)
 }
 
 // Flush probes paused relays, and makes jobs that are backing off due now. It returns how many those were.

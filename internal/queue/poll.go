@@ -30,8 +30,8 @@ func (q *EmailQueue) pollOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	q.pause.CompareAndSwap(was, int64(poll.Pause)) // a change made meanwhile is newer than the poll
-	if poll.Pause == store.Restored && was != int64(store.Restored) {
+	q.pause.CompareAndSwap(was, new(poll.Pause)) // a change made meanwhile is newer than the poll
+	if poll.Pause == store.Restored && *was != store.Restored {
 		q.log.Warn("sending is paused: this database is a backup, so the mail that waits in it may have gone out already; POST /queue/resume sends it")
 	}
 	// Wake the dispatchers even if the poll found no mail, since a pause may have ended. A track that was emptied during

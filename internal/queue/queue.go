@@ -57,7 +57,7 @@ type EmailQueue struct {
 	repoll     signal
 	setbacks   sync.Map // see LastSetbacks
 	roomMade   signal
-	pause      atomic.Int64 // a store.Pause
+	pause      atomic.Pointer[store.Pause] // a new one for each change, so that a poll notices even one to the same value
 	startedAt  time.Time
 	flushedAt  time.Time
 	stopping   chan struct{}
@@ -76,6 +76,7 @@ func New(db *store.Store, config Config, log *slog.Logger) *EmailQueue {
 	for _, lane := range config.Routed {
 		q.addLane(lane)
 	}
+	q.pause.Store(new(store.Running))
 	q.noticesDue.changed = newSignal()
 	q.policies.held = map[string]int{}
 	q.routes.open = map[routeName]*ownRoute{}
