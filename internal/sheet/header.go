@@ -26,7 +26,9 @@ func (s *Sheet) findHeader(toColumn string) (err error) {
 		}
 		sample = append(sample, r)
 		if s.Header != nil && r.hasAddress(s.AddressColumns[0]) {
-			s.hasAddresses = true
+			if s.hasAddresses = heading != "" || !s.headerIsTitle(sample[below:]); !s.hasAddresses {
+				s.Header, s.AddressColumns, below = nil, nil, 0
+			}
 		} else if found := addressColumns(r.Cells, heading); found != nil && Filled(r.Cells) > Filled(s.Header) && !slices.ContainsFunc(r.Cells, isAddress) {
 			s.Header, s.AddressColumns, below = r.Cells, found, len(sample)
 		}
@@ -47,6 +49,17 @@ func (s *Sheet) findHeader(toColumn string) (err error) {
 	s.keepDoubtful(sample[:max(len(sample)-len(s.ahead), 0)], heading == "")
 	return nil
 }
+
+// headerIsTitle reports whether the header is a lone cell, such as "Emails", above a table with headings of its own.
+// The rows are those below it, down to the first address.
+func (s *Sheet) headerIsTitle(rows []Row) bool {
+	first := len(rows) - 1
+	return Filled(s.Header) == 1 && Filled(rows[first].Cells) > 1 && slices.ContainsFunc(rows[:first], func(r Row) bool {
+		return Filled(r.Cells) > 1 && r.Cell(s.AddressColumns[0]) != "" && !slices.ContainsFunc(r.Cells, hasAtSign)
+	})
+}
+
+func hasAtSign(cell string) bool { return strings.Contains(cell, "@") }
 
 // keepDoubtful puts back, to be reported, the rows down to the header that may be people's. Those with an address may
 // have been sorted above the header, and if a guessed header has no known heading, the others may be
@@ -96,7 +109,7 @@ func (s *Sheet) guessHeader(sample []Row, belowNamed int) {
 		}
 		if n := Filled(r.Cells); n > widest {
 			widest = n
-			if !slices.ContainsFunc(r.Cells, func(cell string) bool { return strings.Contains(cell, "@") }) {
+			if !slices.ContainsFunc(r.Cells, hasAtSign) {
 				below = i + 1
 			}
 		}

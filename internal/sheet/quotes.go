@@ -6,8 +6,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A quoteTrimmer drops the spaces between a cell's closing quote and its separator, as spreadsheets do. encoding/csv
-// would read on to the next quote.
+// A quoteTrimmer drops the spaces around a cell's quotes. encoding/csv would read on to the next quote past those after
+// the cell, and can drop those before it only together with tabs, which may be the separator.
 type quoteTrimmer struct {
 	separator      byte
 	inCell, quoted bool
@@ -37,7 +37,10 @@ func (q *quoteTrimmer) Transform(dst, src []byte, atEOF bool) (written, read int
 		case q.quoted:
 		case c == q.separator || c == '\n':
 			q.inCell = false
-		case !q.inCell && (c != ' ' || q.separator == '\t'):
+		case !q.inCell && c == ' ':
+			read++
+			continue
+		case !q.inCell:
 			q.inCell, q.quoted = true, c == '"'
 		}
 		dst[written] = c

@@ -24,10 +24,11 @@ const headBytes = 64 << 10
 
 var (
 	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;|:\t])"?[,;\t]*\r?\n`)
+	quotedText    = regexp.MustCompile(`\B"[^"]*"`)
 	errRowTooLong = errors.New("the row is too long")
 )
 
-// openText reads CSV or TSV. The separator is the one that gives the widest header.
+// openText reads CSV or TSV. The separator is the one that gives the widest header, best with a heading for addresses.
 func openText(file io.Reader, options Options) (*Sheet, error) {
 	text, err := decodeText(file, options.Charset)
 	if err != nil {
@@ -42,12 +43,17 @@ func openText(file io.Reader, options Options) (*Sheet, error) {
 		separators, head = string(match[1]), head[len(match[0]):]
 		_, _ = text.Discard(len(match[0])) // Excel does not count this line as a row
 	}
-	best, widest := rune(separators[0]), 0
+	head = bytes.ToValidUTF8(head, []byte("?")) // or a wrong encoding would end each trial early
+	best, most := rune(separators[0]), 0
 	for _, separator := range separators {
 		trial := &Sheet{read: newTextRows(bytes.NewReader(head), separator, false).next}
 		_ = trial.findHeader(options.ToColumn) // the real reading reports what is wrong
-		if len(trial.Header) > widest {
-			best, widest = separator, len(trial.Header)
+		score := len(trial.Header)
+		if trial.hasAddresses && Filled(trial.Header) > 1 && addressColumns(trial.Header, "") != nil {
+			score += xlsx.MaxColumns // a title with many commas is wide too
+		}
+		if score > most {
+			best, most = separator, score
 		}
 	}
 	s := &Sheet{read: newTextRows(text, best, options.Charset != "").next, Close: func() {}}
@@ -69,6 +75,7 @@ func decodeText(file io.Reader, charset string) (*bufio.Reader, error) {
 	if err != nil && !isEnd(err) {
 		return nil, err
 	}
+	head = quotedText.ReplaceAll(head, nil) // a line break in a cell is LF, even where rows end in CR
 	if bytes.Count(head, []byte("\r")) <= 2*bytes.Count(head, []byte("\n")) {
 		return text, nil
 	}
