@@ -16,7 +16,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"mailq/internal/testenv/smtptest"
-	"mailq/internal/testenv/storetest"
 )
 
 const cleanSheet = "email,first_name,zip,due_date\n" +
@@ -51,48 +50,6 @@ func cleanWorkbook(t *testing.T, change func(*excelize.File) error) string {
 }
 
 func unchangedWorkbook(*excelize.File) error { return nil }
-
-func TestSheetsAsPeopleSaveThemGiveTheSameMail(t *testing.T) {
-	t.Parallel()
-	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(cleanSheet) }
-	forms := map[string][]string{
-		"clean":          {cleanSheet},
-		"semicolons":     {with(",", ";")},
-		"tabs":           {with(",", "\t")},
-		"BOM":            {"\ufeff" + cleanSheet},
-		"UTF-16":         {encodedAs(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), with(",", "\t", "\n", "\r\n"))},
-		"sep line":       {"\ufeffsep=:\r\n" + with(",", ":")},
-		"CRLF":           {with("\n", "\r\n")},
-		"CR":             {with("\n", "\r")},
-		"no last break":  {strings.TrimSpace(cleanSheet)},
-		"empty rows":     {with("\n", "\n\n,,,\n \n")},
-		"title":          {"Email\nMade by:,boss@example.org\n\n" + cleanSheet},
-		"commas above":   {"Customers, all, by name, for March, 2030\n" + with(",", ";")},
-		"E-Mail":         {with("email", "E-Mail", "first_name", " FIRST NAME ", "due_date", "Due-Date")},
-		"Email Address":  {with("email", "Email Address")},
-		"spaces":         {with(",", ", ", "ana@", "\u00a0ana@")},
-		"bare quotes":    {with(`"Bo ""B"" Li"`, `Bo "B" Li`)},
-		"guarded zeros":  {with("01234", `="01234"`)},
-		"to_column":      {with("email", "Kontakt"), "to_column", "kontakt"},
-		"charset":        {encodedAs(t, charmap.Windows1252, cleanSheet), "charset", "windows-1252"},
-		"XLSX":           {cleanWorkbook(t, unchangedWorkbook)},
-		"XLSX, by sheet": {cleanWorkbook(t, unchangedWorkbook), "sheet", "people"},
-	}
-	want := []string{"ana@example.org Hello Zoë|01234|2030-03-04", `bo@example.org Hello Bo "B" Li|90210|2030-11-25`}
-	storetest.Databases(t, func(t *testing.T, database string) {
-		relay := smtptest.Start(t, smtptest.Options{})
-		m := serve(t, relay, bulkTemplates(t), settings{"DATABASE": database})
-		for name, form := range forms {
-			t.Run(name, func(t *testing.T) {
-				m, before := m.sharedWith(t), len(relay.Messages())
-				m.expectBulk(m.startBulk(form[0], form[1:]...), bulkJob{Status: "done", Rows: 2, Queued: 2, Sent: 2})
-				if got := addressesAndSubjects(relay.Messages()[before:]); !slices.Equal(got, want) {
-					t.Errorf("got %q, want %q", got, want)
-				}
-			})
-		}
-	})
-}
 
 func addressesAndSubjects(messages []smtptest.Message) (lines []string) {
 	for _, message := range messages {

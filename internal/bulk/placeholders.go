@@ -14,8 +14,6 @@ import (
 
 var (
 	placeholder = regexp.MustCompile(`\{\{\{[^{}]*\}\}\}|\{\{(?:"(?:[^"\\]|\\.)*"|[^"])*?\}\}`)
-	// Editors write a placeholder in a link this way.
-	escapedPlaceholder = regexp.MustCompile(`(?i)(?:%7B){2,3}((?:[\w.]|%20)+)(?:%7D){2,3}`)
 	// A plain placeholder is a heading, and perhaps the text for an empty cell: {{First Name|there}}.
 	plainPlaceholder = regexp.MustCompile(`^\s*(\.?[\pL\pN_][^"$|{}` + "`" + `]*?)\s*(?:\|([^{}]*))?$`)
 	templateAction   = regexp.MustCompile(`^\.[\pL_][\pL\pN_.]*[ -]*$|[ (]\.|^(end|else|break|continue)\b[ -]*$`)
@@ -29,9 +27,7 @@ const howToWriteBraces = `for the braces themselves, write {{"{{"}}`
 
 // translate rewrites a text's placeholders as actions of a template, and passes each through wrap.
 func (w *wording) translate(field, text string, wrap func(action string) string) (string, error) {
-	text = escapedPlaceholder.ReplaceAllStringFunc(text, func(escaped string) string {
-		return "{{" + strings.ReplaceAll(escapedPlaceholder.FindStringSubmatch(escaped)[1], "%20", " ") + "}}"
-	})
+	text = asTyped(text)
 	fixed := placeholder.ReplaceAllLiteralString(text, `"`)
 	if _, after, open := strings.Cut(fixed, "{{"); open {
 		return "", input.Invalidf("%s: the {{ before %.30q is not closed with }}; %s", field, after, howToWriteBraces)
@@ -65,7 +61,7 @@ func (w *wording) actionFor(found string) string {
 		}
 		return found
 	}
-	name := variableName(match[1])
+	name := variableName(unescapeLink(match[1])) // a link may have plain braces around First%20Name
 	name = cmp.Or(w.spellings[sheet.NameKey(name)], name)
 	w.uses = append(w.uses, name)
 	if strings.Contains(found, "|") {
@@ -87,18 +83,43 @@ func (w *wording) checkFixed(header []string) error {
 		}
 	}
 	for _, f := range w.fixed {
-		for _, found := range placeholder.FindAllString(f.text, -1) {
-			if name, _, _ := strings.Cut(found, "|"); keys[sheet.MeaningOf(name)] {
-				return input.Invalidf("%s: %.60s is not filled in here, but only in the subject, the message and the headers", f.field, found)
-			}
+		if found, _ := f.findPlaceholder(keys); found != "" {
+			return input.Invalidf("%s: %.60s is not filled in here, but only in the subject, the message and the headers", f.field, found)
 		}
-		for _, found := range foreignPlaceholder.FindAllStringSubmatch(f.text, -1) {
-			if name := strings.Join(found[1:], ""); keys[sheet.MeaningOf(name)] && !f.hasAsMarkup(found[0]) {
-				return f.errUnfilled(found[0], name)
+		if found, name := f.findForeign(keys); found != "" {
+			return f.errUnfilled(found, name)
+		}
+		if shown := (fieldText{f.field, asShown(f.text)}); shown != f {
+			found, name := shown.findPlaceholder(keys)
+			if found == "" {
+				found, name = shown.findForeign(keys)
+			}
+			if found != "" {
+				return fmt.Errorf(`%w. It now has encoded or escaped signs, such as &#123;, %%7B or \{`, f.errUnfilled(found, name))
 			}
 		}
 	}
 	return nil
+}
+
+// findPlaceholder returns the first of our own placeholders that names a column.
+func (f fieldText) findPlaceholder(keys map[string]bool) (found, name string) {
+	for _, found := range placeholder.FindAllString(f.text, -1) {
+		if name, _, _ := strings.Cut(found, "|"); keys[sheet.MeaningOf(name)] {
+			return found, name
+		}
+	}
+	return "", ""
+}
+
+// findForeign returns the first placeholder of any other kind that names a column.
+func (f fieldText) findForeign(keys map[string]bool) (found, name string) {
+	for _, match := range foreignPlaceholder.FindAllStringSubmatch(f.text, -1) {
+		if name := strings.Join(match[1:], ""); keys[sheet.MeaningOf(name)] && !f.hasAsMarkup(match[0]) {
+			return match[0], name
+		}
+	}
+	return "", ""
 }
 
 // hasAsMarkup tells a Markdown link or an HTML tag from a placeholder.

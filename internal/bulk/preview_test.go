@@ -31,7 +31,10 @@ func previewer(t testing.TB) func(file string, o Options) (Preview, error) {
 	ok(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	folder := t.TempDir()
-	ok(t, os.CopyFS(folder, fstest.MapFS{"mistyped/subject.txt": {Data: []byte("s")}, "mistyped/body.html": {Data: []byte("<p>Dear {Name}</p>")}}))
+	ok(t, os.CopyFS(folder, fstest.MapFS{
+		"mistyped/subject.txt": {Data: []byte("s")}, "mistyped/body.html": {Data: []byte("<p>Dear {Name}</p>")},
+		"encoded/subject.txt": {Data: []byte("s")}, "encoded/body.html": {Data: []byte("<p>Dear &#123;&#123;First Name&#125;&#125;</p>")},
+	}))
 	set, err := template.Load(templates.Files, folder)
 	ok(t, err)
 	composer, err := mail.NewComposer("app@example.com", set, nil)
@@ -130,6 +133,12 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 		{"ada@example.org; bo@example.org; Cy <cy@example.org>", text("x"), "3 of 3"},
 		{"Ada,ada@example.org\nBo,bo@example.org", text("{{Column A}}"), "ada@example.org: s: Ada;"},
 		{"email,name,x\nada@example.org,\"Ada\" ,1\nbo@example.org,\"B \"\"o\"\" ,\" ,2\n", text("{{name}}{{x}}"), `Ada1; bo@example.org: s: B "o" ,2;`},
+		{"Email\t Name\nada@example.org\t \"King, Ada\"\n", text("{{Name}}"), "s: King, Ada;"},
+		{"Email,Street\rada@example.org,\"1 Main St\nFlat 2\nOslo\"\rbo@example.org,x\r", text("x"), "2 of 2"},
+		{"Emails\nWork Email,Name\nada@example.org,Ada\n", text("{{Name}}"), "s: Ada;"},
+		{"Staff, by name, 2030\nName;Email\nAda;Ada King <ada@example.org>\n", text("{{Name}}"), "s: Ada;"},
+		{"\"Postfach\";\"Street\nand town\"\nada@example.org;K\xf6ln\n", text("x"), "row 2 is not text in the expected encoding"},
+		{"Email\nKing, Ada\nbo@example.org\n", text("x"), "1 of 2"},
 
 		{workbookOf(t, "", staff, guests), text("{{Name}}"), "1 of 1, others [Guests]"},
 		{workbookOf(t, "", summary, staff), text("{{Name}}"), "1 of 1, others []"},

@@ -1,0 +1,89 @@
+package bulk
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"mailq/internal/input"
+)
+
+const encodedList = "Email,First Name,Prénom,R&D,Rank,Note\nada@example.org,Ada,Zoë,yes,,&#123;&#123;Email&#125;&#125; <i>\n"
+
+// asBodies gives a text as the API's HTML, and as the page's Markdown.
+func asBodies(body string) map[string]Options {
+	return map[string]Options{
+		"html":     {Email: fmt.Appendf(nil, `{"subject": "s", "html": %q}`, body)},
+		"markdown": {Email: []byte(`{"subject": "s"}`), Markdown: body},
+	}
+}
+
+func TestAPlaceholderThatAnEditorEncodedIsFilled(t *testing.T) {
+	t.Parallel()
+	preview := previewer(t)
+	for body, want := range map[string]string{
+		"&#123;&#123;First Name&#125;&#125;":                      "Ada",
+		"&#x7B;&#x007b;First Name&#X7D;&#x7d;":                    "Ada",
+		"&lbrace;&lcub;First Name&rbrace;&rcub;":                  "Ada",
+		"&#123;&#123;&#123;FIRST_NAME&#125;&#125;&#125;":          "Ada",
+		"&#123;&#123;First Name}}":                                "Ada",
+		"{{&nbsp;First&nbsp;Name&nbsp;}}":                         "Ada",
+		"{{\u00a0First Name\u00a0}}":                              "Ada",
+		"{{Pr&eacute;nom}} {{R&amp;D}}":                           "Zoë yes",
+		"{{Rank|you &amp; me}}":                                   "you & me",
+		"&#123;&#123;if .rank&#125;&#125;a{{else}}b{{end}}":       "b",
+		"https://example.com/%7B%7BFirst%20Name%7D%7D":            "https://example.com/Ada",
+		"%7b%7bPr%C3%A9nom%7d%7d":                                 "Zoë",
+		"https://example.com/%7B%7BRank%7Cnone%7D%7D":             "https://example.com/none",
+		"https://example.com/%7B%7BFirst-Name%7D%7D":              "https://example.com/Ada",
+		"https://example.com/{{First%20Name}}":                    "https://example.com/Ada",
+		"&#123;&#123;Note&#125;&#125;":                            "&#123;&#123;Email&#125;&#125; <i>",
+		`{{"{{"}}First Name}}`:                                    "{{First Name}}",
+		"{{&quot;{{&quot;}}First Name}}":                          "{{First Name}}",
+		`&#123;&#123;"&#123;&#123;"&#125;&#125;Email&#125;&#125;`: "{{Email}}",
+		`{{"%7B%7BEmail%7D%7D &amp;"}}`:                           "%7B%7BEmail%7D%7D &amp;",
+		"&#123;&#123; and {{First Name}}":                         "{{ and Ada",
+		"https://example.com/%7B%7BFirst Name%7D%7D":              "https://example.com/Ada",
+		"&#123;{{First Name}}&#125;":                              "{Ada}",
+		"{{Rank|a%20b&copy=1}}":                                   "a%20b&copy=1",
+		"https://example.com/%7B%22a%22%3A%7B%22b%22%3A1%7D%7D":   "https://example.com/%7B%22a%22%3A%7B%22b%22%3A1%7D%7D",
+	} {
+		for way, options := range asBodies("Hi " + body + " bye") {
+			p, err := preview(encodedList, options)
+			if err != nil || len(p.Emails) != 1 {
+				t.Errorf("%s as %s: %v %v", body, way, err, p.Problems)
+			} else if !strings.Contains(p.Emails[0].Text, "Hi "+want+" bye") || strings.Contains(p.Emails[0].HTML, "<i>") {
+				t.Errorf("%s as %s gives %q, want %q", body, way, p.Emails[0].Text, want)
+			}
+		}
+	}
+}
+
+func TestAnEncodedPlaceholderThatIsNotFilledIsRefused(t *testing.T) {
+	t.Parallel()
+	preview := previewer(t)
+	for body, want := range map[string]string{
+		"&#123;&#123;Town&#125;&#125;":           "needs a column for town",
+		"&#123;First Name&#125;":                 "{First Name} would be mailed as it is",
+		"&#123;&#123;First Name&#125;":           "{First Name} would be mailed as it is",
+		"{&#123;Rank|none}}":                     "{{Rank|none}} would be mailed as it is",
+		"&laquo;First&nbsp;Name&raquo;":          "«First Name» would be mailed as it is",
+		`\[First Name\]`:                         "[First Name] would be mailed as it is",
+		`\{\{Rank|none\}\}`:                      "{{Rank|none}} would be mailed as it is",
+		"https://example.com/%7BFirst%20Name%7D": "{First Name} would be mailed as it is",
+	} {
+		for way, options := range asBodies(body) {
+			if p, err := preview(encodedList, options); !input.IsError(err) || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s as %s: got %v and %d mails, want %q", body, way, err, p.Accepted, want)
+			}
+		}
+	}
+	for email, want := range map[string]string{
+		`{"template": {"id": "encoded"}}`: "the template's html: {{First Name}} would be mailed as it is: write {{.first_name}}",
+		`{"template": {"id": "welcome", "variables": {"product": "&#123;&#123;Rank&#125;&#125;"}}}`: "It now has encoded or escaped signs",
+	} {
+		if _, err := preview(encodedList, Options{Email: []byte(email)}); !input.IsError(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", email, err, want)
+		}
+	}
+}
