@@ -17,7 +17,7 @@ const (
 )
 
 var (
-	savedPlaceholder = regexp.MustCompile(placeholder.String() + `|` + encodedOpen + `{3}[^{}]*?` + anyClose + `{3}|` + encodedOpen + `{2}[^{}]*?` + anyClose + `{2}`)
+	savedPlaceholder = regexp.MustCompile(placeholder.String() + `|` + encodedOpen + `{3}[^{}]*?` + anyClose + `{2,3}|` + encodedOpen + `{2}[^{}]*?` + anyClose + `{2}`)
 	// An entity needs its semicolon here, or the &copy=1 of a link would be one.
 	entity       = regexp.MustCompile(`&#?\w+;`)
 	percentCodes = regexp.MustCompile(`(?i)(?:%[0-9a-f]{2})+`)
@@ -26,13 +26,15 @@ var (
 // asTyped undoes what an editor did to a text's placeholders. All else stays as it is, and so does a {{"literal"}}.
 func asTyped(text string) string {
 	return savedPlaceholder.ReplaceAllStringFunc(text, func(saved string) string {
-		switch {
-		case strings.HasPrefix(saved, `{{"`):
-			return saved
-		case strings.HasPrefix(saved, "%"): // in any other, a % is meant, as in {{printf "%20s" .name}}
-			saved = unescapeLink(saved)
+		typed := saved
+		if strings.HasPrefix(saved, "%") { // in any other, a % is meant, as in {{printf "%20s" .name}}
+			typed = unescapeLink(saved)
 		}
-		return unescapeHTML(saved)
+		typed = unescapeHTML(typed)
+		if endsEarly := placeholder.FindString(typed) != typed; endsEarly || strings.HasPrefix(saved, `{{"`) {
+			return saved
+		}
+		return typed
 	})
 }
 

@@ -13,7 +13,11 @@ import (
 )
 
 var (
-	placeholder = regexp.MustCompile(`\{\{\{[^{}]*\}\}\}|\{\{(?:"(?:[^"\\]|\\.)*"|[^"])*?\}\}`)
+	// A {{ that is never closed takes the rest of the text, in the group, or each one would be read to the end again.
+	placeholder = regexp.MustCompile(`\{\{\{[^{}]*\}\}\}|\{\{(?:"(?:[^"\\]|\\.)*"|[^"])*?\}\}|(\{\{(?s:.*))`)
+	// Text that is only checked, and not filled, may have quotes that do not pair, as in a template's comment.
+	inDoubleBraces = regexp.MustCompile(`(?s)\{\{.*?\}\}+`)
+	closingTag     = regexp.MustCompile(`</([^<>]+)>`)
 	// A plain placeholder is a heading, and perhaps the text for an empty cell: {{First Name|there}}.
 	plainPlaceholder = regexp.MustCompile(`^\s*(\.?[\pL\pN_][^"$|{}` + "`" + `]*?)\s*(?:\|([^{}]*))?$`)
 	templateAction   = regexp.MustCompile(`^\.[\pL_][\pL\pN_.]*[ -]*$|[ (]\.|^(end|else|break|continue)\b[ -]*$`)
@@ -28,7 +32,7 @@ const howToWriteBraces = `for the braces themselves, write {{"{{"}}`
 // translate rewrites a text's placeholders as actions of a template, and passes each through wrap.
 func (w *wording) translate(field, text string, wrap func(action string) string) (string, error) {
 	text = asTyped(text)
-	fixed := placeholder.ReplaceAllLiteralString(text, `"`)
+	fixed := placeholder.ReplaceAllString(text, `"$1`)
 	if _, after, open := strings.Cut(fixed, "{{"); open {
 		return "", input.Invalidf("%s: the {{ before %.30q is not closed with }}; %s", field, after, howToWriteBraces)
 	}
@@ -41,7 +45,7 @@ const templatesOwn = "the template's "
 // noteTemplate lists what the named template says around its actions.
 func (w *wording) noteTemplate() {
 	note := func(field, text string) {
-		w.fixed = append(w.fixed, fieldText{templatesOwn + field, placeholder.ReplaceAllLiteralString(text, `"`)})
+		w.fixed = append(w.fixed, fieldText{templatesOwn + field, inDoubleBraces.ReplaceAllLiteralString(text, `"`)})
 	}
 	d := w.version.Document()
 	for _, language := range d.Languages() {
@@ -104,7 +108,7 @@ func (w *wording) checkFixed(header []string) error {
 
 // findPlaceholder returns the first of our own placeholders that names a column.
 func (f fieldText) findPlaceholder(keys map[string]bool) (found, name string) {
-	for _, found := range placeholder.FindAllString(f.text, -1) {
+	for _, found := range inDoubleBraces.FindAllString(f.text, -1) {
 		if name, _, _ := strings.Cut(found, "|"); keys[sheet.MeaningOf(name)] {
 			return found, name
 		}
@@ -114,8 +118,12 @@ func (f fieldText) findPlaceholder(keys map[string]bool) (found, name string) {
 
 // findForeign returns the first placeholder of any other kind that names a column.
 func (f fieldText) findForeign(keys map[string]bool) (found, name string) {
+	closed := map[string]bool{}
+	for _, tag := range closingTag.FindAllStringSubmatch(f.text, -1) {
+		closed[strings.ToLower(tag[1])] = true
+	}
 	for _, match := range foreignPlaceholder.FindAllStringSubmatch(f.text, -1) {
-		if name := strings.Join(match[1:], ""); keys[sheet.MeaningOf(name)] && !f.hasAsMarkup(match[0]) {
+		if name := strings.Join(match[1:], ""); keys[sheet.MeaningOf(name)] && !f.hasAsMarkup(match[0], closed) {
 			return match[0], name
 		}
 	}
@@ -123,16 +131,16 @@ func (f fieldText) findForeign(keys map[string]bool) (found, name string) {
 }
 
 // hasAsMarkup tells a Markdown link or an HTML tag from a placeholder.
-func (f fieldText) hasAsMarkup(found string) bool {
+func (f fieldText) hasAsMarkup(found string, closed map[string]bool) bool {
 	isBracketed := strings.HasPrefix(found, "<") && !strings.HasPrefix(found, "<<")
-	return strings.HasSuffix(f.field, "html") && isBracketed && f.hasAsTag(found) || strings.HasSuffix(found, "(") || strings.HasSuffix(found, "[")
+	return strings.HasSuffix(f.field, "html") && isBracketed && isTag(found, closed) || strings.HasSuffix(found, "(") || strings.HasSuffix(found, "[")
 }
 
-// hasAsTag reports whether HTML knows the word, or the text closes it. A reader would see nothing in place of any other.
-func (f fieldText) hasAsTag(found string) bool {
+// isTag reports whether HTML knows the word, or the text closes it. A reader would see nothing in place of any other.
+func isTag(found string, closed map[string]bool) bool {
 	word, _, _ := strings.Cut(strings.ToLower(strings.Trim(found, "<>")), " ")
 	known := atom.Lookup([]byte(word))
-	return known != 0 && known != atom.Name || strings.Contains(strings.ToLower(f.text), "</"+word+">")
+	return known != 0 && known != atom.Name || closed[word]
 }
 
 func (f fieldText) errUnfilled(found, name string) error {

@@ -64,6 +64,7 @@ func TestAnEncodedPlaceholderThatIsNotFilledIsRefused(t *testing.T) {
 	preview := previewer(t)
 	for body, want := range map[string]string{
 		"&#123;&#123;Town&#125;&#125;":           "needs a column for town",
+		"{{Email&#125;&#125; &lt;b&gt;":          "is not closed with }}",
 		"&#123;First Name&#125;":                 "{First Name} would be mailed as it is",
 		"&#123;&#123;First Name&#125;":           "{First Name} would be mailed as it is",
 		"{&#123;Rank|none}}":                     "{{Rank|none}} would be mailed as it is",
@@ -84,6 +85,21 @@ func TestAnEncodedPlaceholderThatIsNotFilledIsRefused(t *testing.T) {
 	} {
 		if _, err := preview(encodedList, Options{Email: []byte(email)}); !input.IsError(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", email, err, want)
+		}
+	}
+}
+
+// Searching on from each half placeholder to the end of the text would take minutes here.
+func TestALongTextOfHalfPlaceholdersIsAnswered(t *testing.T) {
+	t.Parallel()
+	preview := previewer(t)
+	for unit, want := range map[string]string{
+		"%7b%7b%7ba%7d%7d ": "needs a column for a",
+		`{{\" {{a}} `:       "is not closed with }}",
+		"{{ %7b%7ba%7d%7d ": "is not closed with }}",
+	} {
+		if _, err := preview(encodedList, asBodies(strings.Repeat(unit, 25_000))["html"]); !input.IsError(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %.200v, want %q", unit, err, want)
 		}
 	}
 }
