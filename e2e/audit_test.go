@@ -18,7 +18,7 @@ func TestTheAuditTrailSaysWhoDidWhatAndHoldsNoErasedAddress(t *testing.T) {
 	m.signIn("")
 	m.call(personsKey, "PATCH /apps/app", `{"mode":"test","allow_to":["`+person+`","kept@example.org"]}`).expect(http.StatusOK)
 	key := parse[struct{ Token string }](m.call(adminKey, "POST /api-keys", `{"name":"for `+person+`"}`, "X-Mailq-App", "app"))
-	m.giveDomain("app", "shop.example")
+	m.giveDomain("app", "xn--bcher-kva.example")
 	m.adminForm("/admin/pause", "")
 	m.admin("POST /emails/"+later+"/cancel", "")
 	m.admin("GET /admin/failed/export.csv?q="+person, "")
@@ -33,13 +33,13 @@ func TestTheAuditTrailSaysWhoDidWhatAndHoldsNoErasedAddress(t *testing.T) {
 	}
 	want := []string{
 		"admin key: session.start", "[erased]: app.update app mode=test allow_to=(2)", "admin key: key.create " + key.Token[:7] + "… of app",
-		"admin key: domain.create shop.example of app", "admin key: queue.pause", "admin key: email.cancel " + later + " of app",
+		"admin key: domain.create xn--bcher-kva.example of app", "admin key: queue.pause", "admin key: email.cancel " + later + " of app",
 		"admin key: export", "admin key: dead-letters.delete 1 message", "admin key: address.erase 1 message",
 	}
 	if !slices.EqualFunc(got, want, strings.HasPrefix) {
 		t.Errorf("the trail is\n%s", strings.Join(got, "\n"))
 	}
-	m.adminPage("/admin/audit", "domain.create", "shop.example of app")
+	m.adminPage("/admin/audit", "domain.create", "bücher.example of app")
 	m.admin("GET /apps/app", "").showing(`"allow_to":["kept@example.org"]`)
 	if places := m.placesOf(person); len(places) > 0 {
 		t.Errorf("the address is still in %v", places)
