@@ -164,3 +164,11 @@ func TestResendsSDKSetsUpAKeyAndADomainWhichSignsOnceItIsVerified(t *testing.T) 
 	}
 	m.expectNowhere(made.Token)
 }
+
+func TestThePagesSpellADomainAsItsOwnerDoes(t *testing.T) {
+	t.Parallel()
+	m := dev(t, nil)
+	page := "/admin/domains/" + m.giveDomain("app", "xn--bcher-kva.example").ID
+	m.adminPage(page, "<title>bücher.example", "_domainkey.xn--bcher-kva.example") // a DNS host takes only that form
+	m.adminPage(page+"/delete", "Remove bücher.example?")
+}

@@ -10,6 +10,7 @@ import (
 
 	"mailq/internal/apps"
 	"mailq/internal/http/gate"
+	"mailq/internal/idn"
 	"mailq/internal/mail/dnscheck"
 )
 
@@ -52,7 +53,7 @@ func (s *site) askToAddDomain(c echo.Context) error {
 		Yes:  "Give it", No: "Leave it", Danger: true, Back: appPath(caller.App()),
 	}
 	for _, use := range stopped {
-		q.Sample = append(q.Sample, cmp.Or(use.App, apps.AdminKeyName)+", from "+use.Domain)
+		q.Sample = append(q.Sample, cmp.Or(use.App, apps.AdminKeyName)+", from "+idn.Readable(use.Domain))
 	}
 	return s.ask(c, "domains", q, s.Queue.Now())
 }
@@ -79,7 +80,7 @@ func (s *site) showDomain(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return show(s, c, page{File: "domain", Title: domain.Name, Section: "domains"}, domainView{domain, s.DNS.Check(c.Request().Context(), domain.Signer)})
+	return show(s, c, page{File: "domain", Title: idn.Readable(domain.Name), Section: "domains"}, domainView{domain, s.DNS.Check(c.Request().Context(), domain.Signer)})
 }
 
 func (s *site) verifyDomain(c echo.Context, _ url.Values) (redirect, error) {
@@ -100,7 +101,7 @@ func (s *site) askToDeleteDomain(c echo.Context) error {
 		return err
 	}
 	q := question{
-		Title: "Remove " + domain.Name + "?", Yes: "Remove it", No: "Keep it", Danger: true, Back: domainPath(domain.ID),
+		Title: "Remove " + idn.Readable(domain.Name) + "?", Yes: "Remove it", No: "Keep it", Danger: true, Back: domainPath(domain.ID),
 		Note: "Unless another app has the domain too, its DKIM key is deleted, and any app without domains of its own may send from it.",
 	}
 	q.addFact("From the app", domain.App)
