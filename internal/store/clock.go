@@ -9,7 +9,7 @@ import (
 type clock struct {
 	wall    func() time.Time // SQLite's
 	started time.Time
-	origin  atomic.Int64 // the latest reading in microseconds, less the time since started
+	origin  atomic.Int64 // what the clock showed at started, in microseconds
 
 	wentBack chan struct{}
 }
@@ -24,19 +24,20 @@ func newClock(wall func() time.Time) *clock {
 	return &clock{wall: wall, started: time.Now(), wentBack: make(chan struct{}, 1)}
 }
 
-// set ignores an answer that took long, as when the process was frozen: it would put the clock back by as much,
-// and new leases would look over to other nodes.
+// set takes a reading that the database made at some time since asked, and moves the clock only as far as that
+// demands. Else a slow answer would put it back: new mail would look scheduled, and new leases over to other nodes.
 func (c *clock) set(databaseMicros int64, asked time.Time) {
-	if now := time.Now(); databaseMicros != 0 && (now.Sub(asked) < time.Second || c.origin.Load() == 0) {
-		c.read(databaseMicros)
+	if databaseMicros != 0 {
+		c.move(min(max(c.origin.Load(), c.originOf(databaseMicros, time.Now())), c.originOf(databaseMicros, asked)))
 	}
 }
 
-// read takes a reading of the clock, and notices if it is behind what the last one and the time since then imply.
-func (c *clock) read(micros int64) {
-	origin := micros - time.Since(c.started).Microseconds()
-	c.expect(origin, c.origin.Swap(origin))
+func (c *clock) originOf(micros int64, at time.Time) int64 {
+	return micros - at.Sub(c.started).Microseconds()
 }
+
+// move notices if the clock is now behind what the last reading and the time since then imply.
+func (c *clock) move(origin int64) { c.expect(origin, c.origin.Swap(origin)) }
 
 // expect signals ClockWentBack if a reading is well below what the clock has shown before.
 func (c *clock) expect(micros, atLeast int64) {
@@ -52,7 +53,7 @@ func (s *Store) Now() time.Time {
 	}
 	now := s.clock.wall().UnixMicro()
 	if !s.Shared() {
-		s.clock.read(now)
+		s.clock.move(s.clock.originOf(now, time.Now()))
 	}
 	return time.UnixMicro(now)
 }

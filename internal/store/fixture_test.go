@@ -41,6 +41,10 @@ func open(t *testing.T, options store.Options) *node {
 	ok(t, err)
 	n := &node{Store: s, t: t, options: options, close: sync.OnceFunc(func() { ok(t, s.Close()) })}
 	t.Cleanup(n.close)
+	for i := 0; i < 5 && s.Shared(); i++ { // as a running node does: one slow answer would leave its clock behind its peers'
+		_, err = s.Poll(t.Context())
+		ok(t, err)
+	}
 	return n
 }
 
