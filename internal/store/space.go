@@ -120,10 +120,7 @@ type gauge struct {
 func (g *gauge) spaces() (spaces []Space) {
 	outcomes := g.unsent * g.outcomeSize
 	if g.diskSize > 0 {
-		// The log is part of the reserve, and the new pages in it have yet to lengthen the file. Counted so, the room is
-		// the same before and after a checkpoint.
-		kept := max(g.reserve()-g.log, 0) + max(g.pages+g.reusable-g.file, 0)
-		spaces = append(spaces, Space{Size: g.diskSize - g.reserve(), Room: g.diskFree + g.reusable - kept - outcomes, forLog: g.diskFree})
+		spaces = append(spaces, Space{Size: g.diskSize - g.reserve(), Room: g.spareDisk() + g.reusable - outcomes, forLog: g.diskFree})
 	}
 	if g.limit > 0 {
 		spaces = append(spaces, Space{Size: g.limit, Room: g.limit - g.pages - g.surveyed - g.added - outcomes, IsLimit: true})
@@ -145,7 +142,13 @@ func (g *gauge) fits(n need) bool {
 func (g *gauge) fitsTempFile(bytes int64) bool {
 	disk := *g
 	disk.limit = 0
-	return disk.fits(need{rung: OrdinaryMail, files: bytes}) && g.diskFree-bytes >= g.reserve()
+	return disk.fits(need{rung: OrdinaryMail, files: bytes}) && bytes <= g.spareDisk()
+}
+
+// spareDisk is the free disk beyond the reserve. The log is part of the reserve, and the new pages in it have yet to
+// lengthen the file. Counted so, it is the same before and after a checkpoint.
+func (g *gauge) spareDisk() int64 {
+	return g.diskFree - max(g.reserve()-g.log, 0) - max(g.pages+g.reusable-g.file, 0)
 }
 
 func (g *gauge) reserve() int64 { return min(reserve, g.diskSize/3) }

@@ -32,3 +32,14 @@ func TestTheLadderSuitsDisksOfAnySize(t *testing.T) {
 		}
 	}
 }
+
+func TestACheckpointChangesNoRoomForATempFile(t *testing.T) {
+	const mb = 1 << 20
+	before := gauge{diskSize: 30 * mb, diskFree: 14 * mb, usage: usage{pages: 9 * mb, reusable: 3 * mb, file: 11 * mb, log: 4 * mb}}
+	after := gauge{diskSize: 30 * mb, diskFree: 17 * mb, usage: usage{pages: 9 * mb, reusable: 3 * mb, file: 12 * mb}}
+	for size, want := range map[int64]bool{mb: true, 6 * mb: true, 8 * mb: false} {
+		if a, b := before.fitsTempFile(size), after.fitsTempFile(size); a != want || b != want {
+			t.Errorf("%d bytes: %t before and %t after, want %t", size, a, b, want)
+		}
+	}
+}
