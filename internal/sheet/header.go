@@ -55,7 +55,7 @@ func (s *Sheet) findHeader(toColumn string) (err error) {
 func (s *Sheet) headerIsTitle(rows []Row) bool {
 	first := len(rows) - 1
 	return Filled(s.Header) == 1 && Filled(rows[first].Cells) > 1 && slices.ContainsFunc(rows[:first], func(r Row) bool {
-		return Filled(r.Cells) > 1 && r.Cell(s.AddressColumns[0]) != "" && !slices.ContainsFunc(r.Cells, hasAtSign)
+		return Filled(r.Cells) > 1 && r.Cell(s.AddressColumns[0]) != "" && r.readsAsHeader(s.AddressColumns) && !slices.ContainsFunc(r.Cells, hasAtSign)
 	})
 }
 
@@ -66,7 +66,7 @@ func hasAtSign(cell string) bool { return strings.Contains(cell, "@") }
 // people without an address.
 func (s *Sheet) keepDoubtful(top []Row, guessed bool) {
 	var doubtful []Row
-	inDoubt := guessed && len(top) > 0 && !slices.ContainsFunc(top[len(top)-1].Cells, isKnownHeading)
+	inDoubt := guessed && len(top) > 0 && !top[len(top)-1].readsAsHeader(s.AddressColumns)
 	for _, r := range top {
 		r.Stray = slices.ContainsFunc(s.AddressColumns, r.hasAddress)
 		r.TakenForHeader = inDoubt && !r.Stray

@@ -32,14 +32,20 @@ var (
 var (
 	mailHeading = regexp.MustCompile(`(?i)^[^.]*(mail|correo|courriel|kontakt|contact|add?res)[^.]*$`)
 	// noAddress is what people type where they have none.
-	noAddress = regexp.MustCompile(`(?i)\b(no|not|none|missing|unknown|keine?|ohne|sans|pas|sin|sem|geen|at|gmail|hotmail)\b`)
+	noAddress = regexp.MustCompile(`(?i)\b(no|not|none|missing|unknown|bad|wrong|invalid|keine?|ohne|sans|pas|sin|sem|geen|at|gmail|hotmail)\b`)
 )
 
-// isKnownHeading reports whether a cell reads as a heading, and not as a person's data.
+// readsAsHeader tells headings from a person's data. Only in an address column is a word such as "mail" enough, since
+// a note on a person may say "new address".
+func (r Row) readsAsHeader(addressColumns []int) bool {
+	return slices.ContainsFunc(r.Cells, isKnownHeading) || slices.ContainsFunc(addressColumns, func(column int) bool {
+		return mailHeading.MatchString(r.Cell(column)) && !noAddress.MatchString(r.Cell(column))
+	})
+}
+
 func isKnownHeading(cell string) bool {
 	isCell := func(group []string) bool { return slices.Contains(group, NameKey(cell)) }
-	return isCell(addressHeadings) || isCell(vagueAddressHeadings) || isCell(vagueNames) || slices.ContainsFunc(synonyms, isCell) ||
-		mailHeading.MatchString(cell) && !noAddress.MatchString(cell)
+	return isCell(addressHeadings) || isCell(vagueAddressHeadings) || isCell(vagueNames) || slices.ContainsFunc(synonyms, isCell)
 }
 
 // MeaningOf is the same for headings that are synonyms.

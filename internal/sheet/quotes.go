@@ -2,6 +2,8 @@ package sheet
 
 import (
 	"bytes"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/transform"
 )
@@ -9,11 +11,15 @@ import (
 // A quoteTrimmer drops the spaces around a cell's quotes. encoding/csv would read on to the next quote past those after
 // the cell, and can drop those before it only together with tabs, which may be the separator.
 type quoteTrimmer struct {
-	separator      byte
+	separator      rune
 	inCell, quoted bool
 }
 
 func (q *quoteTrimmer) Reset() { q.inCell, q.quoted = false, false }
+
+func (q *quoteTrimmer) endsCell(r rune) bool { return r == q.separator || r == '\n' }
+
+func (q *quoteTrimmer) isSpace(r rune) bool { return unicode.IsSpace(r) && !q.endsCell(r) }
 
 func (q *quoteTrimmer) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	const mostSpaces = 256
@@ -25,22 +31,26 @@ func (q *quoteTrimmer) Transform(dst, src []byte, atEOF bool) (written, read int
 		switch {
 		case q.quoted && c == '"':
 			after := src[read+1 : min(read+1+mostSpaces, len(src))]
-			rest := bytes.TrimLeft(after, " ")
+			rest := bytes.TrimLeftFunc(after, q.isSpace)
 			switch {
-			case len(rest) == 0 && len(after) < mostSpaces && !atEOF:
+			case !utf8.FullRune(rest) && len(after) < mostSpaces && !atEOF:
 				return written, read, transform.ErrShortSrc
 			case len(after) > 0 && after[0] == '"':
 				dst[written], written, size = c, written+1, 2
-			case len(rest) == 0 && len(after) < mostSpaces, len(rest) > 0 && (rest[0] == q.separator || rest[0] == '\r' || rest[0] == '\n'):
+			case len(rest) == 0 && len(after) < mostSpaces, len(rest) > 0 && q.endsCell(rune(rest[0])):
 				q.quoted, size = false, 1+len(after)-len(rest)
 			}
 		case q.quoted:
-		case c == q.separator || c == '\n':
+		case q.endsCell(rune(c)):
 			q.inCell = false
-		case !q.inCell && c == ' ':
-			read++
-			continue
-		case !q.inCell:
+		case q.inCell:
+		case !utf8.FullRune(src[read:]) && !atEOF:
+			return written, read, transform.ErrShortSrc
+		default:
+			if first, width := utf8.DecodeRune(src[read:]); q.isSpace(first) {
+				read += width
+				continue
+			}
 			q.inCell, q.quoted = true, c == '"'
 		}
 		dst[written] = c

@@ -23,8 +23,7 @@ import (
 const headBytes = 64 << 10
 
 var (
-	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;|:\t])"?[,;\t]*\r?\n`)
-	quotedText    = regexp.MustCompile(`\B"[^"]*"`)
+	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;|:\t])"?[,;\t]*\n`)
 	errRowTooLong = errors.New("the row is too long")
 )
 
@@ -60,7 +59,7 @@ func openText(file io.Reader, options Options) (*Sheet, error) {
 	return s, s.findHeader(options.ToColumn)
 }
 
-// decodeText gives UTF-8 whose lines end in LF or CRLF. A byte order mark wins over charset.
+// decodeText gives UTF-8 whose lines end in LF. A byte order mark wins over charset.
 func decodeText(file io.Reader, charset string) (*bufio.Reader, error) {
 	var decoder transform.Transformer = transform.Nop
 	if charset != "" {
@@ -70,25 +69,27 @@ func decodeText(file io.Reader, charset string) (*bufio.Reader, error) {
 		}
 		decoder = named.NewDecoder()
 	}
-	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(decoder)), headBytes)
-	head, err := text.Peek(headBytes)
-	if err != nil && !isEnd(err) {
-		return nil, err
-	}
-	head = quotedText.ReplaceAll(head, nil) // a line break in a cell is LF, even where rows end in CR
-	if bytes.Count(head, []byte("\r")) <= 2*bytes.Count(head, []byte("\n")) {
-		return text, nil
-	}
-	return bufio.NewReaderSize(macLines{text}, headBytes), nil
+	return bufio.NewReaderSize(&lineFeeds{Reader: transform.NewReader(file, unicode.BOMOverride(decoder))}, headBytes), nil
 }
 
-// macLines mends Excel's "CSV (Macintosh)", whose lines end in CR alone.
-type macLines struct{ io.Reader }
+// lineFeeds turns each CRLF and CR into LF. encoding/csv knows no lone CR, which Excel's "CSV (Macintosh)" has.
+type lineFeeds struct {
+	io.Reader
+	afterCR bool
+}
 
-func (m macLines) Read(into []byte) (int, error) {
-	n, err := m.Reader.Read(into)
-	copy(into, bytes.ReplaceAll(into[:n], []byte("\r"), []byte("\n")))
-	return n, err
+func (l *lineFeeds) Read(into []byte) (int, error) {
+	n, err := l.Reader.Read(into)
+	kept := into[:0]
+	for _, c := range into[:n] {
+		if c == '\r' {
+			kept = append(kept, '\n')
+		} else if c != '\n' || !l.afterCR {
+			kept = append(kept, c)
+		}
+		l.afterCR = c == '\r'
+	}
+	return len(kept), err
 }
 
 // textRows numbers rows as a spreadsheet does: an empty line counts, and a line break in a cell does not.
@@ -100,7 +101,7 @@ type textRows struct {
 }
 
 func newTextRows(text io.Reader, separator rune, converted bool) *textRows {
-	source := &recorder{source: transform.NewReader(text, &quoteTrimmer{separator: byte(separator)})}
+	source := &recorder{source: transform.NewReader(text, &quoteTrimmer{separator: separator})}
 	rows := &textRows{source: source, csv: newCSVReader(source, separator), converted: converted}
 	rows.csv.LazyQuotes = true // people type 27" monitor
 	return rows
@@ -108,7 +109,7 @@ func newTextRows(text io.Reader, separator rune, converted bool) *textRows {
 
 func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+	reader.Comma, reader.FieldsPerRecord = separator, -1
 	return reader
 }
 
@@ -116,8 +117,8 @@ func (t *textRows) next() (Row, error) {
 	start := t.csv.InputOffset()
 	cells, err := t.csv.Read()
 	raw := t.source.unread.Next(int(t.csv.InputOffset() - start))
-	line := bytes.TrimLeft(raw, "\r\n")
-	t.number += 1 + bytes.Count(raw[:len(raw)-len(line)], []byte("\n"))
+	line := bytes.TrimLeft(raw, "\n")
+	t.number += 1 + len(raw) - len(line)
 	switch {
 	case errors.Is(err, errRowTooLong):
 		return Row{}, input.Invalidf("file: row %d is longer than 1 MB: look there for a quote that is never closed", t.number)
