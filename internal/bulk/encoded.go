@@ -31,16 +31,16 @@ func asTyped(text string) string {
 			typed = unescapeLink(saved)
 		}
 		typed = unescapeHTML(typed)
-		if endsEarly := placeholder.FindString(typed) != typed; endsEarly || strings.HasPrefix(saved, `{{"`) {
+		if endsEarly := placeholder.FindString(typed) != typed; endsEarly || strings.HasPrefix(strings.TrimLeft(saved, "{ "), `"`) {
 			return saved
 		}
 		return typed
 	})
 }
 
-// asShown is a text as its reader may see it, also without Markdown's backslashes.
-func asShown(text string) string {
-	return unescapeHTML(unescapeLink(string(util.UnescapePunctuations([]byte(text)))))
+// decoded drops Markdown's backslashes too. A link that is wrapped in another is encoded twice.
+func decoded(text string) string {
+	return unescapeHTML(unescapeLink(unescapeLink(string(util.UnescapePunctuations([]byte(text))))))
 }
 
 func unescapeHTML(text string) string {

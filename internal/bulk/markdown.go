@@ -32,6 +32,8 @@ func newMarkdown() goldmark.Markdown {
 // maxMarkdown is small since some nestings take quadratic time.
 const maxMarkdown = 64 << 10
 
+const markdownField = "message"
+
 // inLayout makes the source of an HTML body. Cells are filled in after the Markdown is read, so they are never markup.
 func (w *wording) inLayout(title, markdown string) (string, error) {
 	// A brace that the Markdown escapes must not begin an action. Mail programs want their styles inline.
@@ -40,7 +42,7 @@ func (w *wording) inLayout(title, markdown string) (string, error) {
 		"<p>", `<p style="margin:0 0 16px">`, "<table>", `<table cellpadding="6" style="margin:0 0 16px">`, "<pre>", `<pre style="white-space:pre-wrap">`,
 	}
 	stem := rand.Text()
-	markdown, err := w.translate("message", markdown, func(action string) string {
+	markdown, err := w.translate(markdownField, markdown, func(action string) string {
 		word := fmt.Sprintf("x%s%dx", stem, len(replacements))
 		replacements = append(replacements, word, action)
 		return word

@@ -42,6 +42,7 @@ func TestAPlaceholderThatAnEditorEncodedIsFilled(t *testing.T) {
 		"{{&quot;{{&quot;}}First Name}}":                          "{{First Name}}",
 		`&#123;&#123;"&#123;&#123;"&#125;&#125;Email&#125;&#125;`: "{{Email}}",
 		`{{"%7B%7BEmail%7D%7D &amp;"}}`:                           "%7B%7BEmail%7D%7D &amp;",
+		`{{ "&amp;" }}`:                                           "&amp;",
 		"&#123;&#123; and {{First Name}}":                         "{{ and Ada",
 		"https://example.com/%7B%7BFirst Name%7D%7D":              "https://example.com/Ada",
 		"&#123;{{First Name}}&#125;":                              "{Ada}",
@@ -85,6 +86,37 @@ func TestAnEncodedPlaceholderThatIsNotFilledIsRefused(t *testing.T) {
 	} {
 		if _, err := preview(encodedList, Options{Email: []byte(email)}); !input.IsError(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", email, err, want)
+		}
+	}
+}
+
+func TestAColumnsNameThatAReaderWouldSeeIsRefused(t *testing.T) {
+	t.Parallel()
+	preview := previewer(t)
+	const list = "Email,Name,Code,Order #,Date/Time,Rank\nada@example.org,Ada,7,8,noon,\n"
+	for _, c := range []struct{ body, only, want string }{
+		{"&#60;Code&#62;", "", "<Code>"},
+		{"&lt;&lt;Code&gt;&gt;", "", "<<Code>>"},
+		{"[Order #]", "", "[Order #]"},
+		{"<Date/Time>", "", "<Date/Time>"},
+		{"{Name|there}", "", "{Name|there}"},
+		{"[Name|there]", "", "[Name|there]"},
+		{"{ see [Name] }", "", "[Name]"},
+		{"[see %Name%]", "", "%Name%"},
+		{"{{Rank|[Name]}}", "", "[Name]"},
+		{"{{Rank|%7B%7BName%7D%7D}}", "", "{{Name}}"},
+		{"https://example.com/?u=%257B%257BName%257D%257D", "", "{{Name}}"},
+		{"&amp;#123;&amp;#123;Name&amp;#125;&amp;#125;", "", "{{Name}}"},
+		{"[**Name**]", "markdown", "[**Name**]"},
+		{`\[Name\]\(s\)`, "markdown", "[Name]("},
+		{"[<b>Name</b>]", "html", "[Name]"},
+		{"<span>{</span>{<b>Name</b>}}", "html", "{{Name}}"},
+		{`<a href="https://example.com/?c=%3CCode%3E">x</a>`, "html", "<Code>"},
+	} {
+		for way, options := range asBodies("Hi " + c.body) {
+			if _, err := preview(list, options); (c.only == "" || c.only == way) && (!input.IsError(err) || !strings.Contains(err.Error(), c.want+" would be mailed")) {
+				t.Errorf("%s as %s: got %v, want %s refused", c.body, way, err, c.want)
+			}
 		}
 	}
 }
