@@ -142,7 +142,8 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 		{"Email,\nada.example.org,bad address\nbo@example.org,new\ncy@example.org,\n", text("x"), "2 of 3"},
 		{"ada.example.org,new address\nbo@example.org,\n", text("x"), "1 of 2"},
 		{"Email,Name,Note\nada@example.org,Ada\rbo@example.org,Bo\ncy@example.org,Cy\n", text("{{Name}}"), "s: Ada; bo@example.org: s: Bo; cy@"},
-		{"Email,Name\r\r\n\"ada@example.org\",\"Ada\"\r\r\nbad,Bo\r\r\n", text("{{Name}}"), "s: Ada; 5: "},
+		{"Email,Name\r\r\n\"ada@example.org\",\"Ada\"\r\r\nbad,Bo\r\r\n", text("{{Name}}"), "s: Ada; 3: "},
+		{"Email,Name\r\rada@example.org,Ada\r\r\rbad,Bo\r", text("{{Name}}"), "s: Ada; 6: "},
 		{"Email,Name\nada@example.org,\u00a0\"King, Ada\"\u00a0\nbo@example.org,\t\"Li, Bo\"\t\n", text("{{Name}}"), "King, Ada; bo@example.org: s: Li, Bo;"},
 
 		{workbookOf(t, "", staff, guests), text("{{Name}}"), "1 of 1, others [Guests]"},

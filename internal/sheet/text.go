@@ -69,27 +69,30 @@ func decodeText(file io.Reader, charset string) (*bufio.Reader, error) {
 		}
 		decoder = named.NewDecoder()
 	}
-	return bufio.NewReaderSize(&lineFeeds{Reader: transform.NewReader(file, unicode.BOMOverride(decoder))}, headBytes), nil
+	return bufio.NewReaderSize(transform.NewReader(file, transform.Chain(unicode.BOMOverride(decoder), lineFeeds{})), headBytes), nil
 }
 
-// lineFeeds turns each CRLF and CR into LF. encoding/csv knows no lone CR, which Excel's "CSV (Macintosh)" has.
-type lineFeeds struct {
-	io.Reader
-	afterCR bool
-}
+// lineFeeds ends each line in LF. encoding/csv knows neither the lone CR of Excel's "CSV (Macintosh)", nor the CR CR LF
+// that scripts write on Windows. That is one line end: a stored job goes on from a row's number, which must not change.
+type lineFeeds struct{ transform.NopResetter }
 
-func (l *lineFeeds) Read(into []byte) (int, error) {
-	n, err := l.Reader.Read(into)
-	kept := into[:0]
-	for _, c := range into[:n] {
-		if c == '\r' {
-			kept = append(kept, '\n')
-		} else if c != '\n' || !l.afterCR {
-			kept = append(kept, c)
+func (lineFeeds) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	for ; read < len(src); read++ {
+		c, rest := src[read], src[read+1:]
+		switch {
+		case written == len(dst):
+			return written, read, transform.ErrShortDst
+		case c != '\r':
+		case len(rest) < 2 && !atEOF:
+			return written, read, transform.ErrShortSrc
+		case bytes.HasPrefix(rest, []byte("\n")), bytes.HasPrefix(rest, []byte("\r\n")):
+			continue
+		default:
+			c = '\n'
 		}
-		l.afterCR = c == '\r'
+		dst[written], written = c, written+1
 	}
-	return len(kept), err
+	return written, read, nil
 }
 
 // textRows numbers rows as a spreadsheet does: an empty line counts, and a line break in a cell does not.
