@@ -96,7 +96,9 @@ func TestAColumnsNameThatAReaderWouldSeeIsRefused(t *testing.T) {
 	const list = "Email,Name,Code,Order #,Date/Time,Rank\nada@example.org,Ada,7,8,noon,\n"
 	for _, c := range []struct{ body, only, want string }{
 		{"&#60;Code&#62;", "", "<Code>"},
-		{"&lt;&lt;Code&gt;&gt;", "", "<<Code>>"},
+		{"&lt;&lt;Code&gt;&gt;", "", "&lt;&lt;Code&gt;&gt;"},
+		{`<p style="display:none">&lt;Code&gt;</p>`, "html", "&lt;Code&gt;"},
+		{"order[1][Name]", "", "[Name]"},
 		{"[Order #]", "", "[Order #]"},
 		{"<Date/Time>", "", "<Date/Time>"},
 		{"{Name|there}", "", "{Name|there}"},

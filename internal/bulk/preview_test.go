@@ -215,7 +215,7 @@ func TestWhatASheetAndAMessageGive(t *testing.T) {
 		{ada, text("Dear $name,"), "$name would be mailed as it is"},
 		{ada, markdown("# Name #\n\nUS$5, or $five, at https://example.com/#name"), "1 of 1"},
 		{ada, text("We have %E-Mail%"), "%E-Mail% would be mailed as it is"},
-		{ada, email(`{"subject": "s", "html": "Dear &lt;Name&gt;"}`), "<Name> would be mailed as it is"},
+		{ada, email(`{"subject": "s", "html": "Dear &lt;Name&gt;"}`), "&lt;Name&gt; would be mailed as it is"},
 		{ada, email(`{"subject": "s", "html": "<p>Dear <Name>,</p>"}`), "<Name> would be mailed as it is"},
 		{"Email,HR,Price\nada@example.org,a,1", email(`{"subject": "s", "html": "a<HR><price>1</price>"}`), "1 of 1"},
 		{ada, markdown(`[Email](mailto:us@example.com) [{{"Name"}}] [Draft]`), ">Email</a> [Name] [Draft]"},

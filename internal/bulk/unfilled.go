@@ -22,17 +22,16 @@ var (
 		regexp.MustCompile(`\{([^{}"\\]{1,60})\}`),
 		regexp.MustCompile(`｛([^｛｝]{1,60})｝`),
 		regexp.MustCompile(`«([^«»]{1,60})»`),
-		regexp.MustCompile(`<<([^<>]{1,60})>>`),
+		regexp.MustCompile(`(?:<<|&lt;&lt;)([^<>&]{1,60})(?:>>|&gt;&gt;)`),
+		regexp.MustCompile(`(?:<|&lt;)([\pL\pN_ .'’-]{1,60})(?:>|&gt;)`), // once decoded, &lt;Code&gt; would pass for a tag
 		regexp.MustCompile(`<([\pL\pN_ ][^<>"\\]{0,59})>`),
-		regexp.MustCompile(`\[([^\[\]"\\]{1,60})\][(\[]?`),
+		regexp.MustCompile(`\B\[([^\[\]"\\]{1,60})\][(\[]?`),
 		regexp.MustCompile(`\(\(([^()]{1,60})\)\)`),
 		regexp.MustCompile(`\*\|([^|]{1,60})\|\*`),
 		regexp.MustCompile(`%(?:recipient\.)?(\pL[\pL_ .'’-]{0,59})%`),
 		regexp.MustCompile(`#(\pL[\pL\pN_]{0,59})#`),
-		regexp.MustCompile(`\$(\pL[\pL\pN_]{0,59})`),
+		regexp.MustCompile(`\B\$(\pL[\pL\pN_]{0,59})`),
 	}
-	// A [ or $ that follows a word is code, as in a[title] or US$.
-	withinWord = regexp.MustCompile(`^\w[\[$]`)
 )
 
 // A fieldText is text that every row gets as it is.
@@ -157,10 +156,9 @@ func (keys columnKeys) findPlaceholder(text string) (found, name string) {
 // findForeign returns a placeholder of any other kind that names a column.
 func (keys columnKeys) findForeign(text string, isMarkup func(string) bool) (found, name string) {
 	for _, kind := range foreignPlaceholders {
-		for _, at := range kind.FindAllStringSubmatchIndex(text, -1) {
-			found, name = text[at[0]:at[1]], keys.nameIn(text[at[2]:at[3]])
-			if name != "" && !isMarkup(found) && !withinWord.MatchString(text[max(at[0]-1, 0):at[0]+1]) {
-				return found, name
+		for _, match := range kind.FindAllStringSubmatch(text, -1) {
+			if name := keys.nameIn(match[1]); name != "" && !isMarkup(match[0]) {
+				return match[0], name
 			}
 		}
 	}
