@@ -18,6 +18,10 @@ func asBodies(body string) map[string]Options {
 	}
 }
 
+func refusedWith(err error, words string) bool {
+	return input.IsError(err) && strings.Contains(err.Error(), words)
+}
+
 func TestAPlaceholderThatAnEditorEncodedIsFilled(t *testing.T) {
 	t.Parallel()
 	preview := previewer(t)
@@ -75,7 +79,7 @@ func TestAnEncodedPlaceholderThatIsNotFilledIsRefused(t *testing.T) {
 		"https://example.com/%7BFirst%20Name%7D": "{First Name} would be mailed as it is",
 	} {
 		for way, options := range asBodies(body) {
-			if p, err := preview(encodedList, options); !input.IsError(err) || !strings.Contains(err.Error(), want) {
+			if p, err := preview(encodedList, options); !refusedWith(err, want) {
 				t.Errorf("%s as %s: got %v and %d mails, want %q", body, way, err, p.Accepted, want)
 			}
 		}
@@ -84,7 +88,7 @@ func TestAnEncodedPlaceholderThatIsNotFilledIsRefused(t *testing.T) {
 		`{"template": {"id": "encoded"}}`: "the template's html: {{First Name}} would be mailed as it is: write {{.first_name}}",
 		`{"template": {"id": "welcome", "variables": {"product": "&#123;&#123;Rank&#125;&#125;"}}}`: "It now has encoded or escaped signs",
 	} {
-		if _, err := preview(encodedList, Options{Email: []byte(email)}); !input.IsError(err) || !strings.Contains(err.Error(), want) {
+		if _, err := preview(encodedList, Options{Email: []byte(email)}); !refusedWith(err, want) {
 			t.Errorf("%s: got %v, want %q", email, err, want)
 		}
 	}
@@ -116,7 +120,7 @@ func TestAColumnsNameThatAReaderWouldSeeIsRefused(t *testing.T) {
 		{`<a href="https://example.com/?c=%3CCode%3E">x</a>`, "html", "<Code>"},
 	} {
 		for way, options := range asBodies("Hi " + c.body) {
-			if _, err := preview(list, options); (c.only == "" || c.only == way) && (!input.IsError(err) || !strings.Contains(err.Error(), c.want+" would be mailed")) {
+			if _, err := preview(list, options); (c.only == "" || c.only == way) && !refusedWith(err, c.want+" would be mailed") {
 				t.Errorf("%s as %s: got %v, want %s refused", c.body, way, err, c.want)
 			}
 		}
@@ -132,7 +136,7 @@ func TestALongTextOfHalfPlaceholdersIsAnswered(t *testing.T) {
 		`{{\" {{a}} `:       "is not closed with }}",
 		"{{ %7b%7ba%7d%7d ": "is not closed with }}",
 	} {
-		if _, err := preview(encodedList, asBodies(strings.Repeat(unit, 25_000))["html"]); !input.IsError(err) || !strings.Contains(err.Error(), want) {
+		if _, err := preview(encodedList, asBodies(strings.Repeat(unit, 25_000))["html"]); !refusedWith(err, want) {
 			t.Errorf("%s: got %.200v, want %q", unit, err, want)
 		}
 	}

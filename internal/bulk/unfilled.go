@@ -107,19 +107,24 @@ func (f fieldText) rendered() string {
 // markupTest tells a Markdown link or an HTML tag from a placeholder. A word in angle brackets is a tag if HTML knows
 // it, or the text closes it. A reader would see nothing in place of any other.
 func (f fieldText) markupTest() func(found string) bool {
+	if !f.isHTML() {
+		return isLink
+	}
 	closed := map[string]bool{}
 	for _, tag := range closingTag.FindAllStringSubmatch(f.text, -1) {
 		closed[strings.ToLower(tag[1])] = true
 	}
 	return func(found string) bool {
-		if !f.isHTML() || !strings.HasPrefix(found, "<") || strings.HasPrefix(found, "<<") {
-			return strings.HasSuffix(found, "(") || strings.HasSuffix(found, "[")
+		if !strings.HasPrefix(found, "<") || strings.HasPrefix(found, "<<") {
+			return isLink(found)
 		}
 		word, _, _ := strings.Cut(strings.ToLower(strings.Trim(found, "</>")), " ")
 		known := atom.Lookup([]byte(word))
 		return known != 0 && known != atom.Name || closed[word]
 	}
 }
+
+func isLink(found string) bool { return strings.HasSuffix(found, "(") || strings.HasSuffix(found, "[") }
 
 func (f fieldText) errUnfilled(found, name string) error {
 	fill, keep := placeholderFor(name), strings.Replace(found, name, fmt.Sprintf("{{%q}}", name), 1)

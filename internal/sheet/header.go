@@ -26,9 +26,11 @@ func (s *Sheet) findHeader(toColumn string) (err error) {
 		}
 		sample = append(sample, r)
 		if s.Header != nil && r.hasAddress(s.AddressColumns[0]) {
-			if s.hasAddresses = heading != "" || !s.headerIsTitle(sample[below:]); !s.hasAddresses {
+			if heading == "" && s.headerIsTitle(sample[below:]) {
 				s.Header, s.AddressColumns, below = nil, nil, 0
+				continue
 			}
+			s.hasAddresses = true
 		} else if found := addressColumns(r.Cells, heading); found != nil && Filled(r.Cells) > Filled(s.Header) && !slices.ContainsFunc(r.Cells, isAddress) {
 			s.Header, s.AddressColumns, below = r.Cells, found, len(sample)
 		}
